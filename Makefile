@@ -1,0 +1,39 @@
+# Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
+export PATH := $(CURDIR)/.env/bin:$(PATH)
+
+.PHONY: build run test test-package lint format package benchmark everything configure
+
+build: configure
+	cmake --build --preset env --target knurl_program
+
+run: build
+	build/bin/knurl train configs/cartpole.yaml --out runs/demo --restart
+
+test: everything
+	ctest --preset env --parallel $$(nproc) --label-exclude packaging
+
+# Installs, packs and fetches Knurl, and uses each result from outside the checkout. It takes minutes.
+test-package: everything
+	ctest --preset env --label-regex packaging --verbose
+
+lint: configure
+	scripts/lint.sh
+
+format: .env/ready
+	scripts/lint.sh --fix
+
+package: build
+	cpack --config build/CPackConfig.cmake -B build
+
+benchmark: build
+	python benchmarks/versus_sb3.py $(ARGS)
+
+everything: configure
+	cmake --build --preset env
+
+configure: .env/ready
+	cmake --preset env
+
+.env/ready: environment.yml scripts/setup.sh
+	scripts/setup.sh
+	touch $@

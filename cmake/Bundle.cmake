@@ -1,0 +1,41 @@
+# CPack runs this on the staged installation, to make the archive stand alone: every library that it needs, but the
+# system's own C and C++ runtime, goes in lib/knurl/runtime.
+cmake_minimum_required(VERSION 3.25)
+
+set(root "${CPACK_TEMPORARY_DIRECTORY}")
+set(CMAKE_OBJDUMP "${CPACK_KNURL_OBJDUMP}")
+file(GLOB_RECURSE modules "${root}/lib/knurl/*.so")
+file(REAL_PATH "${root}/lib/libknurl.so" library)
+
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${root}/bin/knurl" LIBRARIES "${library}" MODULES ${modules}
+     RESOLVED_DEPENDENCIES_VAR needed
+     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt|util|knurl)\\.so"
+     POST_EXCLUDE_REGEXES "^(/usr)?/lib.*/lib(stdc\\+\\+|gcc_s)\\.so"
+     CONFLICTING_DEPENDENCIES_PREFIX several)
+foreach(name IN LISTS several_FILENAMES)
+  list(GET several_${name} 0 first)
+  list(APPEND needed "${first}")
+endforeach()
+
+# MKL picks its kernels for the CPU at run time, so no library names them.
+foreach(file IN LISTS needed)
+  if(file MATCHES "^(.*)/libmkl_core")
+    foreach(kind avx def mc vml)
+      file(GLOB kernels "${CMAKE_MATCH_1}/libmkl_${kind}*.so.*")
+      list(APPEND needed ${kernels})
+    endforeach()
+  endif()
+endforeach()
+
+file(MAKE_DIRECTORY "${root}/lib/knurl/runtime")
+foreach(file IN LISTS needed)
+  cmake_path(GET file FILENAME name)
+  file(COPY_FILE "${file}" "${root}/lib/knurl/runtime/${name}")
+endforeach()
+
+# Forget the folders of the machine that built it.
+foreach(file "${root}/bin/knurl" "${library}" ${modules})
+  cmake_path(GET file PARENT_PATH folder)
+  file(RELATIVE_PATH top "${folder}" "${root}")
+  file(RPATH_SET FILE "${file}" NEW_RPATH "$ORIGIN/${top}lib:$ORIGIN/${top}lib/knurl/runtime")
+endforeach()

@@ -1,0 +1,31 @@
+# Finds what Knurl builds on, and says which optional parts are on. No public header includes any of these.
+find_package(fmt 9 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_package(CLI11 2.1 CONFIG REQUIRED)
+find_package(indicators CONFIG QUIET)
+if(KNURL_TORCH)
+  find_package(LibTorch 2.8)
+endif()
+
+# yaml-cpp 0.7 has no namespace on its target.
+set(knurl_yaml yaml-cpp::yaml-cpp)
+if(NOT TARGET ${knurl_yaml})
+  set(knurl_yaml yaml-cpp)
+endif()
+
+include(NewerRuntime)
+get_target_property(knurl_yaml_file ${knurl_yaml} LOCATION)
+cmake_path(GET knurl_yaml_file PARENT_PATH knurl_dependency_folder)
+knurl_newer_runtime(knurl_runtime "${knurl_dependency_folder}")
+
+function(knurl_report part found)
+  if(found)
+    message(STATUS "Knurl: ${part} is on")
+  else()
+    message(STATUS "Knurl: ${part} is off")
+  endif()
+endfunction()
+knurl_report("the torch back end" "${LibTorch_FOUND}")
+knurl_report("the progress bar" "${indicators_FOUND}")

@@ -1,0 +1,33 @@
+# Everything that building, testing and linting Knurl needs. `make` creates .env/ from this file.
+name: knurl
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Tools
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - ccache
+  - git
+  # Libraries
+  - libtorch >=2.8,<2.12 cpu*
+  - libhwy >=1.0.3,<2
+  - yaml-cpp >=0.7,<0.10
+  - fmt >=9,<13
+  - cli11 >=2.1,<3
+  - nlohmann_json >=3.11,<4
+  - indicators >=2.3,<3
+  # Tests
+  - catch2 >=3,<4
+  - python >=3.11,<3.14
+  - gymnasium >=1.0,<2
+  - pytest >=8
+  - pyyaml >=6
+  - safetensors >=0.4
+  # Lint
+  - clang-format 20.*
+  - clang-tools 20.*
+  - ruff >=0.12
+  - mypy >=1.15

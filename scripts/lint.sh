@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Checks format, lint and types, with warnings as errors. With --fix, it only formats.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Other versions format and warn differently.
+[[ -x .env/bin/clang-tidy ]] || {
+  echo "error: the linters come from environment.yml. Install micromamba, mamba or conda, and remove .env/." >&2
+  exit 1
+}
+
+list() { git ls-files --cached --others --exclude-standard -- "$@"; }
+mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp')
+mapfile -t units < <(list '*.c' '*.cpp')
+mapfile -t python_source < <(list '*.py' ':!tests')
+
+if [[ ${1:-} == --fix ]]; then
+  clang-format -i "${code[@]}"
+  ruff format
+  exit
+fi
+
+clang-format --dry-run --Werror "${code[@]}"
+ruff format --check
+ruff check
+mypy "${python_source[@]}"
+printf '%s\0' "${units[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet
+echo "Lint passed: ${#code[@]} C and C++ files, and all Python."

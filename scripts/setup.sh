@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Creates .env/ anew: from environment.yml where there is a conda tool, or else from the system's packages and pip.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# An initialised conda or mamba is often a shell function, which leaves its program's path in a variable.
+find_conda() {
+  for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    if command -v "$tool"; then return; fi
+  done
+}
+
+with_conda() {
+  echo "Creating .env/ from environment.yml with $1 (about 4 GB on disk)."
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$PWD/.env" --file environment.yml
+}
+
+with_apt_and_pip() {
+  command -v apt-get >/dev/null ||
+    fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
+  local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
+    nlohmann-json3-dev)
+  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4")
+  local missing=() as_root=()
+  for package in "${wanted[@]}"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+
+  echo "Found no micromamba, mamba or conda, so this will install:"
+  echo "  with apt-get, for the whole system: ${missing[*]:-nothing}"
+  echo "  with pip, in .env/ (several GB):    ${wheels[*]}"
+  if [[ -t 0 ]]; then
+    read -rp "Go on? [Y/n] " answer
+    [[ $answer != [nN]* ]] || fail "nothing was installed"
+  fi
+
+  if ((${#missing[@]} > 0)); then
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update
+    "${as_root[@]}" apt-get install --yes --no-install-recommends "${missing[@]}"
+  fi
+  /usr/bin/python3 -m venv .env
+  .env/bin/python -m pip install "${wheels[@]}"
+  # Where the `env` preset looks for LibTorch.
+  ln -s "$(.env/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch" .env/libtorch
+}
+
+if [[ -e .env ]]; then
+  [[ -d .env/conda-meta || -f .env/pyvenv.cfg ]] || fail ".env is in the way and is no environment; move it"
+  rm -rf .env
+fi
+# CMake's cache holds paths and versions from the old environment.
+rm -f build/CMakeCache.txt
+
+conda=$(find_conda)
+if [[ -n $conda ]]; then with_conda "$conda"; else with_apt_and_pip; fi
