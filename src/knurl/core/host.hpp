@@ -1,0 +1,21 @@
+// Internal. What Knurl asks of the machine that it runs on.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace knurl {
+
+/// Throws OptionError on `key` if `bytes` are more than this process may use, before the system would kill it.
+void require_memory(const std::string& key, std::string_view what, double bytes);
+
+/// The folder of the bundled plugins and back ends: `knurl/`, beside the Knurl library.
+[[nodiscard]] std::filesystem::path parts_folder();
+
+/// Loads a shared library for the rest of the process and returns one of its functions, or null if it has no such
+/// function. Throws InputError if the library cannot be loaded.
+[[nodiscard]] void* load_function(const std::filesystem::path& library, const char* name);
+
+}  // namespace knurl

@@ -1,0 +1,161 @@
+#include "knurl/core/option.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <numeric>
+
+#include "knurl/core/error.hpp"
+
+namespace knurl {
+namespace {
+
+std::string in_words(std::string_view noun, const Range& range) {
+  const bool has_low = std::isfinite(range.low);
+  const bool has_high = std::isfinite(range.high);
+  if (has_low && has_high && !range.excludes_low && !range.excludes_high) {
+    return range.low == range.high ? fmt::format("{}", range.low)
+                                   : fmt::format("{} from {} to {}", noun, range.low, range.high);
+  }
+  std::string words(noun);
+  if (has_low) words += fmt::format(" {} {}", range.excludes_low ? "above" : "of at least", range.low);
+  if (has_low && has_high) words += " and";
+  if (has_high) words += fmt::format(" {} {}", range.excludes_high ? "below" : "at most", range.high);
+  return words;
+}
+
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (const char letter : name) {
+    if (letter != '_') letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return letters;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replace = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replace, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+void validate_section(const Section& section, const std::string& key) {
+  const bool keyed = section.kind && section.kind_key.empty();
+  const std::string inside = keyed ? join_key(key, section.kind->names.at(section.kind->get())) : key;
+  for (const Option& field : section.fields()) validate(field, join_key(inside, field.name));
+  try {
+    if (section.check) section.check();
+  } catch (const OptionError& error) {
+    throw OptionError(join_key(inside, error.key()), error.problem());
+  }
+}
+
+}  // namespace
+
+bool Range::holds(double number) const {
+  return std::isfinite(number) && (excludes_low ? number > low : number >= low) &&
+         (excludes_high ? number < high : number <= high);
+}
+
+Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Option item_of(const Option& list, std::size_t index) {
+  Option item = std::get<List>(list.value).item(index);
+  item.range = list.range;
+  return item;
+}
+
+std::optional<Section> section_of(const Option& option) {
+  if (const auto* section = std::get_if<Section>(&option.value)) return *section;
+  if (auto* const* schedule = std::get_if<Schedule*>(&option.value)) return describe(**schedule, option.range);
+  return std::nullopt;
+}
+
+std::string expectation(const Option& option) {
+  using Text = std::string;
+  const auto whole = [&] { return in_words("a whole number", option.range); };
+  const auto real = [&] { return in_words("a number", option.range); };
+  const auto one_of = [](const Choice& choice) { return fmt::format("one of: {}", fmt::join(choice.names, ", ")); };
+  return std::visit(Overloaded{
+                        [](bool*) -> Text { return "true or false"; },
+                        [&](std::int64_t*) { return whole(); },
+                        [&](std::optional<std::int64_t>*) { return whole(); },
+                        [&](double*) { return real(); },
+                        [&](std::optional<double>*) { return real(); },
+                        [](std::string*) -> Text { return "text"; },
+                        [](std::filesystem::path*) -> Text { return "a path"; },
+                        [&](Schedule*) { return real() + ", or a schedule"; },
+                        [](Settings*) -> Text { return "a map of numbers, text, true or false"; },
+                        [&](const Choice& choice) { return one_of(choice); },
+                        [&](const Section& section) -> Text { return section.kind ? one_of(*section.kind) : "a map"; },
+                        [](const List&) -> Text { return "a list"; },
+                    },
+                    option.value);
+}
+
+void validate(const Option& option, const std::string& key) {
+  const auto check = [&](auto number) {
+    if (option.range.holds(static_cast<double>(number))) return;
+    throw OptionError(key, fmt::format("found {}; expected {}", number, expectation(option)));
+  };
+  std::visit(Overloaded{
+                 [&](std::int64_t* number) { check(*number); },
+                 [&](double* number) { check(*number); },
+                 [&]<class Number>(std::optional<Number>* number) {
+                   if (*number) check(**number);
+                 },
+                 [&](Schedule* schedule) {
+                   if (const auto* constant = std::get_if<double>(schedule)) check(*constant);
+                   validate_section(describe(*schedule, option.range), key);
+                 },
+                 [&](const Section& section) { validate_section(section, key); },
+                 [&](const List& list) {
+                   for (std::size_t i = 0; i < list.size(); ++i) {
+                     validate(item_of(option, i), join_key(key, std::to_string(i)));
+                   }
+                 },
+                 [](const auto& /*any value is allowed*/) {},
+             },
+             option.value);
+}
+
+std::string join_key(std::string_view parent, std::string_view child) {
+  return fmt::format("{}{}{}", parent, parent.empty() || child.empty() ? "" : ".", child);
+}
+
+std::optional<std::size_t> find_name(std::string_view name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, folded(name), folded);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+std::string suggest(std::string_view name, std::span<const std::string_view> names) {
+  if (names.empty()) return "it takes no options";
+  const std::string typed = folded(name.substr(0, 100));
+  const auto distance = [&](std::string_view known) { return edit_distance(typed, folded(known)); };
+  const std::string_view nearest = *std::ranges::min_element(names, {}, distance);
+  const bool close =
+      distance(nearest) <= std::max<std::size_t>(2, typed.size() / 3) && distance(nearest) < typed.size();
+  return fmt::format("{}expected one of: {}", close ? fmt::format("did you mean '{}'? ", nearest) : "",
+                     fmt::join(names, ", "));
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  const std::string escaped = fmt::format("{:?}", text.substr(0, longest));
+  return fmt::format("'{}{}'", escaped.substr(1, escaped.size() - 2), text.size() > longest ? "..." : "");
+}
+
+}  // namespace knurl
