@@ -1,0 +1,233 @@
+// Turns an ordinary class, one copy of a game, into a batched plugin. It needs no library, only this header and
+// plugin.h. See docs/plugins.md.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <memory>
+#include <new>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "knurl/envs/plugin.h"
+
+namespace knurl::plugin {
+
+/// What one step gave.
+struct Outcome {
+  float reward = 0;
+  bool terminated = false;
+  bool truncated = false;
+};
+
+/// The user's `env.options`, valid while the game's constructor runs.
+class Options {
+ public:
+  explicit Options(std::span<const KnurlOption> given) : given_(given) {}
+
+  /// True counts as 1 and false as 0.
+  [[nodiscard]] double number(std::string_view name, double otherwise) const {
+    const KnurlOption* option = find(name);
+    if (option == nullptr) return otherwise;
+    if (!std::isfinite(option->number)) {
+      throw std::invalid_argument(std::string(name) + " is '" + option->text + "'; expected a number");
+    }
+    return option->number;
+  }
+
+  [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise) const {
+    const KnurlOption* option = find(name);
+    return std::string(option == nullptr ? otherwise : option->text);
+  }
+
+ private:
+  [[nodiscard]] const KnurlOption* find(std::string_view name) const {
+    for (const KnurlOption& option : given_) {
+      if (name == option.name) return &option;
+    }
+    return nullptr;
+  }
+
+  std::span<const KnurlOption> given_;
+};
+
+/// A random generator of eight plain bytes (SplitMix64), to keep in a game's state.
+class Random {
+ public:
+  constexpr explicit Random(std::uint64_t seed = 0) : state_(seed) {}
+
+  constexpr std::uint64_t next() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  constexpr double uniform(double low, double high) {
+    return low + (high - low) * static_cast<double>(next() >> 11) * 0x1p-53;
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+/// Internal: nothing in this namespace is promised to stay.
+namespace detail {
+
+template <class Call>
+std::int32_t guarded(KnurlMessage* message, const Call& call) noexcept {
+  try {
+    call();
+    return KNURL_OK;
+  } catch (const std::exception& error) {
+    std::snprintf(message->text, message->capacity, "%s", error.what());
+    return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? KNURL_BAD_OPTION : KNURL_FAILED;
+  } catch (...) {
+    std::snprintf(message->text, message->capacity, "an exception that is no std::exception");
+    return KNURL_FAILED;
+  }
+}
+
+template <class Game>
+class Batched {
+  static_assert(alignof(Game) <= 64, "the host aligns states to 64 bytes");
+
+ public:
+  static std::int32_t create(const KnurlOption* options, std::uint32_t count, void** instance, const KnurlSpec** spec,
+                             KnurlMessage* message) {
+    return guarded(message, [&] {
+      auto* self = new Batched(Options({options, count}));
+      *spec = &self->spec_;
+      *instance = self;
+    });
+  }
+
+  static void destroy(void* instance) { delete static_cast<Batched*>(instance); }
+
+  static std::int32_t init_copy(void* instance, void* state, KnurlMessage* message) {
+    return guarded(message, [&] { new (state) Game(static_cast<Batched*>(instance)->prototype_); });
+  }
+
+  static void free_copy(void* /*instance*/, void* state) { std::destroy_at(static_cast<Game*>(state)); }
+
+  static std::int32_t reset(void* /*instance*/, const KnurlBatch* batch, const std::uint32_t* copies,
+                            const std::uint64_t* seeds, std::uint32_t count, KnurlMessage* message) {
+    return guarded(message, [&] {
+      for (std::uint32_t i = 0; i < count; ++i) {
+        game(*batch, copies[i]).reset(seeds[i]);
+        show(*batch, copies[i]);
+      }
+    });
+  }
+
+  static std::int32_t step(void* /*instance*/, const KnurlBatch* batch, KnurlMessage* message) {
+    return guarded(message, [&] {
+      for (std::uint32_t copy = 0; copy < batch->copies; ++copy) {
+        const Outcome outcome = game(*batch, copy).step(static_cast<const std::int32_t*>(batch->actions)[copy]);
+        batch->rewards[copy] = outcome.reward;
+        batch->terminated[copy] = outcome.terminated;
+        batch->truncated[copy] = outcome.truncated;
+        show(*batch, copy);
+      }
+    });
+  }
+
+  static const char* const* option_names() {
+    if constexpr (requires { Game::option_names; }) {
+      static const auto names = [] {
+        std::array<const char*, std::size(Game::option_names) + 1> ended{};
+        for (std::size_t i = 0; i + 1 < ended.size(); ++i) ended[i] = Game::option_names[i];
+        return ended;
+      }();
+      return names.data();
+    }
+    return nullptr;
+  }
+
+ private:
+  static constexpr bool has_masks = requires(const Game& game) { game.is_legal(0); };
+  static constexpr std::uint32_t observation_size = Game::observation_size;
+
+  explicit Batched(const Options& options) : prototype_(make(options)) {
+    observation_.size = action_.size = sizeof(KnurlSpace);
+    observation_.kind = KNURL_BOX;
+    observation_.type = KNURL_FLOAT32;
+    observation_.rank = 1;
+    observation_.shape = &observation_size;
+    action_.kind = KNURL_DISCRETE;
+    action_.count = Game::action_count;
+
+    spec_.size = sizeof(KnurlSpec);
+    spec_.observation = &observation_;
+    spec_.action = &action_;
+    spec_.state_bytes = sizeof(Game);
+    if constexpr (has_masks) spec_.flags |= KNURL_ACTION_MASKS;
+    if constexpr (requires { Game::max_episode_steps; }) spec_.max_episode_steps = Game::max_episode_steps;
+    // Only the author knows that a trivially copyable class holds no pointer or handle.
+    if constexpr (requires { requires Game::plain_state; }) {
+      static_assert(std::is_trivially_copyable_v<Game>, "a plain state must be trivially copyable");
+      spec_.flags |= KNURL_PLAIN_STATE;
+    }
+  }
+
+  static Game make([[maybe_unused]] const Options& options) {
+    if constexpr (requires { Game::option_names; }) {
+      return Game(options);
+    } else {
+      return Game();
+    }
+  }
+
+  static Game& game(const KnurlBatch& batch, std::size_t copy) {
+    return *std::launder(reinterpret_cast<Game*>(static_cast<std::byte*>(batch.states) + copy * batch.state_stride));
+  }
+
+  static void show(const KnurlBatch& batch, std::size_t copy) {
+    const Game& shown = game(batch, copy);
+    shown.observe(std::span(static_cast<float*>(batch.observations) + copy * observation_size, observation_size));
+    if constexpr (has_masks) {
+      std::uint8_t* mask = batch.masks + copy * Game::action_count;
+      for (int action = 0; action < static_cast<int>(Game::action_count); ++action)
+        mask[action] = shown.is_legal(action);
+    }
+  }
+
+  Game prototype_;
+  KnurlSpace observation_{};
+  KnurlSpace action_{};
+  KnurlSpec spec_{};
+};
+
+template <class Game>
+KnurlEnv descriptor() {
+  KnurlEnv env{};
+  env.size = sizeof(KnurlEnv);
+  env.id = Game::id;
+  if constexpr (requires { Game::description; }) env.description = Game::description;
+  env.option_names = Batched<Game>::option_names();
+  env.create = Batched<Game>::create;
+  env.destroy = Batched<Game>::destroy;
+  env.reset = Batched<Game>::reset;
+  env.step = Batched<Game>::step;
+  env.init_copy = Batched<Game>::init_copy;
+  env.free_copy = Batched<Game>::free_copy;
+  return env;
+}
+
+}  // namespace detail
+
+/// The body of a plugin's `knurl_env_v1`.
+template <class... Games>
+const KnurlEnv* env_at(std::uint32_t index) {
+  static const std::array<KnurlEnv, sizeof...(Games)> envs{detail::descriptor<Games>()...};
+  return index < envs.size() ? &envs[index] : nullptr;
+}
+
+}  // namespace knurl::plugin

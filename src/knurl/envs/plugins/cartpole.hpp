@@ -1,0 +1,78 @@
+// Internal. A pole hinged on a cart, after Barto, Sutton and Anderson (1983), with Gymnasium's constants.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <stdexcept>
+
+#include "knurl/envs/plugin.hpp"
+
+namespace knurl::plugins {
+
+class CartPole {
+ public:
+  static constexpr const char* description = "Push a cart left or right to keep its pole upright";
+  static constexpr int observation_size = 4;
+  static constexpr int action_count = 2;
+  static constexpr bool plain_state = true;
+  static constexpr std::array option_names{"gravity", "masscart", "masspole", "length", "force_mag", "tau"};
+
+  explicit CartPole(const plugin::Options& options)
+      : gravity_(options.number("gravity", 9.8)),
+        cart_mass_(options.number("masscart", 1.0)),
+        pole_mass_(options.number("masspole", 0.1)),
+        half_length_(options.number("length", 0.5)),
+        force_(options.number("force_mag", 10.0)),
+        step_seconds_(options.number("tau", 0.02)) {
+    if (cart_mass_ <= 0 || pole_mass_ <= 0 || half_length_ <= 0 || step_seconds_ <= 0) {
+      throw std::invalid_argument("masscart, masspole, length and tau must be above 0");
+    }
+  }
+
+  void reset(std::uint64_t seed) {
+    plugin::Random random(seed);
+    for (double* value : {&position_, &speed_, &angle_, &spin_}) *value = random.uniform(-0.05, 0.05);
+  }
+
+  plugin::Outcome step(int action) {
+    const double sine = std::sin(angle_);
+    const double cosine = std::cos(angle_);
+    const double mass = cart_mass_ + pole_mass_;
+    const double lever = pole_mass_ * half_length_ / mass;
+    const double push = (action == 1 ? force_ : -force_) / mass + lever * spin_ * spin_ * sine;
+    const double spin_change = (gravity_ * sine - cosine * push) / (half_length_ * 4.0 / 3.0 - lever * cosine * cosine);
+    const double speed_change = push - lever * spin_change * cosine;
+
+    position_ += step_seconds_ * speed_;
+    speed_ += step_seconds_ * speed_change;
+    angle_ += step_seconds_ * spin_;
+    spin_ += step_seconds_ * spin_change;
+    return {.reward = 1, .terminated = std::abs(position_) > track_end || std::abs(angle_) > fallen_angle};
+  }
+
+  void observe(std::span<float> observation) const {
+    observation[0] = static_cast<float>(position_);
+    observation[1] = static_cast<float>(speed_);
+    observation[2] = static_cast<float>(angle_);
+    observation[3] = static_cast<float>(spin_);
+  }
+
+ private:
+  static constexpr double track_end = 2.4;
+  static constexpr double fallen_angle = 12 * std::numbers::pi / 180;
+
+  double position_ = 0;
+  double speed_ = 0;
+  double angle_ = 0;
+  double spin_ = 0;
+  double gravity_;
+  double cart_mass_;
+  double pole_mass_;
+  double half_length_;
+  double force_;
+  double step_seconds_;
+};
+
+}  // namespace knurl::plugins
