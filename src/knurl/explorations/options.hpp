@@ -1,0 +1,25 @@
+// The `exploration` section of a config.
+#pragma once
+
+#include <variant>
+
+#include "knurl/core/schedule.hpp"
+
+namespace knurl {
+
+/// A random legal action with chance `epsilon`, otherwise the best.
+struct EpsilonGreedy {
+  Schedule epsilon = LinearDecay{.start = 1, .end = 0.05, .steps = 10'000};
+};
+
+/// Always the best action.
+struct Greedy {};
+
+/// Each legal action with a chance in proportion to exp(value / temperature).
+struct Boltzmann {
+  Schedule temperature = 1.0;
+};
+
+using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann>;
+
+}  // namespace knurl

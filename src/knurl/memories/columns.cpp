@@ -1,0 +1,53 @@
+#include "knurl/memories/columns.hpp"
+
+#include <algorithm>
+
+namespace knurl {
+
+Columns::Columns(const Spaces& spaces, std::size_t rows)
+    : rows_(rows),
+      type_(spaces.observation_type),
+      observation_size_(spaces.observation_size),
+      observation_bytes_(observation_size_ * size_of(type_)),
+      mask_bytes_(spaces.has_masks ? spaces.action_count : 0),
+      observations_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * observation_bytes_)),
+      actions_(std::make_unique_for_overwrite<std::int32_t[]>(rows)),
+      rewards_(std::make_unique_for_overwrite<float[]>(rows)),
+      discounts_(std::make_unique_for_overwrite<float[]>(rows)),
+      next_observations_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * observation_bytes_)),
+      next_masks_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * mask_bytes_)) {}
+
+double Columns::row_bytes(const Spaces& spaces) {
+  const std::size_t observation = spaces.observation_size * size_of(spaces.observation_type);
+  const std::size_t mask = spaces.has_masks ? spaces.action_count : 0;
+  return static_cast<double>(2 * observation + mask + sizeof(std::int32_t) + 2 * sizeof(float));
+}
+
+Row Columns::get(std::size_t index) const {
+  return {.observation = observations_.get() + index * observation_bytes_,
+          .action = actions_[index],
+          .reward = rewards_[index],
+          .discount = discounts_[index],
+          .next_observation = next_observations_.get() + index * observation_bytes_,
+          .next_mask = mask_bytes_ > 0 ? next_masks_.get() + index * mask_bytes_ : nullptr};
+}
+
+void Columns::set(std::size_t index, const Row& row) {
+  std::copy_n(row.observation, observation_bytes_, observations_.get() + index * observation_bytes_);
+  actions_[index] = row.action;
+  rewards_[index] = row.reward;
+  discounts_[index] = row.discount;
+  std::copy_n(row.next_observation, observation_bytes_, next_observations_.get() + index * observation_bytes_);
+  std::copy_n(row.next_mask, mask_bytes_, next_masks_.get() + index * mask_bytes_);
+}
+
+void Columns::persist(const Archive& archive, std::size_t used) {
+  archive.array("observations", std::span(observations_.get(), used * observation_bytes_));
+  archive.array("actions", std::span(actions_.get(), used));
+  archive.array("rewards", std::span(rewards_.get(), used));
+  archive.array("discounts", std::span(discounts_.get(), used));
+  archive.array("next_observations", std::span(next_observations_.get(), used * observation_bytes_));
+  archive.array("next_masks", std::span(next_masks_.get(), used * mask_bytes_));
+}
+
+}  // namespace knurl

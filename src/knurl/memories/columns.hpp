@@ -1,0 +1,63 @@
+// Internal. Transitions stored as contiguous columns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "knurl/core/archive.hpp"
+#include "knurl/memories/transitions.hpp"
+
+namespace knurl {
+
+/// One transition over any number of steps. Its target is `reward + discount * value(next_observation)`.
+struct Row {
+  const std::uint8_t* observation;
+  std::int32_t action;
+  float reward;
+  /// 0 after termination.
+  float discount;
+  const std::uint8_t* next_observation;
+  const std::uint8_t* next_mask;
+};
+
+/// A table of rows: a replay's store, or a batch sampled from one. Observations keep their own type.
+class Columns {
+ public:
+  /// The system supplies pages only as rows are first written.
+  Columns(const Spaces& spaces, std::size_t rows);
+
+  [[nodiscard]] static double row_bytes(const Spaces& spaces);
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] Row get(std::size_t index) const;
+  void set(std::size_t index, const Row& row);
+
+  [[nodiscard]] ArrayView observations() const { return {observations_.get(), rows_ * observation_size_, type_}; }
+  [[nodiscard]] ArrayView next_observations() const {
+    return {next_observations_.get(), rows_ * observation_size_, type_};
+  }
+  [[nodiscard]] std::span<const std::int32_t> actions() const { return {actions_.get(), rows_}; }
+
+  /// Only the first `used` rows.
+  void persist(const Archive& archive, std::size_t used);
+
+ private:
+  template <class T>
+  using Column = std::unique_ptr<T[]>;
+
+  std::size_t rows_;
+  DType type_;
+  std::size_t observation_size_;
+  std::size_t observation_bytes_;
+  std::size_t mask_bytes_;
+  Column<std::uint8_t> observations_;
+  Column<std::int32_t> actions_;
+  Column<float> rewards_;
+  Column<float> discounts_;
+  Column<std::uint8_t> next_observations_;
+  Column<std::uint8_t> next_masks_;
+};
+
+}  // namespace knurl
