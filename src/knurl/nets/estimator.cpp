@@ -1,0 +1,70 @@
+#include "knurl/nets/estimator.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "knurl/core/option.hpp"
+
+namespace knurl {
+
+std::size_t Estimator::count_rows(ArrayView inputs) const {
+  const std::size_t width = spec_.net.inputs();
+  if (inputs.size() % width != 0 || (inputs.type() != DType::float32 && inputs.type() != DType::uint8)) {
+    throw InputError(fmt::format("expected rows of {} float32 or uint8 inputs, got {} of {}", width, inputs.size(),
+                                 name_of(inputs.type())));
+  }
+  return inputs.size() / width;
+}
+
+void Estimator::predict(ArrayView inputs, std::span<float> outputs) {
+  const std::size_t rows = count_rows(inputs);
+  if (outputs.size() != rows * spec_.net.outputs()) {
+    throw InputError(fmt::format("expected room for {} outputs, got {}", rows * spec_.net.outputs(), outputs.size()));
+  }
+  run_predict(inputs, rows, outputs);
+}
+
+void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
+  if (!spec_.optimizer) throw InputError("an estimator with no optimizer cannot fit");
+  const std::size_t rows = count_rows(inputs);
+  if (rows < 1 || rows > spec_.batch_size) {
+    throw InputError(fmt::format("expected 1 to {} rows, got {}", spec_.batch_size, rows));
+  }
+  const bool by_column = targets.columns.size() > 0;
+  const std::size_t values = by_column ? rows : rows * spec_.net.outputs();
+  if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
+    throw InputError(fmt::format("expected {} target values for {} rows, got {} with {} columns", values, rows,
+                                 targets.values.size(), targets.columns.size()));
+  }
+  ++updates_;
+  run_fit(inputs, rows, targets, learning_rate);
+}
+
+NamedArrays Estimator::read(Slot slot) {
+  NamedArrays arrays;
+  exchange(slot, Archive::saving_to(arrays));
+  return arrays;
+}
+
+void Estimator::set_weights(const NamedArrays& weights) {
+  const NamedArrays before = read(Slot::weights);
+  for (const auto& [name, array] : weights) {
+    if (!before.contains(name)) throw InputError(fmt::format("the net has no array named {}", quote(name)));
+  }
+  try {
+    exchange(Slot::weights, Archive::restoring_from(weights));
+  } catch (const InputError&) {
+    exchange(Slot::weights, Archive::restoring_from(before));
+    throw;
+  }
+}
+
+void Estimator::persist(const Archive& archive) {
+  exchange(Slot::weights, archive.part("weights"));
+  if (!spec_.optimizer) return;
+  archive.number("updates", updates_);
+  exchange(Slot::first_moment, archive.part("first_moment"));
+  exchange(Slot::second_moment, archive.part("second_moment"));
+}
+
+}  // namespace knurl

@@ -1,0 +1,82 @@
+// Internal. A net, its loss and its optimizer: the only place where back ends differ.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "knurl/core/archive.hpp"
+#include "knurl/nets/plan.hpp"
+
+namespace knurl {
+
+/// The slope of `leaky_relu` below 0, as in PyTorch.
+inline constexpr double leaky_slope = 0.01;
+/// Added to the gradient's length before `clip_norm` divides by it, as in PyTorch.
+inline constexpr double clip_epsilon = 1e-6;
+
+struct EstimatorSpec {
+  NetPlan net;
+  LossOptions loss{};
+  /// Without one, the estimator cannot `fit`, and holds nothing but weights.
+  std::optional<OptimizerOptions> optimizer{};
+  /// The most rows that `fit` takes. `predict` takes any number.
+  std::size_t batch_size = 1;
+  std::size_t threads = 1;
+};
+
+struct Targets {
+  /// float32: a row of values for each row of inputs, or one value if there are `columns`.
+  ArrayView values;
+  /// int32, or empty: for each row, the one output that its value is for.
+  ArrayView columns{};
+};
+
+/// Inputs are rows of float32 or uint8, one after another.
+class Estimator {
+ public:
+  /// The arrays that hold a number for each weight.
+  enum class Slot : std::uint8_t { weights, gradients, first_moment, second_moment };
+
+  virtual ~Estimator() = default;
+
+  [[nodiscard]] const EstimatorSpec& spec() const { return spec_; }
+  [[nodiscard]] std::int64_t updates() const { return updates_; }
+
+  void predict(ArrayView inputs, std::span<float> outputs);
+
+  /// One step of the optimizer on the mean loss of these rows.
+  void fit(ArrayView inputs, const Targets& targets, double learning_rate);
+
+  /// The last fit's loss before its step, with penalties. Apart from `fit`, so that a device need not wait.
+  [[nodiscard]] virtual double loss() const = 0;
+  /// Likewise, each of its rows' mean absolute error.
+  virtual void errors(std::span<float> rows) const = 0;
+
+  /// Moves the weights `share` of the way to those of the same net on the same back end. A share of 1 copies them.
+  virtual void blend_from(const Estimator& source, double share) = 0;
+
+  [[nodiscard]] NamedArrays read(Slot slot);
+  /// Throws InputError and changes nothing unless `weights` are exactly this net's.
+  void set_weights(const NamedArrays& weights);
+  /// Every back end uses the same names and shapes.
+  void persist(const Archive& archive);
+
+ protected:
+  explicit Estimator(EstimatorSpec spec) : spec_(std::move(spec)) {}
+
+ private:
+  // Sizes are checked before these are called.
+  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) = 0;
+  virtual void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) = 0;
+  virtual void exchange(Slot slot, const Archive& archive) = 0;
+
+  [[nodiscard]] std::size_t count_rows(ArrayView inputs) const;
+
+  EstimatorSpec spec_;
+  std::int64_t updates_ = 0;
+};
+
+}  // namespace knurl

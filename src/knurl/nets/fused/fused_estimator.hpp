@@ -1,0 +1,13 @@
+// Internal. The tuned back end, for dense nets on one CPU core.
+#pragma once
+
+#include <memory>
+
+#include "knurl/nets/estimator.hpp"
+#include "knurl/nets/fused/kernels.hpp"
+
+namespace knurl::fused {
+
+[[nodiscard]] std::unique_ptr<Estimator> make_estimator(const EstimatorSpec& spec, const Kernels& kernels);
+
+}  // namespace knurl::fused
