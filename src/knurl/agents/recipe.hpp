@@ -1,0 +1,18 @@
+// Internal. Describing and checking what an agent is made from.
+#pragma once
+
+#include "knurl/agents/agent.hpp"
+#include "knurl/core/option.hpp"
+#include "knurl/nets/describe.hpp"
+#include "knurl/nets/plan.hpp"
+
+namespace knurl {
+
+[[nodiscard]] Section describe(AgentOptions& options);
+[[nodiscard]] Option describe_seed(std::int64_t& seed);
+[[nodiscard]] Option describe_batch_size(std::int64_t& batch_size);
+
+/// Makes every check that `make_agent` makes, and allocates nothing large.
+[[nodiscard]] NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe);
+
+}  // namespace knurl
