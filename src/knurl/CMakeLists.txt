@@ -1,0 +1,56 @@
+# Shared, so that it can find its plugins and back ends beside itself, in whatever program uses it.
+add_library(knurl_library SHARED)
+set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME library VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LIBRARY_OUTPUT_DIRECTORY "$<1:${knurl_lib}>")
+knurl_compile(knurl_library)
+target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
+
+knurl_folder(core SOURCES archive.cpp array.cpp host.cpp option.cpp schedule.cpp USES ${CMAKE_DL_LIBS})
+knurl_folder(envs SOURCES driver.cpp env.cpp loader.cpp plugin_env.cpp)
+knurl_folder(memories SOURCES columns.cpp memory.cpp n_step.cpp)
+knurl_folder(explorations SOURCES exploration.cpp)
+knurl_folder(nets USES hwy::hwy SOURCES
+  backends.cpp describe.cpp estimator.cpp plan.cpp fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
+knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
+knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
+  agent_task.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp safetensors.cpp
+  train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp config/scalars.cpp
+  config/write.cpp)
+if(indicators_FOUND)
+  target_link_libraries(knurl_runners PRIVATE indicators::indicators)
+  target_compile_definitions(knurl_runners PRIVATE KNURL_HAS_INDICATORS)
+endif()
+
+# knurl::plugin is all that a plugin needs: two headers.
+add_library(knurl_plugin INTERFACE)
+add_library(knurl::plugin ALIAS knurl_plugin)
+set_target_properties(knurl_plugin PROPERTIES EXPORT_NAME plugin)
+target_compile_features(knurl_plugin INTERFACE cxx_std_20)
+target_sources(knurl_plugin INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES envs/plugin.h envs/plugin.hpp)
+
+# knurl::knurl is the library, its public headers, and the parts that it loads at run time.
+add_library(knurl INTERFACE)
+add_library(knurl::knurl ALIAS knurl)
+target_compile_features(knurl INTERFACE cxx_std_20)
+target_link_libraries(knurl INTERFACE knurl_library $<BUILD_INTERFACE:${knurl_runtime}>)
+target_sources(knurl INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES
+  knurl.hpp core/array.hpp core/error.hpp core/schedule.hpp core/setting.hpp envs/options.hpp memories/options.hpp
+  memories/transitions.hpp explorations/options.hpp nets/options.hpp agents/agent.hpp runners/experiment.hpp
+  runners/run.hpp runners/safetensors.hpp)
+
+knurl_module(knurl_cartpole "${knurl_lib}/knurl/envs" cartpole envs/plugins/cartpole.cpp)
+set_target_properties(knurl_cartpole PROPERTIES CXX_VISIBILITY_PRESET hidden)
+add_dependencies(knurl knurl_cartpole)
+
+if(LibTorch_FOUND)
+  knurl_module(knurl_torch "${knurl_lib}/knurl" backend_torch nets/torch/optimizer.cpp nets/torch/torch_estimator.cpp)
+  target_link_libraries(knurl_torch PRIVATE knurl_library LibTorch::LibTorch)
+  add_dependencies(knurl knurl_torch)
+endif()
+
+add_executable(knurl_program runners/cli/commands.cpp runners/cli/main.cpp)
+add_executable(knurl::program ALIAS knurl_program)
+knurl_compile(knurl_program)
+set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")
+target_compile_definitions(knurl_program PRIVATE KNURL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(knurl_program PRIVATE knurl fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,0 +1,108 @@
+#include "knurl/runners/config/config.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "knurl/runners/config/merge.hpp"
+#include "knurl/runners/config/parse.hpp"
+#include "knurl/runners/config/read.hpp"
+#include "knurl/runners/config/scalars.hpp"
+#include "knurl/runners/config/write.hpp"
+#include "knurl/runners/describe.hpp"
+#include "knurl/runners/files.hpp"
+
+namespace knurl {
+namespace {
+
+namespace fs = std::filesystem;
+using config::Node;
+
+constexpr std::size_t most_files = 16;
+
+Node parse_file(const std::string& text, const fs::path& file) {
+  Node tree = config::parse(text, {.name = file.string(), .folder = file.parent_path()});
+  if (tree.is(Node::Kind::map)) return tree;
+  throw tree.place.error(
+      "", fmt::format("found {}; expected a map of settings, such as env: {{id: CartPole-v1}}", tree.summary()));
+}
+
+/// A file laid over those that it extends. `chain` ends with that file.
+Node inherit(Node tree, std::vector<fs::path> chain) {
+  const Node* found = tree.find("extends");
+  if (found == nullptr) return tree;
+  const Node link = *found;
+  std::erase_if(tree.children, [](const Node& entry) { return entry.key == "extends"; });
+  if (link.is(Node::Kind::null)) return tree;
+  if (!link.is(Node::Kind::scalar))
+    throw link.place.error("extends", "found " + link.summary() + "; expected one file");
+
+  const fs::path file = chain.back().parent_path() / link.text;
+  std::error_code ignored;
+  const bool loops = std::ranges::any_of(chain, [&](const fs::path& seen) { return equivalent(seen, file, ignored); });
+  chain.push_back(file);
+  if (loops || chain.size() > most_files) {
+    const std::vector<std::string> names(chain.begin(), chain.end());
+    const std::string problem =
+        loops ? "found a loop" : fmt::format("found more than the limit of {} files", most_files);
+    throw link.place.error("extends", fmt::format("{}: {}", problem, fmt::join(names, " -> ")));
+  }
+  std::string text;
+  try {
+    text = read_file(file, config::most_bytes);
+  } catch (const InputError& error) {
+    throw link.place.error("extends", error.what());
+  }
+
+  Node base = inherit(parse_file(text, file), chain);
+  Experiment spare;
+  config::extend(base, tree, {"", describe(spare)});
+  return base;
+}
+
+const Node* child_at(const Node& node, std::string_view step) {
+  if (node.is(Node::Kind::list)) {
+    const auto index = static_cast<std::size_t>(config::as_whole_number(step).value_or(-1));
+    return index < node.children.size() ? &node.children[index] : nullptr;
+  }
+  const auto found = std::ranges::find_if(
+      node.children, [&](const Node& child) { return find_name(child.key, std::array{step}).has_value(); });
+  return found == node.children.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Config::Config(const fs::path& file, const std::vector<std::string>& overrides)
+    : tree_(inherit(parse_file(read_file(file, config::most_bytes), file), {file})) {
+  for (const std::string& text : overrides) {
+    Experiment spare;
+    config::apply_override(tree_, text, {"", describe(spare)});
+  }
+  if (const Node* link = tree_.find("extends")) throw link->place.error("extends", "only a file can extend another");
+
+  // Listed here only so that a misspelling of it gets a suggestion.
+  std::string extends;
+  const Section root{.fields = [&] { return Options{{"extends", &extends}} + describe(experiment_).fields(); }};
+  config::read(tree_, {"", root}, "");
+  use([](const Experiment& experiment) { validate(experiment); });
+}
+
+InputError Config::locate(const OptionError& error) const {
+  // A step that is not in the tree is passed over: a kind may be a key or a value, and a default has no line at all.
+  const Node* node = &tree_;
+  for (const auto step : std::views::split(error.key(), '.')) {
+    if (const Node* child = child_at(*node, {step.begin(), step.end()})) node = child;
+  }
+  return node->place.error(error.key(), error.problem());
+}
+
+Experiment load_experiment(const fs::path& file, const std::vector<std::string>& overrides) {
+  return Config(file, overrides).experiment();
+}
+
+std::string to_yaml(Experiment experiment) { return config::to_yaml(config::to_json({"", describe(experiment)})); }
+
+}  // namespace knurl

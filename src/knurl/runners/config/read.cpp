@@ -1,0 +1,190 @@
+#include "knurl/runners/config/read.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "knurl/runners/config/scalars.hpp"
+
+namespace knurl::config {
+namespace {
+
+using Kind = Node::Kind;
+
+bool is_set(const Node* node) { return node != nullptr && !node->is(Kind::null); }
+
+InputError mismatch(const Node& node, const Option& option, const std::string& key) {
+  return node.place.error(key, fmt::format("found {}; expected {}", node.summary(), expectation(option)));
+}
+
+void read_choice(const Node& node, const Choice& choice, const std::string& key) {
+  const auto index = node.is(Kind::scalar) ? find_name(node.text, choice.names) : std::nullopt;
+  if (!index)
+    throw node.place.error(key, fmt::format("found {}; {}", node.summary(), suggest(node.text, choice.names)));
+  choice.set(*index);
+}
+
+void read_settings(const Node& node, Settings& settings, const std::string& key) {
+  for (const Node& entry : node.children) {
+    if (entry.is(Kind::null)) continue;
+    if (!entry.is(Kind::scalar)) {
+      throw entry.place.error(join_key(key, entry.key),
+                              "found " + entry.summary() + "; expected a number, text, true or false");
+    }
+    settings[entry.key] = entry.quoted ? Setting(entry.text) : as_setting(entry.text);
+  }
+}
+
+/// Changes the section's kind, which does no harm on the way to an error.
+InputError unknown_key(const Node& entry, const Section& section, const std::string& key) {
+  std::vector<std::string_view> known = names_of(section.fields());
+  std::string hint;
+  if (section.kind) {
+    const Choice& kind = *section.kind;
+    const std::string_view chosen = kind.names.at(kind.get());
+    std::vector<std::string_view> owners;
+    for (std::size_t i = 0; i < kind.names.size(); ++i) {
+      kind.set(i);
+      if (std::ranges::count(names_of(section.fields()), entry.key) > 0) owners.push_back(kind.names[i]);
+    }
+    if (!owners.empty())
+      hint = fmt::format(" for {} {} (it belongs to {})", kind_key_of(section), chosen, fmt::join(owners, ", "));
+    if (!section.kind_key.empty()) known.insert(known.begin(), section.kind_key);
+  }
+  return entry.place.error(join_key(key, entry.key), fmt::format("unknown key{}; {}", hint, suggest(entry.key, known)));
+}
+
+void check_rivals(const Node& map, const Section& section, const std::string& key) {
+  const Node* first = nullptr;
+  for (const Node& entry : map.children) {
+    if (!is_set(&entry) || std::ranges::count(section.rivals, entry.key) == 0) continue;
+    if (first != nullptr) {
+      throw entry.place.error(join_key(key, entry.key),
+                              fmt::format("found beside {} (line {}); expected only one of: {}", first->key,
+                                          first->place.line, fmt::join(section.rivals, ", ")));
+    }
+    first = &entry;
+  }
+}
+
+void read_section(const Node& written, const Option& option, const Section& section, std::string key) {
+  const Node map = spell_out(written, section);
+  if (!map.is(Kind::map)) throw mismatch(written, option, key);
+
+  const Node* kind = section.kind ? map.find(kind_key_of(section)) : nullptr;
+  bool has_own_defaults = true;
+  if (section.kind) {
+    const bool keyed = section.kind_key.empty();
+    const std::size_t default_kind = section.kind->get();
+    if (keyed && !is_set(kind)) {
+      throw map.place.error(key, fmt::format("expected a name with its options indented under it; the names are: {}",
+                                             fmt::join(section.kind->names, ", ")));
+    }
+    if (kind != nullptr && !kind->is(Kind::null)) {
+      read_choice(*kind, *section.kind, written.find(kind->key) != nullptr ? join_key(key, kind->key) : key);
+    }
+    has_own_defaults = !keyed && section.kind->get() == default_kind;
+    if (keyed) key = join_key(key, section.kind->names.at(section.kind->get()));
+  }
+
+  const Options fields = section.fields();
+  for (const Node& entry : map.children) {
+    if (&entry == kind) continue;
+    const auto field = std::ranges::find(fields, entry.key, &Option::name);
+    if (field == fields.end()) throw unknown_key(entry, section, key);
+    read(entry, *field, join_key(key, entry.key));
+  }
+  check_rivals(map, section, key);
+  for (const Option& field : fields) {
+    if (field.required && !has_own_defaults && !is_set(map.find(field.name))) {
+      throw map.place.error(join_key(key, field.name), "is missing; expected " + expectation(field));
+    }
+  }
+}
+
+}  // namespace
+
+void read(const Node& node, const Option& option, const std::string& key) {
+  if (node.is(Kind::null)) return;
+  const auto require = [&](Kind kind) {
+    if (!node.is(kind)) throw mismatch(node, option, key);
+  };
+  const auto scalar = [&](const auto& parse) {
+    require(Kind::scalar);
+    const auto value = parse(node.text);
+    if (!value || node.quoted) throw mismatch(node, option, key);
+    return *value;
+  };
+  std::visit(Overloaded{
+                 [&](bool* flag) { *flag = scalar(as_flag); },
+                 [&](std::int64_t* number) { *number = scalar(as_whole_number); },
+                 [&](std::optional<std::int64_t>* number) { *number = scalar(as_whole_number); },
+                 [&](double* number) { *number = scalar(as_number); },
+                 [&](std::optional<double>* number) { *number = scalar(as_number); },
+                 [&](std::string* text) {
+                   require(Kind::scalar);
+                   *text = node.text;
+                 },
+                 [&](std::filesystem::path* path) {
+                   require(Kind::scalar);
+                   if (!node.text.empty()) *path = absolute(node.place.source->folder / node.text);
+                 },
+                 [&](Schedule* schedule) {
+                   if (node.is(Kind::map)) return read_section(node, option, describe(*schedule, option.range), key);
+                   *schedule = scalar(as_number);
+                 },
+                 [&](Settings* settings) {
+                   require(Kind::map);
+                   read_settings(node, *settings, key);
+                 },
+                 [&](const Choice& choice) { read_choice(node, choice, key); },
+                 [&](const Section& section) { read_section(node, option, section, key); },
+                 [&](const List& list) {
+                   require(Kind::list);
+                   list.reset(node.children.size());
+                   for (std::size_t i = 0; i < node.children.size(); ++i) {
+                     const Node& item = node.children[i];
+                     const std::string item_key = join_key(key, std::to_string(i));
+                     if (item.is(Kind::null)) throw mismatch(item, item_of(option, i), item_key);
+                     read(item, item_of(option, i), item_key);
+                   }
+                 },
+             },
+             option.value);
+}
+
+Node spell_out(Node node, const Section& section) {
+  if (!section.kind) return node;
+  Node kind{.kind = Kind::scalar, .place = node.place, .key = std::string(kind_key_of(section)), .text = node.text};
+  Node map{.kind = Kind::map, .place = node.place, .key = node.key};
+  if (node.is(Kind::map) && node.children.size() == 1) {
+    Node& only = node.children.front();
+    // Where the kind is always the key, an unknown one is a misspelt kind, not a misspelt option.
+    const bool names_kind =
+        section.kind_key.empty() ? only.key != kind.key : find_name(only.key, section.kind->names).has_value();
+    if (!names_kind) return node;
+    if (!only.is(Kind::map) && !only.is(Kind::null)) {
+      throw only.place.error(only.key, fmt::format("found {}; expected a map of its options", only.summary()));
+    }
+    kind.text = only.key;
+    kind.place = only.place;
+    map.children = std::move(only.children);
+    if (map.find(kind.key) != nullptr)
+      throw only.place.error(join_key(only.key, kind.key), "names the kind a second time");
+  } else if (!node.is(Kind::scalar)) {
+    return node;
+  }
+  map.children.insert(map.children.begin(), std::move(kind));
+  return map;
+}
+
+std::string_view kind_key_of(const Section& section) { return section.kind_key.empty() ? "type" : section.kind_key; }
+
+std::vector<std::string_view> names_of(const Options& options) {
+  std::vector<std::string_view> names(options.size());
+  std::ranges::transform(options, names.begin(), &Option::name);
+  return names;
+}
+
+}  // namespace knurl::config

@@ -1,0 +1,16 @@
+// Internal. From options back to a config that reads as the same values.
+#pragma once
+
+#include <string>
+
+#include "knurl/core/option.hpp"
+#include "knurl/runners/json.hpp"
+
+namespace knurl::config {
+
+[[nodiscard]] Json to_json(const Option& option);
+
+/// In forms that YAML 1.1 readers, such as PyYAML, and YAML 1.2 readers take alike.
+[[nodiscard]] std::string to_yaml(const Json& json);
+
+}  // namespace knurl::config

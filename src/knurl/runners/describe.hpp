@@ -1,0 +1,14 @@
+// Internal. The description of a whole config.
+#pragma once
+
+#include "knurl/core/option.hpp"
+#include "knurl/runners/experiment.hpp"
+
+namespace knurl {
+
+[[nodiscard]] Section describe(Experiment& experiment);
+
+/// Throws OptionError for the first value that is not allowed.
+void validate(Experiment experiment);
+
+}  // namespace knurl

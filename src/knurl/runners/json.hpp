@@ -1,0 +1,30 @@
+// Internal. JSON, with keys in the order that they were added.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "knurl/core/error.hpp"
+
+namespace knurl {
+
+using Json = nlohmann::ordered_json;
+
+/// Bytes that are not UTF-8, as a path may hold, become U+FFFD.
+[[nodiscard]] inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Returns `read()`, and turns what it throws about a file's contents into an InputError that names the file.
+auto naming_file(const std::filesystem::path& file, const auto& read) {
+  try {
+    return read();
+  } catch (const Json::exception& error) {
+    throw InputError(file.string() + ": it is damaged: " + error.what());
+  } catch (const InputError& error) {
+    throw InputError(file.string() + ": " + error.what());
+  }
+}
+
+}  // namespace knurl

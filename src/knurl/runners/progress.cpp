@@ -1,0 +1,77 @@
+#include "knurl/runners/progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+
+#ifdef KNURL_HAS_INDICATORS
+#include <indicators/progress_bar.hpp>
+#endif
+
+namespace knurl {
+
+#ifdef KNURL_HAS_INDICATORS
+struct Progress::Bar {
+  static bool possible() { return isatty(STDERR_FILENO) == 1; }
+
+  void draw(double share, const std::string& text) {
+    bar.set_option(indicators::option::PostfixText{text});
+    // At its maximum the bar would end its line and draw no more.
+    bar.set_progress(std::min<std::size_t>(static_cast<std::size_t>(share * 1000), 999));
+  }
+
+  indicators::ProgressBar bar{indicators::option::BarWidth{16}, indicators::option::MaxProgress{1000},
+                              indicators::option::Stream{std::cerr}};
+};
+#else
+struct Progress::Bar {
+  static bool possible() { return false; }
+  void draw(double /*share*/, const std::string& /*text*/) {}
+};
+#endif
+
+Progress::Progress(Verbosity verbosity, std::int64_t budget) : verbosity_(verbosity), budget_(budget) {
+  if (verbosity == Verbosity::normal && Bar::possible()) bar_ = std::make_unique<Bar>();
+}
+
+Progress::~Progress() {
+  if (bar_ && shown_ != began_) std::cerr << '\n';
+}
+
+void Progress::note(std::string_view text) const {
+  if (verbosity_ != Verbosity::quiet) std::cerr << std::string(text) + '\n';
+}
+
+void Progress::stepped(std::int64_t step, Clock::time_point now) {
+  if (seconds_between(shown_, now) >= (bar_ ? 0.1 : 10.0)) show(step, now);
+}
+
+void Progress::summarised(std::int64_t step, const Metrics& metrics, std::optional<double> score) {
+  if (metrics.contains("return")) return_ = metrics.at("return");
+  if (score) score_ = score;
+  if (verbosity_ == Verbosity::verbose) {
+    std::string line = fmt::format("step {}", step);
+    for (const auto& [name, value] : metrics) line += fmt::format("  {} {:.6g}", name, value);
+    note(line);
+  } else if (score) {
+    show(step, Clock::now());
+  }
+}
+
+void Progress::show(std::int64_t step, Clock::time_point now) {
+  shown_ = now;
+  std::string text =
+      fmt::format("{}/{}  {:.0f} steps/s", step, budget_, static_cast<double>(step) / seconds_between(began_, now));
+  if (return_) text += fmt::format("  return {:.4g}", *return_);
+  if (score_) text += fmt::format("  eval {:.4g}", *score_);
+  if (bar_) {
+    bar_->draw(static_cast<double>(step) / static_cast<double>(budget_), text);
+  } else {
+    note("step " + text);
+  }
+}
+
+}  // namespace knurl

@@ -1,0 +1,47 @@
+// Internal. What a run tells its user on stderr: a bar on a terminal, and plain lines anywhere else.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "knurl/runners/run.hpp"
+
+namespace knurl {
+
+using Clock = std::chrono::steady_clock;
+
+[[nodiscard]] inline double seconds_between(Clock::time_point from, Clock::time_point to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+class Progress {
+ public:
+  Progress(Verbosity verbosity, std::int64_t budget);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void note(std::string_view text) const;
+  /// Cheap enough for every step.
+  void stepped(std::int64_t step, Clock::time_point now);
+  /// `score` is there if this step was evaluated.
+  void summarised(std::int64_t step, const Metrics& metrics, std::optional<double> score);
+
+ private:
+  struct Bar;
+
+  void show(std::int64_t step, Clock::time_point now);
+
+  Verbosity verbosity_;
+  std::int64_t budget_;
+  std::unique_ptr<Bar> bar_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point shown_ = began_;
+  std::optional<double> return_;
+  std::optional<double> score_;
+};
+
+}  // namespace knurl

@@ -1,0 +1,157 @@
+#include "knurl/runners/run_folder.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "knurl/runners/files.hpp"
+#include "knurl/runners/json.hpp"
+#include "knurl/runners/safetensors.hpp"
+
+namespace knurl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+/// Tells a run's config.yaml from a user's own.
+constexpr std::string_view config_heading = "# Written by knurl train: every setting of this run.";
+
+fs::path config_file(const fs::path& run) { return run / "config.yaml"; }
+fs::path metrics_file(const fs::path& run) { return run / "metrics.jsonl"; }
+fs::path result_file(const fs::path& run) { return run / "result.json"; }
+fs::path checkpoint_folder(const fs::path& run, Checkpoint which) { return run / "checkpoints" / name_of(which); }
+fs::path model_file(const fs::path& run, Checkpoint which) {
+  return checkpoint_folder(run, which) / "model.safetensors";
+}
+fs::path state_file(const fs::path& run, Checkpoint which) { return checkpoint_folder(run, which) / "state.json"; }
+
+/// The config comes last: while any of the others is there, it shows whose they are.
+std::vector<fs::path> files_of(const fs::path& run) {
+  using enum Checkpoint;
+  return {result_file(run),      metrics_file(run),     model_file(run, best), state_file(run, best),
+          model_file(run, last), state_file(run, last), config_file(run)};
+}
+
+bool holds_a_run(const fs::path& folder) {
+  std::string first_line;
+  std::getline(std::ifstream(config_file(folder)), first_line);
+  return first_line.starts_with(config_heading) || exists(state_file(folder, Checkpoint::last));
+}
+
+bool may_change_on_resume(const std::string& key) {
+  const std::string dotted = key + ".";
+  return dotted.starts_with("eval.") || dotted.starts_with("run.") || key == "train.steps" ||
+         key.starts_with("train.checkpoint_every_") || key == "train.summary_every_steps";
+}
+
+}  // namespace
+
+RunFolder::RunFolder(fs::path path, const Experiment& experiment, bool restart) : path_(std::move(path)) {
+  std::error_code failure;
+  fs::create_directories(path_, failure);
+  if (failure) throw InputError(fmt::format("'{}': cannot make the run folder: {}", path_.string(), failure.message()));
+  lock();
+  clear(restart);
+  replace_file(config_file(path_), {config_heading, "\n", to_yaml(experiment)});
+  metrics_.open(metrics_file(path_));
+  if (!metrics_) throw write_failure(metrics_file(path_));
+}
+
+void RunFolder::lock() {
+  lock_.reset(std::fopen(path_.c_str(), "re"));
+  if (!lock_) throw InputError(fmt::format("{}: cannot open the run folder: {}", path_.string(), std::strerror(errno)));
+  // Any other failure means a file system without locks, which is no reason not to train.
+  if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError(
+        fmt::format("{}: another process is training in this folder; choose another --out", path_.string()));
+  }
+}
+
+void RunFolder::clear(bool restart) const {
+  const bool is_run = holds_a_run(path_);
+  if (is_run && !restart) {
+    throw InputError(
+        fmt::format("{} already holds a run; add --restart to replace it, or choose another --out", path_.string()));
+  }
+  for (const fs::path& file : files_of(path_)) {
+    if (is_run) {
+      fs::remove(file);
+      fs::remove(partial_name(file));
+    } else if (exists(symlink_status(file))) {
+      throw InputError(
+          fmt::format("{} is in the way, and Knurl did not write it; choose another --out", file.string()));
+    }
+  }
+}
+
+void RunFolder::append_metrics(std::int64_t step, const Metrics& metrics) {
+  Json line{{"step", step}};
+  for (const auto& [name, value] : metrics) line[name] = value;
+  if (!(metrics_ << dump(line) << '\n' << std::flush)) throw write_failure(metrics_file(path_));
+}
+
+void RunFolder::save(Checkpoint checkpoint, Task& task) const {
+  const NamedArrays weights = task.weights();
+  fs::create_directories(checkpoint_folder(path_, checkpoint));
+  write_safetensors(model_file(path_, checkpoint), weights);
+  const Json state{{"format_version", format_version}, {"step", task.steps()}, {"signature", task.plan().signature}};
+  replace_file(state_file(path_, checkpoint), {dump(state, 2), "\n"});
+}
+
+void RunFolder::write_result(const Result& result) const { replace_file(result_file(path_), {to_json(result), "\n"}); }
+
+std::string_view name_of(Checkpoint checkpoint) { return checkpoint == Checkpoint::best ? "best" : "last"; }
+
+fs::path config_of_run(const fs::path& run) {
+  if (is_regular_file(config_file(run))) return config_file(run);
+  throw InputError(
+      fmt::format("{} is no run folder: it {}", run.string(), exists(run) ? "holds no config.yaml" : "does not exist"));
+}
+
+Checkpoint default_checkpoint(const fs::path& run) {
+  return exists(state_file(run, Checkpoint::best)) ? Checkpoint::best : Checkpoint::last;
+}
+
+std::int64_t load_checkpoint(const fs::path& run, Checkpoint checkpoint, Task& task) {
+  const fs::path state_path = state_file(run, checkpoint);
+  if (!exists(state_path)) throw InputError(fmt::format("{} has no {} checkpoint", run.string(), name_of(checkpoint)));
+  const std::string text = read_file(state_path, 1 << 20);
+  const std::int64_t step = naming_file(state_path, [&] {
+    const Json state = Json::parse(text);
+    if (const auto version = state.at("format_version").get<std::int64_t>(); version != format_version) {
+      throw InputError(
+          fmt::format("its format version is {}, and this Knurl reads {}; use a newer Knurl", version, format_version));
+    }
+    if (const auto signature = state.at("signature").get<std::string>(); signature != task.plan().signature) {
+      throw InputError(fmt::format("it was trained on {}; this environment has {}", signature, task.plan().signature));
+    }
+    return state.at("step").get<std::int64_t>();
+  });
+  const NamedArrays weights = read_safetensors(model_file(run, checkpoint));
+  naming_file(model_file(run, checkpoint), [&] { task.set_weights(weights); });
+  return step;
+}
+
+fs::path default_run_folder(const fs::path& config, const std::vector<std::string>& overrides) {
+  std::string exact = config.stem().string();
+  for (const std::string& text : overrides) {
+    if (!may_change_on_resume(text.substr(0, text.find('=')))) exact += "-" + text;
+  }
+  constexpr std::size_t longest = 120;
+  std::string name = exact.substr(0, longest);
+  const auto is_awkward = [](unsigned char letter) {
+    return std::isalnum(letter) == 0 && !std::strchr("._=-", letter);
+  };
+  std::ranges::replace_if(name, is_awkward, '_');
+  // The hash keeps apart runs whose names were cut or cleaned to the same text.
+  if (name != exact || name.starts_with('.'))
+    name += fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(exact)));
+  return fs::path("runs") / name;
+}
+
+}  // namespace knurl
