@@ -26,6 +26,8 @@ dependencies:
   - pytest >=8
   - pyyaml >=6
   - safetensors >=0.4
+  # Benchmarks
+  - time
   # Lint
   - clang-format 20.*
   - clang-tools 20.*

@@ -24,7 +24,7 @@ with_apt_and_pip() {
   command -v apt-get >/dev/null ||
     fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
   local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
-    nlohmann-json3-dev)
+    nlohmann-json3-dev time)
   local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4")
   local missing=() as_root=()
   for package in "${wanted[@]}"; do

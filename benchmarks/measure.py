@@ -1,0 +1,40 @@
+"""Running a trainer as a process, and recording what it cost."""
+
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+KNURL = ROOT / "build/bin/knurl"
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    updates: int
+    mean_return: float
+    megabytes: float
+
+
+def run_process(command: Command) -> tuple[Any, float, float]:
+    """Returns the JSON that it prints, its seconds and its peak resident megabytes."""
+    # GNU time starts the process, because a child's peak includes that of the large Python that forked it.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        began = time.perf_counter()
+        output = subprocess.check_output(["time", "--format=%M", "--output", peak.name, *command])
+        seconds = time.perf_counter() - began
+        return json.loads(output), seconds, int(peak.read()) * 1024 / 1e6
+
+
+def train_knurl(config: Path, *overrides: str) -> Measurement:
+    """The time is the whole process: start-up, evaluations and checkpoints too."""
+    with tempfile.TemporaryDirectory() as run:
+        result, seconds, megabytes = run_process([KNURL, "train", config, *overrides, "--out", run, "--json", "-q"])
+    return Measurement(seconds, result["updates"], result["metrics"]["mean_return"], megabytes)
