@@ -41,6 +41,7 @@ HWY_INLINE float total(Vec values) { return hn::GetLane(hn::SumOfLanes(d, values
 const Kernels* table() {
   static const Kernels kernels{.target = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
                                .multiply = multiply,
+                               .live_columns = live_columns,
                                .transpose = transpose,
                                .sum_columns = sum_columns,
                                .activate = activate,

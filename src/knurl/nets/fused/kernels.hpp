@@ -12,6 +12,8 @@
 
 namespace knurl::fused {
 
+using Indices = std::span<const std::uint32_t>;
+
 /// out = left * right + bias. `left` is read an element at a time, so its steps can also express a transpose.
 struct Product {
   const float* left;
@@ -19,6 +21,10 @@ struct Product {
   std::size_t left_depth_step;
   Matrix right;
   Matrix out;
+  /// The rows of `out` to write, and the rows of `right` to sum over. Leaving out those where `left` is all 0 changes
+  /// no sum, and a trained ReLU net has many units that no row of a batch activates.
+  Indices rows;
+  Indices depth;
   const float* bias = nullptr;
   bool relu = false;
 };
@@ -54,6 +60,8 @@ struct Kernels {
   std::string_view target;
 
   void (*multiply)(const Product& product);
+  /// Lists the columns that are not all 0, in `room`, which has a place for every column.
+  Indices (*live_columns)(Matrix matrix, std::uint32_t* room);
   void (*transpose)(Matrix from, Matrix to);
   void (*sum_columns)(Matrix matrix, float* sums);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "knurl/nets/estimator.hpp"
 #include "knurl/nets/fused/kernels.hpp"
@@ -34,6 +35,7 @@ class FusedLayer {
  private:
   [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(weight_rows_); }
   [[nodiscard]] float* biases(Slot slot) const { return parameters(slot).row(weight_rows_); }
+  [[nodiscard]] Indices rows_of(Matrix batch) const { return {counting_.data(), batch.rows}; }
   [[nodiscard]] Normalization normalization(bool training) const;
   float dense_backward(const Dense& dense, Matrix in, Matrix in_gradient);
 
@@ -50,6 +52,10 @@ class FusedLayer {
   Buffer transposed_weights_;
   Buffer normalized_;
   Buffer inverse_deviations_;
+  std::vector<std::uint32_t> counting_;
+  std::vector<std::uint32_t> input_room_;
+  std::vector<std::uint32_t> output_room_;
+  Indices live_inputs_;
 };
 
 }  // namespace knurl::fused

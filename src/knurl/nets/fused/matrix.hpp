@@ -10,8 +10,10 @@ namespace knurl::fused {
 /// Floats in the widest vector. The layout is the same on every target.
 inline constexpr std::size_t line_floats = 16;
 
+/// Rows that are a large power of two apart would share a few sets of the cache, so those get a spare line.
 [[nodiscard]] constexpr std::size_t stride_for(std::size_t columns) {
-  return (columns + line_floats - 1) / line_floats * line_floats;
+  const std::size_t lines = (columns + line_floats - 1) / line_floats;
+  return (lines % 8 == 0 && lines > 0 ? lines + 1 : lines) * line_floats;
 }
 
 /// Rows of `stride` floats. In weights and gradients, the padding past `columns` is always 0.

@@ -5,7 +5,7 @@ constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 
 
 /// Each sum runs over the depth in order, so a row's result does not depend on its tile or on the batch around it.
 template <std::size_t Rows, std::size_t Vectors>
-HWY_INLINE void multiply_tile(const Product& product, std::size_t first_row, std::size_t first_column) {
+HWY_INLINE void multiply_tile(const Product& product, const std::uint32_t* rows, std::size_t first_column) {
   Vec sums[Rows][Vectors];
 #pragma GCC unroll 8
   for (std::size_t v = 0; v < Vectors; ++v) {
@@ -14,29 +14,29 @@ HWY_INLINE void multiply_tile(const Product& product, std::size_t first_row, std
     for (std::size_t r = 0; r < Rows; ++r) sums[r][v] = start;
   }
 
-  const std::size_t row_step = product.left_row_step;
-  const float* left = product.left + first_row * row_step;
-  const float* right = product.right.data + first_column;
-  for (std::size_t k = product.right.rows; k > 0; --k, left += product.left_depth_step, right += product.right.stride) {
+  const float* left[Rows];
+#pragma GCC unroll 8
+  for (std::size_t r = 0; r < Rows; ++r) left[r] = product.left + rows[r] * product.left_row_step;
+  for (const std::size_t k : product.depth) {
+    const float* right = product.right.row(k) + first_column;
     Vec across[Vectors];
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) across[v] = hn::Load(d, right + v * lanes);
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
-      const Vec factor = hn::Set(d, left[r * row_step]);
+      const Vec factor = hn::Set(d, left[r][k * product.left_depth_step]);
 #pragma GCC unroll 8
       for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, across[v], sums[r][v]);
     }
   }
 
   const bool relu = product.relu;
-  const std::size_t stride = product.out.stride;
-  float* out = product.out.row(first_row) + first_column;
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
+    float* out = product.out.row(rows[r]) + first_column;
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) {
-      hn::Store(relu ? rectify(sums[r][v]) : sums[r][v], d, out + r * stride + v * lanes);
+      hn::Store(relu ? rectify(sums[r][v]) : sums[r][v], d, out + v * lanes);
     }
   }
 }
@@ -46,11 +46,11 @@ template <std::size_t Vectors>
 HWY_NOINLINE void multiply_panel(const Product& product, std::size_t first_column) {
   // A narrow panel needs more rows to keep enough sums in flight.
   constexpr std::size_t tall = Vectors == 1 ? 8 : 6;
-  const std::size_t rows = product.out.rows;
+  const std::size_t rows = product.rows.size();
   std::size_t row = 0;
-  for (; row + tall <= rows; row += tall) multiply_tile<tall, Vectors>(product, row, first_column);
-  for (; row + 4 <= rows; row += 4) multiply_tile<4, Vectors>(product, row, first_column);
-  for (; row < rows; ++row) multiply_tile<1, Vectors>(product, row, first_column);
+  for (; row + tall <= rows; row += tall) multiply_tile<tall, Vectors>(product, &product.rows[row], first_column);
+  for (; row + 4 <= rows; row += 4) multiply_tile<4, Vectors>(product, &product.rows[row], first_column);
+  for (; row < rows; ++row) multiply_tile<1, Vectors>(product, &product.rows[row], first_column);
 }
 
 void multiply(const Product& product) {
@@ -59,6 +59,22 @@ void multiply(const Product& product) {
   for (; done + tile_vectors <= vectors; done += tile_vectors) multiply_panel<tile_vectors>(product, done * lanes);
   for (; done + 2 <= vectors; done += 2) multiply_panel<2>(product, done * lanes);
   if (done < vectors) multiply_panel<1>(product, done * lanes);
+}
+
+Indices live_columns(Matrix matrix, std::uint32_t* room) {
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < matrix.columns; first += lanes) {
+    Vec bits = hn::Zero(d);
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < matrix.rows; ++row) bits = hn::Or(bits, hn::Load(d, matrix.row(row) + first));
+    HWY_ALIGN float any[lanes];
+    hn::Store(bits, d, any);
+    for (std::size_t i = 0; i < std::min(lanes, matrix.columns - first); ++i) {
+      room[count] = static_cast<std::uint32_t>(first + i);
+      count += any[i] != 0 ? 1 : 0;
+    }
+  }
+  return {room, count};
 }
 
 /// Dealing even and odd elements apart, log2(lanes) times over, transposes a square.
