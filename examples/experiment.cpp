@@ -6,12 +6,13 @@
 int main(int count, char** words) try {
   knurl::Experiment experiment;
   experiment.env.id = "CartPole-v1";
-  experiment.agent = {.type = knurl::AgentType::ddqn, .n_step = 10, .learn_every_steps = 4, .target_sync_steps = 200};
-  experiment.exploration = knurl::EpsilonGreedy{knurl::LinearDecay{.start = 1, .end = 0.05, .steps = 5000}};
+  experiment.agent = {.type = knurl::AgentType::ddqn, .n_step = 30, .learn_every_steps = 4, .target_sync_steps = 200};
+  experiment.memory = knurl::UniformMemory{.capacity = 10'000};
+  experiment.exploration = knurl::EpsilonGreedy{knurl::LinearDecay{.start = 1, .end = 0.05, .steps = 3000}};
   experiment.loss = knurl::MeanSquaredError{};
-  experiment.optimizer.learning_rate = 2e-3;
-  experiment.train = {.steps = 200'000, .stop_at = 475};
-  experiment.eval.every_steps = 2000;
+  experiment.optimizer.learning_rate = 8e-3;
+  experiment.train = {.steps = 100'000, .stop_at = 500};
+  experiment.eval.every_steps = 1000;
 
   const knurl::Result result =
       knurl::train(experiment, {.out = count > 1 ? words[1] : "runs/example", .restart = true});
