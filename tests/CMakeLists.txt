@@ -1,0 +1,48 @@
+# Catch2 tests the library from inside. pytest uses the program as a user does, beside the real Gymnasium, PyYAML and
+# safetensors.
+find_package(Catch2 CONFIG REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+
+add_library(knurl_test_main OBJECT support/main.cpp)
+knurl_compile(knurl_test_main)
+target_include_directories(knurl_test_main INTERFACE .)
+target_link_libraries(knurl_test_main PUBLIC knurl fmt::fmt Catch2::Catch2)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(knurl_test_main PUBLIC Catch2::Catch2WithMain)
+endif()
+
+function(knurl_test name)
+  add_executable(test_${name} ${ARGN})
+  knurl_compile(test_${name})
+  target_link_libraries(test_${name} PRIVATE knurl_test_main)
+  target_compile_options(test_${name} PRIVATE -O0) # They spend their time in the library, and so compile much sooner.
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+knurl_test(core core/schedule_test.cpp core/state_test.cpp)
+knurl_test(envs envs/driver_test.cpp envs/plugin_test.cpp)
+knurl_test(memories memories/memory_test.cpp)
+knurl_test(explorations explorations/exploration_test.cpp)
+knurl_test(nets nets/estimator_test.cpp)
+knurl_test(agents agents/dqn_test.cpp)
+knurl_test(allocations agents/allocation_test.cpp)
+knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/safetensors_test.cpp
+                   runners/train_test.cpp)
+if(LibTorch_FOUND)
+  target_compile_definitions(knurl_test_main INTERFACE KNURL_HAS_TORCH)
+  knurl_test(backends_agree nets/backends_agree_test.cpp)
+endif()
+
+knurl_module(test_plugin "${CMAKE_CURRENT_BINARY_DIR}" faulty envs/faulty_plugin.c)
+
+function(knurl_pytest name)
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "KNURL_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 1800)
+endfunction()
+
+knurl_pytest(program --ignore tests/packaging)
+if(KNURL_INSTALL)
+  knurl_pytest(packaging tests/packaging)
+  set_tests_properties(packaging PROPERTIES LABELS packaging)
+endif()

@@ -1,0 +1,128 @@
+#include "knurl/envs/plugin.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "knurl/envs/plugin_env.hpp"
+#include "support/catch.hpp"
+#include "support/scripted_env.hpp"
+
+using namespace knurl;
+using namespace knurl::test;
+
+namespace {
+
+/// Owns heap, takes options, and masks the action that it was last given.
+class Counter {
+ public:
+  static constexpr const char* id = "Counter";
+  static constexpr int observation_size = 1;
+  static constexpr int action_count = 2;
+  static constexpr std::array option_names{"start", "fault"};
+  static inline const auto alive = std::make_shared<int>();
+
+  explicit Counter(const plugin::Options& options)
+      : start_(static_cast<float>(options.number("start", 0))), fault_(options.text("fault", "")) {}
+
+  void reset(std::uint64_t /*seed*/) { count_ = start_; }
+
+  plugin::Outcome step(int action) {
+    if (fault_ == "throw") throw std::runtime_error("the engine stalled");
+    count_ += fault_ == "nan" ? NAN : static_cast<float>(action);
+    last_ = action;
+    return {};
+  }
+
+  void observe(std::span<float> observation) const { observation[0] = count_; }
+  [[nodiscard]] bool is_legal(int action) const { return action != last_ && fault_ != "stuck"; }
+
+ private:
+  float start_;
+  std::string fault_;
+  float count_ = 0;
+  int last_ = -1;
+  std::shared_ptr<int> token_ = alive;
+};
+
+EnvDriver counters(const Settings& options) {
+  EnvDriver env(make_plugin_env(*plugin::env_at<Counter>(0), options), 2, 0);
+  env.start(Random(0, "episodes"));
+  return env;
+}
+
+/// A valid description of an environment, for a test to spoil.
+struct Description {
+  std::uint32_t extent = 3;
+  KnurlSpace observation{sizeof(KnurlSpace), KNURL_BOX, KNURL_UINT8, 1, &extent, nullptr, nullptr, 0, 0};
+  KnurlSpace action{sizeof(KnurlSpace), KNURL_DISCRETE, 0, 0, nullptr, nullptr, nullptr, 4, -1};
+  KnurlSpec spec{sizeof(KnurlSpec), 0, &observation, &action, 8, 77, 0, nullptr};
+};
+
+EnvSpec spec_from(const std::function<void(Description&)>& change) {
+  static const KnurlSpec* offered = nullptr;
+  Description description;
+  change(description);
+  offered = &description.spec;
+  KnurlEnv plugin{};
+  plugin.size = sizeof(KnurlEnv);
+  plugin.id = "Raw";
+  plugin.create = [](const KnurlOption*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
+    *spec = std::exchange(offered, nullptr);
+    return std::int32_t{KNURL_OK};
+  };
+  plugin.destroy = [](void*) {};
+  return make_plugin_env(plugin, {})->spec();
+}
+
+}  // namespace
+
+TEST_CASE("a one-copy class becomes a batch whose copies share nothing") {
+  EnvDriver env = counters({{"start", 5.0}});
+  env.step(std::vector{1, 0});
+  CHECK(floats(env.observations(env.current())) == std::vector{6.0F, 5.0F});
+  CHECK(env.current().masks == std::vector<std::uint8_t>{1, 0, 0, 1});
+  CHECK_FALSE(env.spec().plain_state);
+}
+
+TEST_CASE("every copy is destroyed, also after a failure") {
+  {
+    EnvDriver env = counters({{"fault", "throw"}});
+    CHECK(Counter::alive.use_count() > 2);
+    CHECK_THROWS_WITH(env.step(std::vector{0, 0}), "Counter failed in step: the engine stalled");
+  }
+  CHECK(Counter::alive.use_count() == 1);
+}
+
+TEST_CASE("bad output from a plugin names it") {
+  CHECK_THROWS_WITH(counters({{"fault", "nan"}}).step(std::vector{0, 0}), says("Counter gave an observation of nan"));
+  CHECK_THROWS_WITH(counters({{"fault", "stuck"}}), says("Counter gave a mask with no legal action in copy 0"));
+}
+
+TEST_CASE("a bad option is the user's mistake") {
+  CHECK_THAT(message_of<OptionError>([] { return counters({{"strat", 1.0}}); }), says("did you mean 'start'?"));
+  CHECK_THAT(message_of<OptionError>([] { return counters({{"start", "far"}}); }), says("'far'; expected a number"));
+}
+
+TEST_CASE("fields past a plugin's size count as zero") {
+  CHECK(spec_from([](Description&) {}).max_episode_steps == 77);
+  const EnvSpec older = spec_from([](Description& it) { it.spec.size = offsetof(KnurlSpec, max_episode_steps); });
+  CHECK(older.max_episode_steps == 0);
+  CHECK(older.action_start == -1);
+  CHECK(older.observation_type == DType::uint8);
+}
+
+TEST_CASE("a description that Knurl cannot serve is refused at the start") {
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.spec.size = 0; }), says("must give a KnurlSpec"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.type = 9; }), says("float32 or uint8"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.rank = 9; }), says("rank 9"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.extent = 0; }), says("0 elements"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.action.kind = KNURL_BOX; }), says("fixed list of actions"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.action.count = 0; }), says("has 0 actions"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.spec.state_bytes = 1ULL << 60; }), says("cannot fit"));
+}
+
+TEST_CASE("CartPole is bundled, with both time limits") {
+  CHECK(make_env({.id = "CartPole-v0"})->spec().max_episode_steps == 200);
+  CHECK(make_env({.id = "CartPole-v1"})->spec().max_episode_steps == 500);
+  CHECK_THROWS_WITH(make_env({.id = "CartPole"}), says("expected one of: CartPole-v0, CartPole-v1"));
+}

@@ -1,0 +1,186 @@
+// `fused` against LibTorch's autograd and optimizers, on every vector target that this CPU can run.
+#include <algorithm>
+#include <cmath>
+
+#include "knurl/nets/backends.hpp"
+#include "knurl/nets/fused/fused_estimator.hpp"
+#include "support/catch.hpp"
+
+using namespace knurl;
+using Slot = Estimator::Slot;
+
+namespace {
+
+struct Case {
+  std::vector<Layer> layers{Dense{33, Activation::tanh}, Dense{31, Activation::tanh}};
+  std::size_t inputs = 5;
+  std::size_t outputs = 3;
+  std::size_t rows = 33;
+  LossOptions loss = MeanSquaredError{};
+  OptimizerOptions optimizer{Sgd{}};
+  bool by_column = false;
+  double input_scale = 2;
+  /// Added to the biases of every third unit, before each step in turn.
+  std::vector<float> bias_shifts{0, 0, 0};
+};
+
+std::vector<float> noise(Random& random, std::size_t count, double scale) {
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * scale);
+  return values;
+}
+
+/// Sums in another order differ by a share of their largest term, so the allowance follows the largest element.
+void check_close(std::span<const float> found, std::span<const float> expected, float least_scale = 1e-2F) {
+  REQUIRE(found.size() == expected.size());
+  float scale = least_scale;
+  for (const float value : expected) scale = std::max(scale, std::abs(value));
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (std::abs(found[i] - expected[i]) <= 1e-4F * scale) continue;
+    FAIL("element " << i << " is " << found[i] << "; torch has " << expected[i]);
+  }
+}
+
+void check_slot(Estimator& ours, Estimator& reference, Slot slot) {
+  const NamedArrays found = ours.read(slot);
+  const NamedArrays expected = reference.read(slot);
+  REQUIRE(found.size() == expected.size());
+  for (const auto& [name, array] : expected) {
+    INFO(name << " in slot " << static_cast<int>(slot));
+    REQUIRE(found.at(name).shape() == array.shape());
+    check_close(found.at(name).view().as<float>(), array.view().as<float>(),
+                slot == Slot::second_moment ? 1e-8F : 1e-2F);
+  }
+}
+
+void shift_biases(Estimator& estimator, float shift) {
+  NamedArrays weights = estimator.read(Slot::weights);
+  for (auto& [name, array] : weights) {
+    if (!name.ends_with(".bias") || name.starts_with("head")) continue;
+    std::vector<float> biases(array.view().as<float>().begin(), array.view().as<float>().end());
+    for (std::size_t unit = 0; unit < biases.size(); unit += 3) biases[unit] = shift;
+    array = Array(biases, array.shape());
+  }
+  estimator.set_weights(weights);
+}
+
+void compare_step(const Case& test, Estimator& ours, Estimator& reference, Random& random) {
+  const std::vector<float> inputs = noise(random, test.rows * test.inputs, test.input_scale);
+  const std::vector<float> values = noise(random, test.rows * (test.by_column ? 1 : test.outputs), 2);
+  std::vector<std::int32_t> columns(test.by_column ? test.rows : 0);
+  for (std::int32_t& column : columns) column = static_cast<std::int32_t>(random.below(test.outputs));
+
+  std::vector<float> found(test.rows * test.outputs);
+  std::vector<float> expected(found.size());
+  ours.predict(inputs, found);
+  reference.predict(inputs, expected);
+  check_close(found, expected);
+
+  ours.fit(inputs, {values, columns}, 0.01);
+  reference.fit(inputs, {values, columns}, 0.01);
+  CHECK(ours.loss() == Approx(reference.loss()).epsilon(1e-4));
+  ours.errors(found);
+  reference.errors(expected);
+  check_close(std::span(found).first(test.rows), std::span(expected).first(test.rows));
+  // `fused` applies clip_norm inside its update, so only the weights and moments show it.
+  if (!test.optimizer.clip_norm) check_slot(ours, reference, Slot::gradients);
+  for (const Slot slot : {Slot::weights, Slot::first_moment, Slot::second_moment}) check_slot(ours, reference, slot);
+}
+
+void compare(const Case& test) {
+  const EstimatorSpec spec{plan_net({test.layers}, test.inputs, test.outputs), test.loss, test.optimizer, test.rows};
+  for (const fused::Kernels* kernels : fused::all_kernels()) {
+    INFO(kernels->target);
+    const auto ours = fused::make_estimator(spec, *kernels);
+    const auto reference = make_estimator(Backend::torch, spec);
+    Random random(1, "data");
+    for (Estimator* estimator : {ours.get(), reference.get()}) {
+      estimator->set_weights(initial_weights(spec.net, random));
+    }
+    for (const float shift : test.bias_shifts) {
+      for (Estimator* estimator : {ours.get(), reference.get()}) {
+        if (shift != 0) shift_biases(*estimator, shift);
+      }
+      compare_step(test, *ours, *reference, random);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the back ends agree at awkward sizes") {
+  const std::size_t inputs = GENERATE(1, 31, 32, 33);
+  const std::int64_t units = GENERATE(1, 31, 32, 33);
+  const std::size_t outputs = GENERATE(1, 31, 32, 33);
+  const std::size_t rows = GENERATE(1, 31, 32, 33);
+  CAPTURE(inputs, units, outputs, rows);
+  compare({.layers = {Dense{units, Activation::relu}, Dense{units, Activation::tanh}},
+           .inputs = inputs,
+           .outputs = outputs,
+           .rows = rows,
+           .optimizer = {Sgd{0.9}}});
+}
+
+TEST_CASE("the back ends agree on every activation, near 0 and far from it") {
+  const auto activation = static_cast<Activation>(GENERATE(range(0, static_cast<int>(Activation::tanh) + 1)));
+  const double scale = GENERATE(2, 300);
+  CAPTURE(activation, scale);
+  compare({.layers = {Dense{33, activation}}, .input_scale = scale, .bias_shifts = {0}});
+  compare({.layers = {Dense{31, activation}, LayerNorm{activation}, Dense{33, activation}}});
+}
+
+TEST_CASE("the back ends agree on layer norm") {
+  const std::int64_t units = GENERATE(1, 31, 32, 33);
+  CAPTURE(units);
+  compare({.layers = {LayerNorm{}, Dense{units, Activation::sigmoid}, LayerNorm{Activation::tanh, 1e-2}}});
+}
+
+TEST_CASE("the back ends agree on wide layers whose units fall idle and wake") {
+  const std::int64_t units = GENERATE(64, 128, 256);
+  CAPTURE(units);
+  compare({.layers = {Dense{units, Activation::relu}, Dense{units, Activation::relu}},
+           .rows = 16,
+           .optimizer = {Sgd{0.9}},
+           .by_column = true,
+           .bias_shifts = {0, -100, 0.1F, -100}});
+}
+
+TEST_CASE("the back ends agree on every loss, with and without chosen columns") {
+  const auto loss = GENERATE(as<LossOptions>(), Huber{}, Huber{0.3}, MeanSquaredError{}, MeanAbsoluteError{});
+  const bool by_column = GENERATE(false, true);
+  CAPTURE(loss.index(), by_column);
+  compare({.loss = loss, .by_column = by_column});
+}
+
+TEST_CASE("the back ends agree on L1 and L2") {
+  compare({.layers = {Dense{33, Activation::tanh, 0.01, 0}, Dense{31, Activation::relu, 0.02, 0.1}}});
+}
+
+TEST_CASE("the back ends agree on every optimizer, with and without clipping") {
+  // With the default epsilons, the rounding of a gradient near 0 would decide the sign of a whole step.
+  using Rule = decltype(OptimizerOptions::type);
+  OptimizerOptions optimizer{GENERATE(as<Rule>(), Sgd{}, Sgd{0.9}, Sgd{0.8, true, 0.1}, Adam{.epsilon = 1e-4},
+                                      Adam{0.5, 0.9, 1e-4, 0.1}, AdamW{.epsilon = 1e-4, .weight_decay = 0.5},
+                                      RmsProp{.epsilon = 1e-3}, RmsProp{0.9, 0.5, 1e-3, 0.1}, Adagrad{1e-4},
+                                      Adagrad{1e-4, 0.1})};
+  optimizer.clip_norm = GENERATE(as<std::optional<double>>(), std::nullopt, 0.05, 1000);
+  optimizer.clip_value = GENERATE(as<std::optional<double>>(), std::nullopt, 0.01);
+  CAPTURE(optimizer.type.index(), optimizer.clip_norm.value_or(0), optimizer.clip_value.value_or(0));
+  compare({.optimizer = optimizer, .bias_shifts = std::vector<float>(5)});
+}
+
+TEST_CASE("either back end goes on from the other's saved state") {
+  const Case test{.optimizer = {Adam{.epsilon = 1e-4}}};
+  const EstimatorSpec spec{plan_net({test.layers}, test.inputs, test.outputs), test.loss, test.optimizer, test.rows};
+  const bool from_torch = GENERATE(false, true);
+  const auto first = make_estimator(from_torch ? Backend::torch : Backend::fused, spec);
+  const auto second = make_estimator(from_torch ? Backend::fused : Backend::torch, spec);
+  Random random(1, "data");
+  first->set_weights(initial_weights(spec.net, random));
+  first->fit(noise(random, test.inputs, 1), {noise(random, test.outputs, 1)}, 0.01);
+
+  NamedArrays state;
+  first->persist(Archive::saving_to(state));
+  second->persist(Archive::restoring_from(state));
+  compare_step(test, *second, *first, random);
+}

@@ -1,0 +1,75 @@
+"""Each way of getting Knurl, used from outside the checkout with no environment active."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from program import BUILD, ROOT, run
+
+CONFIG = "share/knurl/configs/cartpole.yaml"
+BARE = {"PATH": "/usr/bin:/bin"}
+
+
+def cached(name):
+    found = re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def build_examples(*settings):
+    """With the system's compiler, unless `settings` name another."""
+    tools = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={cached('CMAKE_MAKE_PROGRAM')}"]
+    user = {**os.environ, **BARE}
+    run(cached("CMAKE_COMMAND"), "-S", "project", "-B", "built", *tools, *settings, env=user)
+    run(cached("CMAKE_COMMAND"), "--build", "built", env=user)
+    assert "Mean return" in run("built/experiment", env=BARE).stdout
+    assert "the room settles" in run("built/own_loop", env=BARE).stdout
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("with space")
+    run(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake", "-B", folder / "packed")
+    [archive] = folder.glob("packed/*.tar.gz")
+    run("tar", "-xf", archive, "-C", folder)
+    shutil.rmtree(folder / "packed")
+    yield next(folder.glob("knurl-*"))
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("backend", ["fused", "torch"])
+def test_the_archive_trains_with_only_its_own_and_the_systems_libraries(unpacked, backend):
+    command = [unpacked / "bin/knurl", "train", unpacked / CONFIG, f"run.backend={backend}", "--json"]
+    done = run(*command, env={**BARE, "LD_DEBUG": "libs"})
+    assert json.loads(done.stdout).items() >= {"backend": backend, "status": "reached_goal"}.items()
+    loaded = re.findall(r"calling init: (.+)", done.stderr)
+    assert any("cartpole" in library for library in loaded)
+    assert [library for library in loaded if not library.startswith((str(unpacked), "/lib", "/usr/lib"))] == []
+
+
+def test_find_package_finds_the_archive(unpacked):
+    shutil.copytree(unpacked / "share/knurl/examples", "project")
+    build_examples(f"-DCMAKE_PREFIX_PATH={unpacked}")
+
+
+def test_an_installation_trains_and_find_package_finds_it():
+    prefix = Path("prefix").resolve()
+    run(cached("CMAKE_COMMAND"), "--install", BUILD, "--prefix", prefix)
+    run(prefix / "bin/knurl", "train", prefix / CONFIG, "run.backend=torch", "train.steps=1500", env=BARE)
+    shutil.copytree(prefix / "share/knurl/examples", "project")
+    build_examples(f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content_builds_knurl_from_a_git_url():
+    """It fetches the last commit, not the working tree."""
+    shutil.copytree(ROOT / "examples", "project")
+    commit = run("git", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
+    fetch = f"""include(FetchContent)
+  FetchContent_Declare(knurl GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
+  FetchContent_MakeAvailable(knurl)"""
+    lists = Path("project/CMakeLists.txt")
+    lists.write_text(lists.read_text().replace("find_package(knurl REQUIRED)", fetch))
+    build_examples(f"-DCMAKE_PREFIX_PATH={cached('CMAKE_PREFIX_PATH')}", f"-DGIT_EXECUTABLE={shutil.which('git')}")
+    assert Path("built/_deps/knurl-build/lib/libknurl.so").exists()

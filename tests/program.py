@@ -1,0 +1,33 @@
+"""Running the built program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("KNURL_BUILD", ROOT / "build"))
+KNURL = BUILD / "bin/knurl"
+FAULTY_PLUGIN = BUILD / "tests/faulty.so"
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=1200, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def knurl(*words, status=0):
+    return run(KNURL, *words, status=status)
+
+
+def knurl_json(*words):
+    return json.loads(knurl(*words, "--json").stdout)
+
+
+def metrics_of(folder):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def contents_of(folder):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}

@@ -1,0 +1,28 @@
+import pytest
+from program import BUILD, ROOT, knurl, knurl_json, run
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_ready_config_solves_cartpole(seed):
+    result = knurl_json("train", ROOT / "configs/cartpole.yaml", f"seed={seed}")
+    assert result["status"] == "reached_goal"
+    assert result["metrics"]["mean_return"] >= 475
+
+
+@pytest.mark.parametrize("name", ["small", "zoo"])
+def test_the_benchmarks_configs_are_valid(name):
+    assert "parameters" in knurl("config", "check", ROOT / f"benchmarks/{name}.yaml").stdout
+
+
+def test_an_agent_learns_in_a_programs_own_loop():
+    assert "the room settles" in run(BUILD / "examples/own_loop").stdout
+
+
+def test_an_experiment_in_cpp_leaves_a_run_that_the_program_reads():
+    run(BUILD / "examples/experiment", "run")
+    assert knurl_json("eval", "run")["metrics"]["mean_return"] > 400
+
+
+def test_a_users_plugin_is_learned():
+    result = knurl_json("train", ROOT / "examples/catch_game.yaml", f"env.plugin={BUILD}/examples/libcatch_game.so")
+    assert result["metrics"]["mean_return"] > 0.9
