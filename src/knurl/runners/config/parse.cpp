@@ -33,6 +33,16 @@ std::set<int> lines_indented_by_tab(const std::string& text) {
   return numbers;
 }
 
+/// What yaml-cpp may have stumbled on, and an editor does not show.
+std::string invisible_cause(const std::string& text, int line_number) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 0; number < line_number; ++number) std::getline(lines, line);
+  if (line.find("\u00a0") != std::string::npos) return "found a no-break space; type an ordinary space in its place";
+  if (line.find('\r') < line.find_last_not_of('\r')) return "found lines that end in CR alone; save it with LF or CRLF";
+  return "";
+}
+
 class Builder final : public YAML::EventHandler {
  public:
   Builder(std::shared_ptr<const Source> source, const std::string& text)
@@ -41,8 +51,9 @@ class Builder final : public YAML::EventHandler {
   Node take() { return std::move(root_); }
 
   /// yaml-cpp seldom says that a tab is what it stumbled on.
-  [[nodiscard]] InputError syntax_error(const YAML::Exception& error) const {
+  [[nodiscard]] InputError syntax_error(const YAML::Exception& error, const std::string& text) const {
     const Place place = at(error.mark);
+    if (const std::string cause = invisible_cause(text, place.line); !cause.empty()) return place.error("", cause);
     const bool in_brackets = !open_.empty() && !open_.back().indented;
     const auto tab = tab_lines_.upper_bound(place.line + 1);
     if (!in_brackets && tab != tab_lines_.begin() && *std::prev(tab) >= place.line - 1) {
@@ -56,7 +67,10 @@ class Builder final : public YAML::EventHandler {
     return place.error("", fmt::format("this is not valid YAML: {}; check the indentation and quotes", error.msg));
   }
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  /// At a stray comma, yaml-cpp would start empty documents for ever.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(document_start_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray character");
+  }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add({.place = at(mark)}, anchor); }
@@ -196,6 +210,7 @@ class Builder final : public YAML::EventHandler {
   Node root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
+  int document_start_ = -1;
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
 };
@@ -210,7 +225,7 @@ Node parse(const std::string& text, Source source) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw builder.syntax_error(error);
+    throw builder.syntax_error(error, text);
   }
   return builder.take();
 }
