@@ -34,6 +34,14 @@ TEST_CASE("a file that is cut off anywhere is refused by name") {
   }
 }
 
+TEST_CASE("a header nested deeper than the stack is refused") {
+  test::TemporaryFolder folder;
+  const std::string header = R"({"a":)" + std::string(500'000, '[') + std::string(500'000, ']') + R"(,"b":1})";
+  const std::uint64_t length = header.size();
+  const auto file = folder.write("deep", std::string(reinterpret_cast<const char*>(&length), sizeof length) + header);
+  CHECK_THAT(message_of<InputError>([&] { return read_safetensors(file); }), says("it is damaged"));
+}
+
 TEST_CASE("a damaged file is read or refused, and nothing worse") {
   test::TemporaryFolder folder;
   write_safetensors(folder / "file", samples());

@@ -10,6 +10,8 @@
 namespace knurl {
 
 using Json = nlohmann::ordered_json;
+/// For reading files. The ordered kind takes quadratic time over many keys, and overflows the stack on deep nesting.
+using ParsedJson = nlohmann::json;
 
 /// Bytes that are not UTF-8, as a path may hold, become U+FFFD.
 [[nodiscard]] inline std::string dump(const Json& json, int indent = -1) {

@@ -122,7 +122,7 @@ std::int64_t load_checkpoint(const fs::path& run, Checkpoint checkpoint, Task& t
   if (!exists(state_path)) throw InputError(fmt::format("{} has no {} checkpoint", run.string(), name_of(checkpoint)));
   const std::string text = read_file(state_path, 1 << 20);
   const std::int64_t step = naming_file(state_path, [&] {
-    const Json state = Json::parse(text);
+    const auto state = ParsedJson::parse(text);
     if (const auto version = state.at("format_version").get<std::int64_t>(); version != format_version) {
       throw InputError(
           fmt::format("its format version is {}, and this Knurl reads {}; use a newer Knurl", version, format_version));
@@ -149,8 +149,9 @@ fs::path default_run_folder(const fs::path& config, const std::vector<std::strin
   };
   std::ranges::replace_if(name, is_awkward, '_');
   // The hash keeps apart runs whose names were cut or cleaned to the same text.
-  if (name != exact || name.starts_with('.'))
+  if (name != exact || name.starts_with('.')) {
     name += fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(exact)));
+  }
   return fs::path("runs") / name;
 }
 

@@ -22,11 +22,12 @@ constexpr std::uint64_t longest_header = 16 << 20;
 /// In the order of DType.
 constexpr std::array<std::string_view, 5> type_codes{"F32", "U8", "I32", "I64", "F64"};
 
-Array read_array(const Json& entry, std::string_view data) {
+Array read_array(const ParsedJson& entry, std::string_view data) {
   const auto code = entry.at("dtype").get<std::string>();
   const auto* known = std::ranges::find(type_codes, code);
-  if (known == type_codes.end())
+  if (known == type_codes.end()) {
     throw InputError(fmt::format("its type is {}; {}", quote(code), suggest("", type_codes)));
+  }
   const auto type = static_cast<DType>(known - type_codes.begin());
   const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
   if (begin > end || end > data.size() || (end - begin) % size_of(type) != 0) {
@@ -42,12 +43,12 @@ NamedArrays parse(std::string_view bytes) {
   if (length > std::min<std::uint64_t>(longest_header, bytes.size() - length_bytes)) {
     throw InputError(fmt::format("its header claims {} bytes; the file may be cut off", length));
   }
-  const Json header = Json::parse(bytes.substr(length_bytes, length));
+  const auto header = ParsedJson::parse(bytes.substr(length_bytes, length));
   const std::string_view data = bytes.substr(length_bytes + length);
 
   NamedArrays arrays;
   std::size_t used = 0;
-  for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
+  for (const auto& [name, entry] : header.get_ref<const ParsedJson::object_t&>()) {
     if (name == "__metadata__") continue;
     try {
       used += (arrays[name] = read_array(entry, data)).view().bytes().size();
