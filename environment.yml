@@ -31,5 +31,6 @@ dependencies:
   # Lint
   - clang-format 20.*
   - clang-tools 20.*
+  - clang-20 # The built-in headers that clang-tidy needs.
   - ruff >=0.12
   - mypy >=1.15

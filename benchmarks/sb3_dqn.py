@@ -53,7 +53,9 @@ def main() -> None:
     )
     trial = Monitor(gymnasium.make(ENV))
     trial.reset(seed=arguments.seed + 1000)
-    until_solved = EvalCallback(trial, StopTrainingOnRewardThreshold(GOAL), n_eval_episodes=10, eval_freq=2500, verbose=0)
+    until_solved = EvalCallback(
+        trial, StopTrainingOnRewardThreshold(GOAL), n_eval_episodes=10, eval_freq=2500, verbose=0
+    )
 
     began = time.perf_counter()
     agent.learn(STEPS, callback=until_solved if arguments.workload == "solve" else None)

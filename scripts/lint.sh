@@ -24,5 +24,8 @@ clang-format --dry-run --Werror "${code[@]}"
 ruff format --check
 ruff check
 mypy "${python_source[@]}"
-printf '%s\0' "${units[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet
+# The compile commands leave out .env/include, which conda's compiler searches by itself.
+printf '%s\0' "${units[@]}" |
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg="-isystem$PWD/.env/include" 2>&1 |
+  sed '/^[0-9]* warnings\? generated/d'
 echo "Lint passed: ${#code[@]} C and C++ files, and all Python."

@@ -67,11 +67,13 @@ EnvSpec spec_from(const std::function<void(Description&)>& change) {
   plugin.size = sizeof(KnurlEnv);
   plugin.id = "Raw";
   plugin.create = [](const KnurlOption*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
-    *spec = std::exchange(offered, nullptr);
+    *spec = offered;
     return std::int32_t{KNURL_OK};
   };
   plugin.destroy = [](void*) {};
-  return make_plugin_env(plugin, {})->spec();
+  const auto env = make_plugin_env(plugin, {});
+  offered = nullptr;
+  return env->spec();
 }
 
 }  // namespace

@@ -111,8 +111,9 @@ TEST_CASE("an extends loop or an endless chain is refused") {
   test::TemporaryFolder folder;
   folder.write("b.yaml", "extends: ./a.yaml");
   CHECK_THAT(refusal_of(folder.write("a.yaml", "extends: b.yaml")), says("b.yaml:1: extends: found a loop"));
-  for (int link = 0; link < 20; ++link)
+  for (int link = 0; link < 20; ++link) {
     folder.write(fmt::format("{}.yaml", link), fmt::format("extends: {}.yaml", link + 1));
+  }
   CHECK_THAT(refusal_of(folder / "0.yaml"), says("limit of 16 files"));
 }
 

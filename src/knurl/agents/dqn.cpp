@@ -60,8 +60,9 @@ void Dqn::learn() {
 
   const std::int64_t syncs = options_.target_blend ? 0 : times_due(options_.target_sync_steps, from, steps_);
   target_syncs_ += syncs;
-  if (syncs > 0 && std::exchange(updates_at_sync_, updates()) != updates())
+  if (syncs > 0 && std::exchange(updates_at_sync_, updates()) != updates()) {
     parts_.target->blend_from(*parts_.online, 1);
+  }
 
   if (parts_.memory->size() == 0) return;  // The first n-step windows are still open.
   const std::int64_t rounds = times_due(options_.learn_every_steps, std::max(from, options_.warmup_steps), steps_);
@@ -101,16 +102,18 @@ std::span<const float> Dqn::row_of(const std::vector<float>& values, std::size_t
 
 Metrics Dqn::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"target_syncs", target_syncs_}, {"learning_rate", learning_rate()}};
-  if (loss_count_ > 0)
+  if (loss_count_ > 0) {
     metrics["loss"] = std::exchange(loss_sum_, 0) / static_cast<double>(std::exchange(loss_count_, 0));
+  }
   parts_.exploration->report(steps_, metrics);
   return metrics;
 }
 
 NamedArrays Dqn::weights() {
   NamedArrays weights = parts_.online->read(Estimator::Slot::weights);
-  for (const auto& [name, array] : weights)
+  for (const auto& [name, array] : weights) {
     check_finite("the net has diverged: part of " + name, array.view().as<float>());
+  }
   return weights;
 }
 

@@ -30,8 +30,9 @@ struct Catalogue {
     if (env_at(0) == nullptr) throw refuse("holds no environment");
 
     for (std::uint32_t index = 0; const KnurlEnv* env = env_at(index); ++index) {
-      if (index == most_envs)
+      if (index == most_envs) {
         throw refuse("lists environments without end; knurl_env_v1 must return null past the last");
+      }
       if (env->size < offsetof(KnurlEnv, init_copy)) throw refuse("does not set KnurlEnv.size to its sizeof");
       if (!env->id || !env->create || !env->destroy || !env->reset || !env->step) {
         throw refuse("must set each of id, create, destroy, reset and step");

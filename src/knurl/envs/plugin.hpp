@@ -194,8 +194,9 @@ class Batched {
     shown.observe(std::span(static_cast<float*>(batch.observations) + copy * observation_size, observation_size));
     if constexpr (has_masks) {
       std::uint8_t* mask = batch.masks + copy * Game::action_count;
-      for (int action = 0; action < static_cast<int>(Game::action_count); ++action)
+      for (int action = 0; action < static_cast<int>(Game::action_count); ++action) {
         mask[action] = shown.is_legal(action);
+      }
     }
   }
 

@@ -11,8 +11,9 @@ namespace {
 /// LibTorch takes longer to load than a small agent takes to train, so only its users pay for it.
 std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
   const std::filesystem::path library = parts_folder() / "backend_torch.so";
-  if (!exists(library))
+  if (!exists(library)) {
     throw OptionError("run.backend", "found torch, but Knurl was built without LibTorch; use fused");
+  }
   void* make = nullptr;
   try {
     make = load_function(library, "knurl_make_torch_estimator");

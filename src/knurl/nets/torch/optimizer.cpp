@@ -23,7 +23,7 @@ OptimizerStep bind(const Parameters& parameters, const auto& options, const auto
   for (const Parameter& parameter : parameters) {
     auto state = std::make_unique<State>();
     adopt(*state, parameter);
-    optimizer->state()[parameter.value.unsafeGetTensorImpl()] = std::move(state);
+    optimizer->state().insert_or_assign(parameter.value.unsafeGetTensorImpl(), std::move(state));
   }
   return [optimizer](double learning_rate, [[maybe_unused]] std::int64_t number) {
     optimizer->param_groups().front().options().set_lr(learning_rate);

@@ -26,7 +26,8 @@ void catch_signals() {
 
 /// Sends whatever an environment prints to stderr, and returns the real stdout.
 std::FILE* reserve_stdout() {
-  std::FILE* real = fdopen(dup(STDOUT_FILENO), "w");
+  const int copy = dup(STDOUT_FILENO);
+  std::FILE* real = copy < 0 ? nullptr : fdopen(copy, "w");
   if (real == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) throw Error("stdout or stderr is closed");
   return real;
 }

@@ -37,8 +37,9 @@ Node inherit(Node tree, std::vector<fs::path> chain) {
   const Node link = *found;
   std::erase_if(tree.children, [](const Node& entry) { return entry.key == "extends"; });
   if (link.is(Node::Kind::null)) return tree;
-  if (!link.is(Node::Kind::scalar))
+  if (!link.is(Node::Kind::scalar)) {
     throw link.place.error("extends", "found " + link.summary() + "; expected one file");
+  }
 
   const fs::path file = chain.back().parent_path() / link.text;
   std::error_code ignored;

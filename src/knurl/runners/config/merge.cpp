@@ -81,8 +81,9 @@ void merge(Node& base, Node patch, const Option* option) {
   open_map(patch, option, patch.place);
   base.place = patch.place;
   const Options fields = make_way(base, patch.children, option);
-  for (const Node& child : patch.children)
+  for (const Node& child : patch.children) {
     merge(entry(base, child.key, child.place), child, field_named(fields, child.key));
+  }
 }
 
 class Override {

@@ -158,8 +158,9 @@ class Builder final : public YAML::EventHandler {
       Node inherited = *merge_key;
       std::erase_if(done.node.children, [](const Node& child) { return child.key == "<<"; });
       for (Node& map : inherited.is(Kind::list) ? inherited.children : std::vector{inherited}) {
-        if (!map.is(Kind::map))
+        if (!map.is(Kind::map)) {
           throw map.place.error(join_key(path(), "<<"), "found " + map.summary() + "; expected a map");
+        }
         for (Node& entry : map.children) {
           if (done.key_lines.emplace(entry.key, 0).second) done.node.children.push_back(std::move(entry));
         }
@@ -193,8 +194,9 @@ class Builder final : public YAML::EventHandler {
       parent.key.reset();
       parent.node.children.push_back(std::move(node));
     } else {
-      if (!node.is(Kind::scalar))
+      if (!node.is(Kind::scalar)) {
         throw node.place.error(path(), "found " + node.summary() + " as a key; expected a name");
+      }
       const auto [first, is_new] = parent.key_lines.emplace(node.text, node.place.line);
       if (!is_new) {
         throw node.place.error(

@@ -20,8 +20,9 @@ InputError mismatch(const Node& node, const Option& option, const std::string& k
 
 void read_choice(const Node& node, const Choice& choice, const std::string& key) {
   const auto index = node.is(Kind::scalar) ? find_name(node.text, choice.names) : std::nullopt;
-  if (!index)
+  if (!index) {
     throw node.place.error(key, fmt::format("found {}; {}", node.summary(), suggest(node.text, choice.names)));
+  }
   choice.set(*index);
 }
 
@@ -48,8 +49,9 @@ InputError unknown_key(const Node& entry, const Section& section, const std::str
       kind.set(i);
       if (std::ranges::count(names_of(section.fields()), entry.key) > 0) owners.push_back(kind.names[i]);
     }
-    if (!owners.empty())
+    if (!owners.empty()) {
       hint = fmt::format(" for {} {} (it belongs to {})", kind_key_of(section), chosen, fmt::join(owners, ", "));
+    }
     if (!section.kind_key.empty()) known.insert(known.begin(), section.kind_key);
   }
   return entry.place.error(join_key(key, entry.key), fmt::format("unknown key{}; {}", hint, suggest(entry.key, known)));
@@ -170,8 +172,9 @@ Node spell_out(Node node, const Section& section) {
     kind.text = only.key;
     kind.place = only.place;
     map.children = std::move(only.children);
-    if (map.find(kind.key) != nullptr)
+    if (map.find(kind.key) != nullptr) {
       throw only.place.error(join_key(only.key, kind.key), "names the kind a second time");
+    }
   } else if (!node.is(Kind::scalar)) {
     return node;
   }

@@ -38,8 +38,9 @@ std::optional<double> as_number(std::string_view text) {
 std::optional<std::int64_t> as_whole_number(std::string_view text) {
   if (const auto exact = parse_whole_text<std::int64_t>(text)) return exact;
   const auto number = as_number(text);
-  if (!number || *number != std::trunc(*number) || std::abs(*number) >= 0x1p63 || text.ends_with(".000"))
+  if (!number || *number != std::trunc(*number) || std::abs(*number) >= 0x1p63 || text.ends_with(".000")) {
     return std::nullopt;
+  }
   return static_cast<std::int64_t>(*number);
 }
 

@@ -81,8 +81,9 @@ Json to_json(const Option& option) {
           },
           [](Settings* settings) {
             Json map = Json::object();
-            for (const auto& [name, value] : *settings)
+            for (const auto& [name, value] : *settings) {
               map[name] = std::visit([](const auto& held) { return Json(held); }, value);
+            }
             return map;
           },
           [](const Choice& choice) { return Json(choice.names.at(choice.get())); },
