@@ -12,7 +12,7 @@ from measure import KNURL, ROOT, Measurement, run_process, train_knurl
 HERE = ROOT / "benchmarks"
 PEER = "stable-baselines3>=2.7,<3"
 WORKLOADS = ("small", "zoo", "solve", "scaling")
-SOLVE_SEEDS = range(5)
+SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
 
 
 def install_peer() -> Path:
