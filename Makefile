@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 
-.PHONY: build run test test-package lint format package benchmark everything configure
+.PHONY: build run test test-package lint format docs package benchmark everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -21,6 +21,10 @@ lint: configure
 
 format: .env/ready
 	scripts/lint.sh --fix
+
+docs: configure
+	cmake --build --preset env --target knurl_reference
+	build/knurl_reference > docs/reference.md
 
 package: build
 	cpack --config build/CPackConfig.cmake -B build

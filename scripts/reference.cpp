@@ -1,0 +1,80 @@
+// Prints docs/reference.md from the options' descriptions.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "knurl/nets/describe.hpp"
+#include "knurl/runners/config/write.hpp"
+#include "knurl/runners/describe.hpp"
+
+namespace knurl {
+namespace {
+
+std::string default_of(const Option& option) {
+  if (option.required) return "required";
+  const Json value = config::to_json(option);
+  if (value.is_null() || std::holds_alternative<List>(option.value)) return "";
+  std::string text = dump(value);
+  std::erase(text, '"');
+  for (std::size_t at = 0; (at = text.find_first_of(":,", at)) != std::string::npos;) text.insert(++at, " ");
+  return "`" + text + "`";
+}
+
+struct Line {
+  std::string key;
+  std::string rest;
+  /// The kinds that have it.
+  std::vector<std::string_view> kinds{};
+};
+
+void add_line(std::vector<Line>& lines, const Option& option, std::string_view kind) {
+  const Line line{std::string(option.name),
+                  fmt::format("{} | {} | {}", default_of(option), expectation(option), option.help)};
+  auto same =
+      std::ranges::find_if(lines, [&](const Line& old) { return old.key == line.key && old.rest == line.rest; });
+  if (same == lines.end()) same = lines.insert(same, line);
+  same->kinds.push_back(kind);
+}
+
+void print_section(std::string_view title, const Section& section) {
+  const std::vector<std::string_view> kinds = section.kind ? section.kind->names : std::vector<std::string_view>{""};
+  std::vector<Line> lines;
+  if (section.kind && !section.kind_key.empty()) {
+    for (const std::string_view kind : kinds) add_line(lines, {section.kind_key, *section.kind, "The kind"}, kind);
+  }
+  for (std::size_t index = 0; index < kinds.size(); ++index) {
+    if (section.kind) section.kind->set(index);
+    for (const Option& field : section.fields()) {
+      if (!std::holds_alternative<Section>(field.value)) add_line(lines, field, kinds[index]);
+    }
+  }
+
+  std::cout << fmt::format("\n## {}\n\n| Key | Default | Takes | Is |\n|---|---|---|---|\n", title);
+  for (const Line& line : lines) {
+    const std::string only = line.kinds.size() < kinds.size() ? fmt::format(" ({})", fmt::join(line.kinds, ", ")) : "";
+    std::cout << fmt::format("| `{}`{} | {} |\n", line.key, only, line.rest);
+  }
+}
+
+void print_reference() {
+  std::cout
+      << "# Config reference\n\n"
+         "`make docs` writes this page from the options' descriptions. [Configs](config.md) explains the syntax.\n"
+         "A key with names after it belongs to those kinds alone.\n";
+  Experiment experiment;
+  const Section root = describe(experiment);
+  print_section("Top level", root);
+  for (const Option& field : root.fields()) {
+    if (const auto* section = std::get_if<Section>(&field.value)) print_section(field.name, *section);
+    if (Layer layer; field.name == "net") print_section("A layer: dense or layer_norm", describe(layer));
+  }
+}
+
+}  // namespace
+}  // namespace knurl
+
+int main() { knurl::print_reference(); }
