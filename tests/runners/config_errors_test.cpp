@@ -36,7 +36,7 @@ TEST_CASE("a mistake names its file, line and key, what was found and what is al
       {"agent: {type: dqnn}", ":2: agent.type: found 'dqnn'; did you mean 'dqn'? expected one of: dqn, ddqn"},
       {"agent:\n  gamma: 1\n  gamma: 0", ":4: agent.gamma: it is given twice, on line 3 and line 4"},
       {"agent:\n  gamma: 1\rseed: 2\rtask: agent\r", ":3: found lines that end in CR alone"},
-      {"agent:\n  gamma: 1\n  type:\u00a0dqn\n  n_step: 1", "no-break space"},
+      {"agent:\n  gamma: 1\n  type:\u00a0dqn\n  n_step: 1", ":4: found a no-break space"},
       {"agent:\n\tgamma: 1", ":3: found a tab"},
       {"agent:\n  gamma: 1\n\tn_step: 2", ":4: found a tab"},
       {"agent:\n  target_sync_steps: 5\n  target_blend: 0.1", ":4: agent.target_blend: found beside target_sync_steps"},

@@ -53,7 +53,10 @@ class Builder final : public YAML::EventHandler {
   /// yaml-cpp seldom says that a tab is what it stumbled on.
   [[nodiscard]] InputError syntax_error(const YAML::Exception& error, const std::string& text) const {
     const Place place = at(error.mark);
-    if (const std::string cause = invisible_cause(text, place.line); !cause.empty()) return place.error("", cause);
+    for (const int line : {place.line, place.line - 1}) {  // It often notices a line late.
+      const std::string cause = invisible_cause(text, line);
+      if (!cause.empty()) return Place{source_, line}.error("", cause);
+    }
     const bool in_brackets = !open_.empty() && !open_.back().indented;
     const auto tab = tab_lines_.upper_bound(place.line + 1);
     if (!in_brackets && tab != tab_lines_.begin() && *std::prev(tab) >= place.line - 1) {
