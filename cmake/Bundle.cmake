@@ -27,11 +27,8 @@ foreach(file IN LISTS needed)
   endif()
 endforeach()
 
-file(MAKE_DIRECTORY "${root}/lib/knurl/runtime")
-foreach(file IN LISTS needed)
-  cmake_path(GET file FILENAME name)
-  file(COPY_FILE "${file}" "${root}/lib/knurl/runtime/${name}")
-endforeach()
+# The links are kept, as find_package(knurl) reads libstdc++'s version from the name of the file that they end at.
+file(COPY ${needed} DESTINATION "${root}/lib/knurl/runtime" FOLLOW_SYMLINK_CHAIN)
 
 # Forget the folders of the machine that built it.
 foreach(file "${root}/bin/knurl" "${library}" ${modules})
