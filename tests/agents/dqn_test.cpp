@@ -124,6 +124,21 @@ TEST_CASE("syncs, updates and schedules count steps, however many copies there a
   CHECK(agent->updates() == 2 * (50'100 - 1000) / 10);
 }
 
+TEST_CASE("learning all at once gives what learning at every step gives") {
+  const auto weights_after = [](int steps_between_calls) {
+    AgentRecipe recipe = table_recipe({.gamma = 0.9, .target_sync_steps = 7});
+    recipe.optimizer.learning_rate = LinearDecay{0.1, 0.01, 200};
+    const auto agent = make_agent({1, 1}, recipe);
+    const std::vector zero{0.0F};
+    for (int step = 1; step <= 200; ++step) {
+      agent->observe({zero, std::vector{0}, std::vector{1.0F}, zero, Bytes{0}, Bytes{0}});
+      if (step % steps_between_calls == 0) agent->learn();
+    }
+    return agent->weights();
+  };
+  CHECK(weights_after(200) == weights_after(1));
+}
+
 TEST_CASE("each copy tosses its own coin") {
   const auto agent = make_agent({1, 100, 1000}, {.exploration = EpsilonGreedy{0.5}, .net = {.layers = {}}});
   set_table(*agent, std::vector<float>(100));

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "knurl/agents/checks.hpp"
-#include "knurl/core/cadence.hpp"
 
 namespace knurl {
 
@@ -55,18 +53,20 @@ void Dqn::observe(const Transitions& step) {
   steps_ += static_cast<std::int64_t>(spaces_.copies);
 }
 
+/// Step by step, so that syncs fall between the same updates however seldom it is called.
 void Dqn::learn() {
-  const std::int64_t from = std::exchange(learned_until_, steps_);
-
-  const std::int64_t syncs = options_.target_blend ? 0 : times_due(options_.target_sync_steps, from, steps_);
-  target_syncs_ += syncs;
-  if (syncs > 0 && std::exchange(updates_at_sync_, updates()) != updates()) {
-    parts_.target->blend_from(*parts_.online, 1);
+  while (learned_until_ < steps_) {
+    const std::int64_t step = ++learned_until_;
+    if (!options_.target_blend && step % options_.target_sync_steps == 0) sync_target();
+    // The memory is empty while the first n-step windows are open.
+    if (step <= options_.warmup_steps || step % options_.learn_every_steps != 0 || parts_.memory->size() == 0) continue;
+    for (std::int64_t left = options_.updates_per_learn; left > 0; --left) update();
   }
+}
 
-  if (parts_.memory->size() == 0) return;  // The first n-step windows are still open.
-  const std::int64_t rounds = times_due(options_.learn_every_steps, std::max(from, options_.warmup_steps), steps_);
-  for (std::int64_t left = rounds * options_.updates_per_learn; left > 0; --left) update();
+void Dqn::sync_target() {
+  ++target_syncs_;
+  if (std::exchange(updates_at_sync_, updates()) != updates()) parts_.target->blend_from(*parts_.online, 1);
 }
 
 /// Regression of the chosen actions' values on their targets.
@@ -94,7 +94,9 @@ void Dqn::update() {
   ++loss_count_;
 }
 
-double Dqn::learning_rate() const { return value_at(parts_.online->spec().optimizer.value().learning_rate, steps_); }
+double Dqn::learning_rate() const {
+  return value_at(parts_.online->spec().optimizer.value().learning_rate, learned_until_);
+}
 
 std::span<const float> Dqn::row_of(const std::vector<float>& values, std::size_t row) const {
   return std::span(values).subspan(row * spaces_.action_count, spaces_.action_count);

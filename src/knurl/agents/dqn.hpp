@@ -48,6 +48,7 @@ class Dqn final : public Agent {
   template <class Choose>
   void choose_actions(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks,
                       const Choose& choose);
+  void sync_target();
   void update();
   [[nodiscard]] double learning_rate() const;
   [[nodiscard]] std::span<const float> row_of(const std::vector<float>& values, std::size_t row) const;
