@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <cmath>
 
 #include "knurl/nets/backends.hpp"
@@ -33,6 +34,16 @@ TEST_CASE("one step of SGD gives what a pencil gives") {
   CHECK(errors == std::vector{1.0F, 3.0F});
   CHECK(estimator->loss() == Approx(5));
   CHECK(output_for(*estimator, std::vector{10.0F}) == Approx(2.5 * 10 + 1.2));
+}
+
+TEST_CASE("good input raises no invalid operation, on which a simulator may trap") {
+  const auto estimator = line(Backend::fused, 2, 1);
+  const std::vector inputs{1.25F, 2.0F};
+  std::vector<float> outputs(2);
+  std::feclearexcept(FE_INVALID);
+  estimator->predict(inputs, outputs);
+  estimator->fit(inputs, {inputs}, 0.1);
+  CHECK(std::fetestexcept(FE_INVALID) == 0);
 }
 
 TEST_CASE("blending moves a share of the way") {

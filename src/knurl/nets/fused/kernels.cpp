@@ -1,6 +1,7 @@
 #include "knurl/nets/fused/kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 

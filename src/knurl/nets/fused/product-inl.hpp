@@ -71,7 +71,8 @@ Indices live_columns(Matrix matrix, std::uint32_t* room) {
     hn::Store(bits, d, any);
     for (std::size_t i = 0; i < std::min(lanes, matrix.columns - first); ++i) {
       room[count] = static_cast<std::uint32_t>(first + i);
-      count += any[i] != 0 ? 1 : 0;
+      // As an integer without its sign: the mixed bits may be a NaN, and a host may trap on comparing one.
+      count += std::bit_cast<std::uint32_t>(any[i]) << 1 != 0 ? 1 : 0;
     }
   }
   return {room, count};
