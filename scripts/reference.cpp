@@ -20,7 +20,7 @@ std::string default_of(const Option& option) {
   if (value.is_null() || std::holds_alternative<List>(option.value)) return "";
   std::string text = dump(value);
   std::erase(text, '"');
-  for (std::size_t at = 0; (at = text.find_first_of(":,", at)) != std::string::npos;) text.insert(++at, " ");
+  for (std::size_t at = 0; (at = text.find_first_of(":,", at)) != std::string::npos;) text.insert(++at, 1, ' ');
   return "`" + text + "`";
 }
 

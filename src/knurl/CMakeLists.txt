@@ -13,9 +13,9 @@ knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp estimator.cpp plan.cpp fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
 knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
-  agent_task.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp safetensors.cpp
-  train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp config/scalars.cpp
-  config/write.cpp)
+  agent_task.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
+  safetensors.cpp train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
+  config/scalars.cpp config/text.cpp config/write.cpp)
 if(indicators_FOUND)
   target_link_libraries(knurl_runners PRIVATE indicators::indicators)
   target_compile_definitions(knurl_runners PRIVATE KNURL_HAS_INDICATORS)

@@ -68,6 +68,36 @@ TEST_CASE("extends merges maps and replaces lists") {
   CHECK(experiment.net.layers.size() == 1);
 }
 
+TEST_CASE("in extends, a bare name is a type") {
+  CHECK(to_yaml(extend("optimizer: {beta1: 0.5, learning_rate: 0.1}", "optimizer: sgd")) ==
+        to_yaml(load("optimizer: {type: sgd, learning_rate: 0.1}")));
+}
+
+TEST_CASE("a key left blank does not undo what it inherits, and a written null does") {
+  const std::string base = "agent: {n_step: 3}";
+  for (const char* text :
+       {"agent:", "agent: # later", "agent:\n  # gamma: 1\nseed: 1\n", "agent:\n  n_step:\n  gamma: 1"}) {
+    CHECK_THROWS_WITH(extend(base, text), says("found no value; remove the key to inherit it"));
+  }
+  for (const char* text : {"agent: null", "agent: ~\n", "agent:\n  null\n"})
+    CHECK(extend(base, text).agent.n_step == 1);
+  CHECK(extend(base, "train:\n").agent.n_step == 3);
+}
+
+TEST_CASE("a named decay has its own defaults, and an unnamed one the key's") {
+  const auto end_of = [](const std::string& schedule) {
+    return value_at(std::get<EpsilonGreedy>(load("exploration: {epsilon: " + schedule + "}").exploration).epsilon, 99);
+  };
+  CHECK(end_of("{decay: linear, start: 0.01, steps: 9}") == 0);
+  CHECK(end_of("{steps: 9}") == 0.05);
+}
+
+TEST_CASE("JSON's escapes are all read") {
+  test::TemporaryFolder folder;
+  const auto file = folder.write("run.json", R"({"env": {"id": "x"}, "comment": "\ud83d\uDE00 \u00e9 \\ud83d"})");
+  CHECK(load_experiment(file).comment == "\U0001F600 \u00e9 \\ud83d");
+}
+
 TEST_CASE("an override replaces what was there") {
   const Experiment experiment = load("agent: {gamma: 0.5}", {"agent={n_step: 2}", "net.layers.1.dense.units=5"});
   CHECK(experiment.agent.gamma == AgentOptions().gamma);

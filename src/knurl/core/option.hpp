@@ -95,12 +95,11 @@ template <class Enum>
           [&value](std::size_t index) { value = static_cast<Enum>(index); }};
 }
 
-/// `names` are in the order of the alternatives. Choosing the one that is held keeps its values.
+/// `names` are in the order of the alternatives. Choosing one gives it its defaults.
 template <class... Kinds>
 [[nodiscard]] Choice choice_of(std::variant<Kinds...>& value, std::vector<std::string_view> names) {
   return {std::move(names), [&value] { return value.index(); },
           [&value](std::size_t index) {
-            if (index == value.index()) return;
             std::size_t place = 0;
             ((place++ == index ? void(value.template emplace<Kinds>()) : void()), ...);
           }};

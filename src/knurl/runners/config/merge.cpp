@@ -73,7 +73,13 @@ const Option* field_named(const Options& fields, std::string_view name) {
 
 /// `option` is null for a key that the schema does not know. `read` reports those later.
 void merge(Node& base, Node patch, const Option* option) {
-  if (!patch.is(Kind::map)) {
+  // Commenting out a section's last key must not undo what the section inherits.
+  if (patch.blank && !base.is(Kind::null)) {
+    throw patch.place.error(patch.key, "found no value; remove the key to inherit it, or write null for the default");
+  }
+  const auto* section = option != nullptr ? std::get_if<Section>(&option->value) : nullptr;
+  const bool names_component = patch.is(Kind::scalar) && section != nullptr && section->kind;
+  if (!patch.is(Kind::map) && !names_component) {
     base = std::move(patch);
     return;
   }

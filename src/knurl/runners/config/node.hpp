@@ -39,6 +39,8 @@ struct Node {
   std::string text{};
   /// A quoted scalar is text, even if it looks like a number.
   bool quoted = false;
+  /// A null that was left unwritten.
+  bool blank = false;
   std::vector<Node> children{};
 
   [[nodiscard]] Node* find(std::string_view child_key);

@@ -14,6 +14,8 @@
 #include <utility>
 
 #include "knurl/core/option.hpp"
+#include "knurl/runners/config/scalars.hpp"
+#include "knurl/runners/config/text.hpp"
 
 namespace knurl::config {
 namespace {
@@ -21,27 +23,6 @@ namespace {
 using Kind = Node::Kind;
 
 constexpr std::string_view tab_problem = "found a tab in the indentation; YAML indents with spaces only";
-
-std::set<int> lines_indented_by_tab(const std::string& text) {
-  std::set<int> numbers;
-  std::istringstream lines(text);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    const std::size_t content = line.find_first_not_of(" \t\r");
-    if (content != std::string::npos && line[content] != '#' && line.find('\t') < content) numbers.insert(number);
-  }
-  return numbers;
-}
-
-/// What yaml-cpp may have stumbled on, and an editor does not show.
-std::string invisible_cause(const std::string& text, int line_number) {
-  std::istringstream lines(text);
-  std::string line;
-  for (int number = 0; number < line_number; ++number) std::getline(lines, line);
-  if (line.find("\u00a0") != std::string::npos) return "found a no-break space; type an ordinary space in its place";
-  if (line.find('\r') < line.find_last_not_of('\r')) return "found lines that end in CR alone; save it with LF or CRLF";
-  return "";
-}
 
 class Builder final : public YAML::EventHandler {
  public:
@@ -53,6 +34,10 @@ class Builder final : public YAML::EventHandler {
   /// yaml-cpp seldom says that a tab is what it stumbled on.
   [[nodiscard]] InputError syntax_error(const YAML::Exception& error, const std::string& text) const {
     const Place place = at(error.mark);
+    if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+      return (pending_key() != nullptr ? pending_key()->place : place)
+          .error(path(), "found a quote that is never closed");
+    }
     for (const int line : {place.line, place.line - 1}) {  // It often notices a line late.
       const std::string cause = invisible_cause(text, line);
       if (!cause.empty()) return Place{source_, line}.error("", cause);
@@ -76,11 +61,19 @@ class Builder final : public YAML::EventHandler {
   }
   void OnDocumentEnd() override {}
 
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add({.place = at(mark)}, anchor); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const Node* key = pending_key();
+    if (key != nullptr && !open_.back().indented && !key->quoted && as_number(key->text)) {
+      throw key->place.error(path(), "found a comma inside a number; write it as 1.5 or 100_000");
+    }
+    // Where no value is written, the mark is at what follows, which is indented no further than the key.
+    add({.place = at(mark), .blank = key != nullptr && open_.back().indented && mark.column <= scalar_column_}, anchor);
+  }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     check_tag(mark, tag);
+    scalar_column_ = mark.column;
     add({.kind = Kind::scalar, .place = at(mark), .text = value, .quoted = tag == "!" || tag.ends_with(":str")},
         anchor);
   }
@@ -115,6 +108,13 @@ class Builder final : public YAML::EventHandler {
   };
 
   [[nodiscard]] Place at(const YAML::Mark& mark) const { return {source_, std::max(mark.line, 0) + 1}; }
+
+  /// The key whose value comes next, if any.
+  [[nodiscard]] const Node* pending_key() const {
+    if (open_.empty()) return nullptr;
+    const std::optional<Node>& key = open_.back().key;
+    return key ? &*key : nullptr;
+  }
 
   [[nodiscard]] std::string path() const {
     std::string dotted;
@@ -216,6 +216,7 @@ class Builder final : public YAML::EventHandler {
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   int document_start_ = -1;
+  int scalar_column_ = 0;
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
 };
@@ -224,7 +225,7 @@ class Builder final : public YAML::EventHandler {
 
 Node parse(const std::string& text, Source source) {
   Builder builder(std::make_shared<const Source>(std::move(source)), text);
-  std::istringstream stream(text);
+  std::istringstream stream(for_yaml_cpp(text));
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -41,6 +41,13 @@ void read_settings(const Node& node, Settings& settings, const std::string& key)
 InputError unknown_key(const Node& entry, const Section& section, const std::string& key) {
   std::vector<std::string_view> known = names_of(section.fields());
   std::string hint;
+  if (entry.key.find("\u00a0") != std::string::npos) hint = " (it holds a no-break space; type an ordinary one)";
+  for (const Option& field : section.fields()) {
+    const auto* inner = std::get_if<Section>(&field.value);
+    if (inner != nullptr && std::ranges::count(names_of(inner->fields()), entry.key) > 0) {
+      hint += fmt::format(" ({} has it)", join_key(key, field.name));
+    }
+  }
   if (section.kind) {
     const Choice& kind = *section.kind;
     const std::string_view chosen = kind.names.at(kind.get());
@@ -72,13 +79,14 @@ void check_rivals(const Node& map, const Section& section, const std::string& ke
 
 void read_section(const Node& written, const Option& option, const Section& section, std::string key) {
   const Node map = spell_out(written, section);
-  if (!map.is(Kind::map)) throw mismatch(written, option, key);
+  if (!map.is(Kind::map)) {
+    throw written.place.error(key, fmt::format("found {}; expected {}, with keys among: {}", written.summary(),
+                                               expectation(option), fmt::join(names_of(section.fields()), ", ")));
+  }
 
   const Node* kind = section.kind ? map.find(kind_key_of(section)) : nullptr;
-  bool has_own_defaults = true;
   if (section.kind) {
     const bool keyed = section.kind_key.empty();
-    const std::size_t default_kind = section.kind->get();
     if (keyed && !is_set(kind)) {
       throw map.place.error(key, fmt::format("expected a name with its options indented under it; the names are: {}",
                                              fmt::join(section.kind->names, ", ")));
@@ -86,7 +94,6 @@ void read_section(const Node& written, const Option& option, const Section& sect
     if (kind != nullptr && !kind->is(Kind::null)) {
       read_choice(*kind, *section.kind, written.find(kind->key) != nullptr ? join_key(key, kind->key) : key);
     }
-    has_own_defaults = !keyed && section.kind->get() == default_kind;
     if (keyed) key = join_key(key, section.kind->names.at(section.kind->get()));
   }
 
@@ -99,7 +106,7 @@ void read_section(const Node& written, const Option& option, const Section& sect
   }
   check_rivals(map, section, key);
   for (const Option& field : fields) {
-    if (field.required && !has_own_defaults && !is_set(map.find(field.name))) {
+    if (field.required && is_set(kind) && !is_set(map.find(field.name))) {
       throw map.place.error(join_key(key, field.name), "is missing; expected " + expectation(field));
     }
   }
