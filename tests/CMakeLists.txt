@@ -38,7 +38,8 @@ knurl_module(test_plugin "${CMAKE_CURRENT_BINARY_DIR}" faulty envs/faulty_plugin
 
 function(knurl_pytest name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "KNURL_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 1800)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "KNURL_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}"
+                                          TIMEOUT 1800)
 endfunction()
 
 knurl_pytest(program --ignore tests/packaging)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "knurl/envs/plugin.h"
 
@@ -17,9 +18,11 @@ static const KnurlSpace observation = {
     .size = sizeof(KnurlSpace), .kind = KNURL_BOX, .type = KNURL_FLOAT32, .rank = 1, .shape = shape};
 static const KnurlSpace action = {.size = sizeof(KnurlSpace), .kind = KNURL_DISCRETE, .count = 2};
 static const char* const info_names[] = {"fuel", NULL};
-static const char* const option_names[] = {"fault", "after", "max_copies", NULL};
+static const char* const option_names[] = {"fault", "after", "max_copies", "state_bytes", NULL};
 
-static int32_t create(const KnurlOption* options, uint32_t count, void** instance, const KnurlSpec** spec,
+static int instances = 0;
+
+static int32_t create(const KnurlOption* const* options, uint32_t count, void** instance, const KnurlSpec** spec,
                       KnurlMessage* message) {
   (void)message;
   Instance* self = calloc(1, sizeof(Instance));
@@ -29,15 +32,24 @@ static int32_t create(const KnurlOption* options, uint32_t count, void** instanc
                            .action = &action,
                            .state_bytes = sizeof(double),
                            .info_names = info_names};
-  for (const KnurlOption* option = options; option < options + count; ++option) {
+  for (uint32_t i = 0; i < count; ++i) {
+    const KnurlOption* option = options[i];
     if (strcmp(option->name, "fault") == 0) snprintf(self->fault, sizeof(self->fault), "%s", option->text);
     if (strcmp(option->name, "after") == 0) self->after = option->number;
     if (strcmp(option->name, "max_copies") == 0) self->spec.max_copies = (uint32_t)option->number;
+    if (strcmp(option->name, "state_bytes") == 0) self->spec.state_bytes = (uint64_t)option->number;
   }
+  if (self->spec.max_copies == 1 && instances > 0) abort();
+  ++instances;
   puts("engine started");
   *instance = self;
   *spec = &self->spec;
   return KNURL_OK;
+}
+
+static void destroy(void* instance) {
+  --instances;
+  free(instance);
 }
 
 static int32_t reset(void* instance, const KnurlBatch* batch, const uint32_t* copies, const uint64_t* seeds,
@@ -56,6 +68,8 @@ static int32_t step(void* instance, const KnurlBatch* batch, KnurlMessage* messa
       snprintf(message->text, message->capacity, "out of fuel");
       return KNURL_FAILED;
     }
+    while (strcmp(fault, "hang") == 0) pause();
+    if (strcmp(fault, "silence") == 0) continue;
     ((float*)batch->observations)[copy] = strcmp(fault, "observation") == 0 ? INFINITY : 0;
     batch->rewards[copy] = 1;
     if (strcmp(fault, "reward") == 0) batch->rewards[copy] = NAN;
@@ -70,7 +84,7 @@ const KnurlEnv* knurl_env_v1(uint32_t index) {
                                .id = "Faulty",
                                .option_names = option_names,
                                .create = create,
-                               .destroy = free,
+                               .destroy = destroy,
                                .reset = reset,
                                .step = step};
   return index == 0 ? &env : NULL;

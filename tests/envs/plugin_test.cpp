@@ -66,7 +66,7 @@ EnvSpec spec_from(const std::function<void(Description&)>& change) {
   KnurlEnv plugin{};
   plugin.size = sizeof(KnurlEnv);
   plugin.id = "Raw";
-  plugin.create = [](const KnurlOption*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
+  plugin.create = [](const KnurlOption* const*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
     *spec = offered;
     return std::int32_t{KNURL_OK};
   };
@@ -103,6 +103,14 @@ TEST_CASE("bad output from a plugin names it") {
 TEST_CASE("a bad option is the user's mistake") {
   CHECK_THAT(message_of<OptionError>([] { return counters({{"strat", 1.0}}); }), says("did you mean 'start'?"));
   CHECK_THAT(message_of<OptionError>([] { return counters({{"start", "far"}}); }), says("'far'; expected a number"));
+  CHECK_THAT(message_of<OptionError>([] { return counters({{"fault", 1.10}}); }), says("1.1; expected text"));
+}
+
+TEST_CASE("reading an option that was never declared is the plugin's mistake") {
+  const std::array declared{"goal"};
+  const plugin::Options options({}, declared);
+  CHECK(options.number("goal", 5) == 5);
+  CHECK_THROWS_WITH(options.number("gaol", 5), says("'gaol', which is not in its option_names"));
 }
 
 TEST_CASE("fields past a plugin's size count as zero") {
@@ -115,6 +123,7 @@ TEST_CASE("fields past a plugin's size count as zero") {
 
 TEST_CASE("a description that Knurl cannot serve is refused at the start") {
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.spec.size = 0; }), says("must give a KnurlSpec"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.spec.flags = 4097; }), says("the flags 0x1000"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.type = 9; }), says("float32 or uint8"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.rank = 9; }), says("rank 9"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.extent = 0; }), says("0 elements"));

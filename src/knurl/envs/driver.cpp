@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "knurl/core/host.hpp"
+#include "knurl/core/error.hpp"
 
 namespace knurl {
 
@@ -19,12 +19,9 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, std::size_t copies, std::int64_t 
       lengths_(copies),
       returns_(copies),
       episodes_started_(copies) {
-  const std::size_t mask_bytes = spec().has_masks ? spec().action_count : 0;
-  require_memory("env.copies", "what the copies see",
-                 3.0 * static_cast<double>(copies * (spec().observation_bytes() + mask_bytes)));
   env_->open(copies);
   current_.observations.resize(copies * spec().observation_bytes());
-  current_.masks.resize(copies * mask_bytes);
+  current_.masks.resize(copies * spec().mask_bytes());
   previous_ = result_.next = current_;
   result_.rewards.resize(copies);
   result_.terminated.resize(copies);
@@ -33,6 +30,10 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, std::size_t copies, std::int64_t 
   ended_.reserve(copies);
   pending_copies_.reserve(copies);
   pending_seeds_.reserve(copies);
+}
+
+std::size_t EnvDriver::bytes_per_copy(const EnvSpec& spec) {
+  return spec.state_bytes + 3 * (spec.observation_bytes() + spec.mask_bytes());
 }
 
 void EnvDriver::start(const Random& seeds) {
@@ -44,6 +45,8 @@ void EnvDriver::start(const Random& seeds) {
 void EnvDriver::step(std::span<const std::int32_t> actions) {
   const std::int32_t first_action = spec().action_start;
   std::ranges::transform(actions, own_actions_.begin(), [=](std::int32_t action) { return action + first_action; });
+  std::ranges::fill(result_.rewards, 0);
+  std::ranges::fill(result_.info, 0);
   std::ranges::fill(result_.terminated, 0);
   std::ranges::fill(result_.truncated, 0);
   env_->step(own_actions_, result_);

@@ -22,6 +22,8 @@ class EnvDriver {
   /// Opens `env`. A `max_episode_steps` of 0 is no limit.
   EnvDriver(std::unique_ptr<Env> env, std::size_t copies, std::int64_t max_episode_steps);
 
+  [[nodiscard]] static std::size_t bytes_per_copy(const EnvSpec& spec);
+
   /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
   void start(const Random& seeds);
 

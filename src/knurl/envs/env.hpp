@@ -24,6 +24,8 @@ struct EnvSpec {
   bool has_masks = false;
   /// Copies are plain bytes: cheap to make, and possible to save.
   bool plain_state = false;
+  /// What the host holds for each copy.
+  std::size_t state_bytes = 0;
   /// 0 for no limit.
   std::int64_t max_episode_steps = 0;
   /// How many copies one process can hold, or 0 for any number.
@@ -32,6 +34,7 @@ struct EnvSpec {
 
   [[nodiscard]] std::size_t observation_size() const;
   [[nodiscard]] std::size_t observation_bytes() const { return observation_size() * size_of(observation_type); }
+  [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action_count : 0; }
 };
 
 /// What every copy sees, a row each.
@@ -60,7 +63,7 @@ class Env {
   virtual void open(std::size_t copies) = 0;
   /// Writes only the rows of the chosen copies.
   virtual void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds, Sight& sight) = 0;
-  /// `actions` are the environment's own. The flags arrive as 0.
+  /// `actions` are the environment's own. All of `result` but `next` arrives as 0.
   virtual void step(std::span<const std::int32_t> actions, StepResult& result) = 0;
   /// Only with `plain_state`.
   virtual void persist(const Archive& archive) = 0;

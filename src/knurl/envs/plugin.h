@@ -36,7 +36,7 @@ enum {
 /* KnurlSpace.type */
 enum { KNURL_FLOAT32 = 1, KNURL_UINT8 = 2 };
 
-/* KnurlSpec.flags */
+/* KnurlSpec.flags. A host refuses a plugin that sets one that it does not know. */
 enum {
   /* A copy's state bytes are all there is to it: no pointer, no handle, its random generator included. The host may
    * then move them, or save them and put them back in another process. */
@@ -44,6 +44,9 @@ enum {
   /* reset and step fill KnurlBatch.masks. */
   KNURL_ACTION_MASKS = 2
 };
+
+/* KnurlOption.kind. More may come, so refuse one that you do not expect. */
+enum { KNURL_TEXT = 1, KNURL_NUMBER = 2, KNURL_FLAG = 3 };
 
 /* The host's buffer for the cause of a failure: UTF-8 that ends in a zero byte, as snprintf writes it. */
 typedef struct KnurlMessage {
@@ -79,12 +82,15 @@ typedef struct KnurlSpec {
 
 /* One entry of `env.options`. */
 typedef struct KnurlOption {
+  uint32_t size;
+  uint32_t kind;
   const char* name; /* One of KnurlEnv.option_names. */
-  const char* text; /* The value as UTF-8. */
+  const char* text; /* The value as UTF-8. Only text is as the user typed it: the number 1.10 is "1.1". */
   double number;    /* The value as a number: 1 for true, 0 for false, NaN for text. */
 } KnurlOption;
 
-/* The host's buffers. Each holds `copies` rows, one after another, with no gaps but those of `states`. */
+/* The host's buffers. Each holds `copies` rows, one after another, with no gaps but those of `states`.
+ * Only `states` keeps its contents between calls, so write the whole of each observation and mask every time. */
 typedef struct KnurlBatch {
   uint32_t size;
   uint32_t copies;
@@ -93,11 +99,11 @@ typedef struct KnurlBatch {
   uint64_t state_stride;
   void* observations; /* Written by reset and step. */
   uint8_t* masks;     /* Likewise, with KNURL_ACTION_MASKS: a byte for each action, 1 where it is legal next. */
-  /* The rest is for step alone. */
+  /* The rest is for step alone. All but `actions` arrive as 0. */
   const void* actions;
   float* rewards;
   uint8_t* terminated; /* 1 where the episode has really ended, so that nothing more can be earned. */
-  uint8_t* truncated;  /* 1 where the plugin cut it short. Both may be 1. Both arrive as 0. */
+  uint8_t* truncated;  /* 1 where the plugin cut it short. Both may be 1. */
   float* info;         /* A number for each of KnurlSpec.info_names. */
 } KnurlBatch;
 
@@ -109,7 +115,7 @@ typedef struct KnurlEnv {
   const char* const* option_names; /* The host refuses any other option. Ends with a null; may itself be null. */
 
   /* Makes an instance: what a batch of copies shares. Sets *instance, which may be null, and *spec. */
-  int32_t (*create)(const KnurlOption* options, uint32_t option_count, void** instance, const KnurlSpec** spec,
+  int32_t (*create)(const KnurlOption* const* options, uint32_t option_count, void** instance, const KnurlSpec** spec,
                     KnurlMessage* message);
   /* The last call on an instance whose create succeeded. */
   void (*destroy)(void* instance);

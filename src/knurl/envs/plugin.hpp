@@ -2,6 +2,11 @@
 // plugin.h. See docs/plugins.md.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Knurl needs C++20: compile with -std=c++20"
+#endif
+
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -30,7 +35,8 @@ struct Outcome {
 /// The user's `env.options`, valid while the game's constructor runs.
 class Options {
  public:
-  explicit Options(std::span<const KnurlOption> given) : given_(given) {}
+  Options(std::span<const KnurlOption* const> given, std::span<const char* const> declared)
+      : given_(given), declared_(declared) {}
 
   /// True counts as 1 and false as 0.
   [[nodiscard]] double number(std::string_view name, double otherwise) const {
@@ -42,20 +48,29 @@ class Options {
     return option->number;
   }
 
+  /// Refuses a number, whose spelling is lost: level 1.10 would become level 1.1.
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise) const {
     const KnurlOption* option = find(name);
-    return std::string(option == nullptr ? otherwise : option->text);
+    if (option == nullptr) return std::string(otherwise);
+    if (option->kind != KNURL_TEXT) {
+      throw std::invalid_argument(std::string(name) + " reads as " + option->text + "; expected text, so quote it");
+    }
+    return option->text;
   }
 
  private:
   [[nodiscard]] const KnurlOption* find(std::string_view name) const {
-    for (const KnurlOption& option : given_) {
-      if (name == option.name) return &option;
+    if (std::ranges::find(declared_, name) == declared_.end()) {
+      throw std::logic_error("it reads the option '" + std::string(name) + "', which is not in its option_names");
+    }
+    for (const KnurlOption* option : given_) {
+      if (name == option->name) return option;
     }
     return nullptr;
   }
 
-  std::span<const KnurlOption> given_;
+  std::span<const KnurlOption* const> given_;
+  std::span<const char* const> declared_;
 };
 
 /// A random generator of eight plain bytes (SplitMix64), to keep in a game's state.
@@ -77,6 +92,10 @@ class Random {
  private:
   std::uint64_t state_;
 };
+
+// GCC shares a visible template's statics across the process, so two plugins with a class of the same name would both
+// run the first one's code.
+#pragma GCC visibility push(hidden)
 
 /// Internal: nothing in this namespace is promised to stay.
 namespace detail {
@@ -100,10 +119,10 @@ class Batched {
   static_assert(alignof(Game) <= 64, "the host aligns states to 64 bytes");
 
  public:
-  static std::int32_t create(const KnurlOption* options, std::uint32_t count, void** instance, const KnurlSpec** spec,
-                             KnurlMessage* message) {
+  static std::int32_t create(const KnurlOption* const* options, std::uint32_t count, void** instance,
+                             const KnurlSpec** spec, KnurlMessage* message) {
     return guarded(message, [&] {
-      auto* self = new Batched(Options({options, count}));
+      auto* self = new Batched({options, count});
       *spec = &self->spec_;
       *instance = self;
     });
@@ -141,7 +160,7 @@ class Batched {
 
   static const char* const* option_names() {
     if constexpr (requires { Game::option_names; }) {
-      static const auto names = [] {
+      static constexpr auto names = [] {
         std::array<const char*, std::size(Game::option_names) + 1> ended{};
         for (std::size_t i = 0; i + 1 < ended.size(); ++i) ended[i] = Game::option_names[i];
         return ended;
@@ -152,10 +171,11 @@ class Batched {
   }
 
  private:
-  static constexpr bool has_masks = requires(const Game& game) { game.is_legal(0); };
+  static constexpr bool has_masks = requires(Game& game) { game.is_legal(0); };
+  static_assert(!has_masks || requires(const Game& game) { game.is_legal(0); }, "is_legal must be const");
   static constexpr std::uint32_t observation_size = Game::observation_size;
 
-  explicit Batched(const Options& options) : prototype_(make(options)) {
+  explicit Batched(std::span<const KnurlOption* const> options) : prototype_(make(options)) {
     observation_.size = action_.size = sizeof(KnurlSpace);
     observation_.kind = KNURL_BOX;
     observation_.type = KNURL_FLOAT32;
@@ -177,9 +197,9 @@ class Batched {
     }
   }
 
-  static Game make([[maybe_unused]] const Options& options) {
+  static Game make([[maybe_unused]] std::span<const KnurlOption* const> options) {
     if constexpr (requires { Game::option_names; }) {
-      return Game(options);
+      return Game(Options(options, {option_names(), std::size(Game::option_names)}));
     } else {
       return Game();
     }
@@ -230,5 +250,7 @@ const KnurlEnv* env_at(std::uint32_t index) {
   static const std::array<KnurlEnv, sizeof...(Games)> envs{detail::descriptor<Games>()...};
   return index < envs.size() ? &envs[index] : nullptr;
 }
+
+#pragma GCC visibility pop
 
 }  // namespace knurl::plugin

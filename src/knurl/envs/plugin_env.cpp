@@ -15,6 +15,7 @@ namespace {
 constexpr std::uint32_t most_dimensions = 8;
 constexpr double most_elements = 1 << 28;
 constexpr std::int32_t most_actions = 1 << 20;
+constexpr std::uint32_t known_flags = KNURL_PLAIN_STATE | KNURL_ACTION_MASKS;
 
 /// The struct as this host knows it: a newer plugin's extra fields are cut, and an older one's missing fields are 0.
 template <class Struct>
@@ -34,6 +35,9 @@ EnvSpec read_spec(const std::string& id, const KnurlSpec& given) {
   const auto refuse = [&](std::string_view why) { return OptionError("env", fmt::format("{} {}", id, why)); };
   if (given.observation == nullptr || given.action == nullptr) {
     throw refuse("must give a KnurlSpec with its size, an observation space and an action space");
+  }
+  if (const std::uint32_t unknown = given.flags & ~known_flags; unknown != 0) {
+    throw refuse(fmt::format("sets the flags {:#x}, which this Knurl does not know; use a newer Knurl", unknown));
   }
   const KnurlSpace seen = known_fields(*given.observation);
   if (seen.kind != KNURL_BOX || (seen.type != KNURL_FLOAT32 && seen.type != KNURL_UINT8)) {
@@ -66,9 +70,15 @@ EnvSpec read_spec(const std::string& id, const KnurlSpec& given) {
           .action_start = action.start,
           .has_masks = (given.flags & KNURL_ACTION_MASKS) != 0,
           .plain_state = (given.flags & KNURL_PLAIN_STATE) != 0,
+          .state_bytes = given.state_bytes,
           .max_episode_steps = given.max_episode_steps,
           .max_copies = given.max_copies,
           .info_names = {info_names.begin(), info_names.end()}};
+}
+
+std::uint32_t kind_of(const Setting& setting) {
+  if (std::holds_alternative<std::string>(setting)) return KNURL_TEXT;
+  return std::holds_alternative<bool>(setting) ? KNURL_FLAG : KNURL_NUMBER;
 }
 
 double number_of(const Setting& setting) {
@@ -92,15 +102,18 @@ class PluginEnv final : public Env {
   void create(const Settings& settings) {
     const std::vector<std::string_view> known = until_null(plugin_.option_names);
     std::vector<std::string> texts;
-    texts.reserve(settings.size());  // The options point into it.
-    std::vector<KnurlOption> options;
+    std::vector<KnurlOption> entries;
+    texts.reserve(settings.size());  // Both are pointed into, and so must not move.
+    entries.reserve(settings.size());
+    std::vector<const KnurlOption*> options;
     for (const auto& [name, value] : settings) {
       if (std::ranges::find(known, name) == known.end()) {
         throw OptionError(join_key("env.options", name),
                           fmt::format("{} has no such option; {}", plugin_.id, suggest(name, known)));
       }
       texts.push_back(std::visit([](const auto& held) { return fmt::format("{}", held); }, value));
-      options.push_back({name.c_str(), texts.back().c_str(), number_of(value)});
+      entries.push_back({sizeof(KnurlOption), kind_of(value), name.c_str(), texts.back().c_str(), number_of(value)});
+      options.push_back(&entries.back());
     }
 
     const KnurlSpec* given = nullptr;
@@ -118,8 +131,6 @@ class PluginEnv final : public Env {
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
 
   void open(std::size_t copies) override {
-    require_memory("env.copies", "the copies' state",
-                   static_cast<double>(copies) * static_cast<double>(lines_per_state_ * sizeof(Line)));
     states_.resize(copies * lines_per_state_);
     for (; copies_ < copies; ++copies_) {
       if (plugin_.init_copy != nullptr) check(plugin_.init_copy(instance_, state(copies_), message()), "init_copy");
