@@ -13,7 +13,7 @@ knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp estimator.cpp plan.cpp fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
 knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
-  agent_task.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
+  agent_task.cpp copies.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
   safetensors.cpp train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
   config/scalars.cpp config/text.cpp config/write.cpp)
 if(indicators_FOUND)
@@ -48,7 +48,7 @@ if(LibTorch_FOUND)
   add_dependencies(knurl knurl_torch)
 endif()
 
-add_executable(knurl_program runners/cli/commands.cpp runners/cli/main.cpp)
+add_executable(knurl_program runners/cli/commands.cpp runners/cli/main.cpp runners/cli/signals.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)
 set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")

@@ -20,6 +20,13 @@ def test_its_extra_numbers_are_logged(config):
     assert {line["info/fuel"] for line in metrics_of("run")} == {3}
 
 
+def test_a_reward_or_number_that_is_not_written_is_zero(config):
+    options = ("env.options={fault: silence, after: 51}", "env.max_episode_steps=100")
+    knurl("train", config, *FAULTY, *options, "--out", "run")
+    first = metrics_of("run")[0]
+    assert (first["return"], first["info/fuel"]) == (50, 1.5)
+
+
 def test_evaluation_ends_where_episodes_do_not(config):
     result = knurl_json("train", config, f"env.plugin={FAULTY_PLUGIN}", "eval={episodes: 1}")
     assert result["metrics"]["mean_episode_steps"] == 10_000
@@ -59,3 +66,24 @@ def test_a_plugins_limit_on_copies_is_kept(config):
     knurl("train", config, *FAULTY, "env.options.max_copies=3", "env.copies=2")
     done = knurl("train", config, *FAULTY, "env.options.max_copies=3", "env.copies=3", status=2)
     assert "allows 3 copies" in done.stderr
+
+
+def test_a_simulator_with_one_copy_is_evaluated_after_training(config):
+    alone = (*FAULTY, "env.options.max_copies=1")
+    assert "set this to 0" in knurl("train", config, *alone, status=2).stderr
+    assert knurl_json("train", config, *alone, "eval.every_steps=0")["metrics"]["mean_return"] == 4
+
+
+@pytest.mark.parametrize("key", ["env.copies", "eval.copies"])
+def test_config_check_refuses_copies_that_cannot_fit(config, key):
+    large = ("env.options.state_bytes=1e9", "eval.episodes=60000", f"{key}=60000")
+    message = knurl("config", "check", config, *FAULTY, *large, status=2).stderr
+    assert f"{key}: " in message
+    assert "cannot fit" in message
+
+
+def test_a_failure_in_the_closing_evaluation_keeps_the_weights(config):
+    options = ("env.options={fault: failure, after: 1500}", "eval={every_steps: 5000, max_episode_steps: 2000}")
+    done = knurl("train", config, *FAULTY, *options, "--out", "run", status=1)
+    assert "at step 1000: in an evaluation: Faulty failed" in done.stderr
+    assert knurl_json("eval", "run", "env.options=null")["step"] == 1000

@@ -54,13 +54,21 @@ def test_a_run_of_each_format_version_still_opens(name):
 @pytest.mark.parametrize(
     ("override", "cause"),
     [
-        ("net.layers.0.dense.units=3", "'dense_0.weight' is float32 [64, 4]; expected float32 [3, 4]"),
+        ("net.layers.0.dense.activation=tanh", "it belongs to training"),
+        ("train.steps=5", "it belongs to training"),
+        ("env.plugin=moved.so", "if it has moved, add env.plugin=PATH"),
         (f"env.plugin={FAULTY_PLUGIN}", "it was trained on float32 [4] observations"),
     ],
 )
-def test_weights_for_something_else_are_refused(config, override, cause):
+def test_an_override_that_does_not_suit_the_weights_is_refused(config, override, cause):
     knurl("train", config, "--out", "run")
     assert cause in knurl("eval", "run", override, status=2).stderr
+
+
+def test_weights_for_another_net_are_refused(config):
+    knurl("train", config, "net.layers.0.dense.units=3", "--out", "run")
+    shutil.copy(config, "run/config.yaml")
+    assert "'dense_0.weight' is float32 [3, 4]; expected float32 [64, 4]" in knurl("eval", "run", status=2).stderr
 
 
 @pytest.mark.parametrize(

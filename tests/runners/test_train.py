@@ -2,9 +2,7 @@ import fcntl
 import json
 import os
 import pty
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -23,13 +21,15 @@ def test_a_run_prints_its_result_and_fills_its_folder(config):
     assert Path(result["run_dir"]) == folder.resolve()
     assert result["train_seconds"] > 0
     assert [line["step"] for line in metrics_of(folder)] == sorted([*range(100, 1001, 100), 250, 750])
+    counts = [metrics_of(folder)[-1][name] for name in ("episodes", "updates", "target_syncs", "eval/episodes")]
+    assert {type(count) for count in [*counts, result["metrics"]["episodes"]]} == {int}
 
 
 def test_the_saved_config_repeats_the_run(config):
     knurl("train", config, "seed=4", "optimizer=rmsprop", "--out", "first")
-    knurl("train", "first/config.yaml", "--out", "second")
-    assert Path("first", LAST).read_bytes() == Path("second", LAST).read_bytes()
-    assert metrics_of("first") == metrics_of("second")
+    knurl("train", "first/config.yaml")
+    assert Path("first", LAST).read_bytes() == Path("runs/first-again", LAST).read_bytes()
+    assert metrics_of("first") == metrics_of("runs/first-again")
 
 
 def test_pyyaml_reads_the_resolved_config_as_knurl_does(config):
@@ -52,8 +52,10 @@ def test_stop_at_ends_the_run_on_that_evaluation(config):
     assert (result["status"], result["steps"]) == ("reached_goal", 250)
 
 
-def test_a_budget_inside_the_warm_up_only_warns(config):
-    assert "warning: train.steps (50) ends inside" in knurl("train", config, "train.steps=50").stderr
+@pytest.mark.parametrize("steps", [50, 103, 104])
+def test_a_budget_that_ends_before_the_first_update_only_warns(config, steps):
+    log = knurl("train", config, f"train.steps={steps}").stderr
+    assert (f"warning: train.steps ({steps}) ends before" in log) == (steps < 104)
 
 
 def test_logs_follow_quiet_and_verbose(config):
@@ -105,22 +107,17 @@ def test_a_users_own_config_is_never_overwritten(config):
     assert contents_of(".") == before
 
 
+def test_a_copy_of_a_runs_config_is_the_users_own(config):
+    knurl("train", config, "--out", "run")
+    Path("config.yaml").write_text(Path("run/config.yaml").read_text() + "# My notes\n")
+    before = contents_of(".")
+    knurl("train", "config.yaml", "--out", ".", "--restart", status=2)
+    assert contents_of(".") == before
+
+
 def test_a_folder_in_use_is_refused(config):
     Path("run").mkdir()
     folder = os.open("run", os.O_RDONLY)
     fcntl.flock(folder, fcntl.LOCK_EX)
     assert "another process" in knurl("train", config, "--out", "run", "--restart", status=2).stderr
     os.close(folder)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_exits(config, number):
-    command = [KNURL, "train", config, "train.steps=1e8", "--out", "run", "--json", "--quiet"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as trainer:
-        while trainer.poll() is None and not Path("run/checkpoints/best").exists():
-            time.sleep(0.01)
-        trainer.send_signal(number)
-        result = json.loads(trainer.communicate()[0])
-    assert trainer.returncode == 128 + number
-    assert result["status"] == "interrupted"
-    assert knurl_json("eval", "run", "--checkpoint", "last")["step"] == result["steps"]

@@ -83,6 +83,8 @@ TEST_CASE("the default folder is named for what makes a run different") {
   CHECK(default_run_folder("a/pole.yaml", {}) == "runs/pole");
   CHECK(default_run_folder("pole.yaml", {"seed=3", "train.steps=9", "eval.episodes=1", "run.threads=2"}) ==
         "runs/pole-seed=3");
+  CHECK(default_run_folder("pole.yaml", {"seed=3", "loss=huber"}) == "runs/pole-loss=huber-seed=3");
+  CHECK(default_run_folder("pole.yaml", {"loss=huber", "seed=3"}) == "runs/pole-loss=huber-seed=3");
   CHECK(default_run_folder("pole.yaml", {"comment=../../x"}).parent_path() == "runs");
   CHECK(default_run_folder("pole.yaml", {"comment=a/b"}) != default_run_folder("pole.yaml", {"comment=a b"}));
   CHECK(default_run_folder("pole.yaml", {"comment=" + std::string(999, 'x')}).filename().string().size() < 255);

@@ -31,8 +31,9 @@ void check_spaces(const Spaces& spaces) {
   }
 }
 
-void check_fit(const Spaces& spaces, const NetPlan& net, const AgentRecipe& recipe) {
-  const double nets = estimator_bytes(online_spec(net, recipe)) + estimator_bytes(target_spec(net, recipe)) +
+void check_fit(const Spaces& spaces, const NetPlan& net, const AgentRecipe& recipe, double other_bytes) {
+  const double nets = other_bytes + estimator_bytes(online_spec(net, recipe)) +
+                      estimator_bytes(target_spec(net, recipe)) +
                       static_cast<double>(recipe.batch_size) * Columns::row_bytes(spaces);
   require_memory("net.layers",
                  fmt::format("a net of {} parameters, with batches of {},", net.parameters(), recipe.batch_size), nets);
@@ -66,7 +67,7 @@ Option describe_batch_size(std::int64_t& batch_size) {
   return {"batch_size", &batch_size, "Transitions in each update", at_least(1).up_to(1 << 20)};
 }
 
-NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe) {
+NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes) {
   check_spaces(spaces);
   const Options options{describe_seed(recipe.seed),
                         {"agent", describe(recipe.agent)},
@@ -79,7 +80,7 @@ NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe) {
                         {"run", describe(recipe.run)}};
   for (const Option& option : options) validate(option, std::string(option.name));
   NetPlan net = plan_net(recipe.net, spaces.observation_size, spaces.action_count);
-  check_fit(spaces, net, recipe);
+  check_fit(spaces, net, recipe, other_bytes);
   return net;
 }
 

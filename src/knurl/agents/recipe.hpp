@@ -12,7 +12,7 @@ namespace knurl {
 [[nodiscard]] Option describe_seed(std::int64_t& seed);
 [[nodiscard]] Option describe_batch_size(std::int64_t& batch_size);
 
-/// Makes every check that `make_agent` makes, and allocates nothing large.
-[[nodiscard]] NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe);
+/// Makes every check that `make_agent` makes, and allocates nothing large. `other_bytes` must fit beside the agent.
+[[nodiscard]] NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes = 0);
 
 }  // namespace knurl

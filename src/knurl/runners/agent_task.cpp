@@ -3,10 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
+#include "knurl/runners/copies.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/task.hpp"
 
@@ -15,8 +17,6 @@ namespace {
 
 /// An evaluation must end even where episodes need not.
 constexpr std::int64_t endless_episode_cut = 10'000;
-/// Enough rows to use the vector units well.
-constexpr std::size_t plain_evaluation_copies = 64;
 
 AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
   return {.seed = experiment.seed,
@@ -31,31 +31,13 @@ AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
           .run = experiment.run};
 }
 
-struct Copies {
-  std::size_t training;
-  std::size_t evaluation;
-};
-
-Copies count_copies(const Experiment& experiment, const EnvSpec& spec, Purpose purpose) {
-  const auto configured = static_cast<std::size_t>(experiment.env.copies);
-  const std::size_t training = purpose == Purpose::training ? configured : 0;
-  std::size_t evaluation = spec.plain_state ? plain_evaluation_copies : configured;
-  if (spec.max_copies > training) evaluation = std::min(evaluation, spec.max_copies - training);
-  if (experiment.eval.copies) evaluation = static_cast<std::size_t>(*experiment.eval.copies);
-  evaluation = std::min(evaluation, static_cast<std::size_t>(experiment.eval.episodes));
-
-  if (spec.max_copies > 0 && training + evaluation > spec.max_copies) {
-    throw OptionError(training < spec.max_copies ? "eval.copies" : "env.copies",
-                      fmt::format("{} allows {} copies in a process; training needs {} and evaluation at least {} more",
-                                  spec.id, spec.max_copies, training, experiment.eval.copies ? evaluation : 1));
-  }
-  return {training, evaluation};
-}
-
 TaskPlan plan_for(const Experiment& experiment, const EnvSpec& spec, Purpose purpose) {
-  const Spaces spaces = spaces_of(spec, std::max<std::size_t>(count_copies(experiment, spec, purpose).training, 1));
+  const Copies copies = count_copies(experiment, spec, purpose);
+  // The final evaluation is a task of its own, and must not be refused once training is done.
+  if (purpose == Purpose::training) std::ignore = count_copies(experiment, spec, Purpose::evaluation);
+  const Spaces spaces = spaces_of(spec, std::max<std::size_t>(copies.training, 1));
   return {.title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
-          .net = plan_agent(spaces, recipe_of(experiment, purpose)),
+          .net = plan_agent(spaces, recipe_of(experiment, purpose), copies.bytes),
           .signature = fmt::format("{} {} observations, {} actions from {}", name_of(spec.observation_type),
                                    spec.observation_shape, spec.action_count, spec.action_start)};
 }
@@ -71,11 +53,15 @@ class AgentTask final : public Task {
     agent_ = make_agent(spaces_of(spec, std::max<std::size_t>(copies.training, 1)), recipe_of(experiment, purpose));
 
     const std::int64_t limit = experiment.env.max_episode_steps.value_or(spec.max_episode_steps);
-    trial_ = std::make_unique<EnvDriver>(
-        std::move(env), copies.evaluation,
-        experiment.eval.max_episode_steps.value_or(limit > 0 ? limit : endless_episode_cut));
+    const auto open = [&](std::size_t count, std::int64_t steps) {
+      return std::make_unique<EnvDriver>(env ? std::move(env) : make_env(experiment.env), count, steps);
+    };
+    if (copies.evaluation > 0) {
+      trial_ =
+          open(copies.evaluation, experiment.eval.max_episode_steps.value_or(limit > 0 ? limit : endless_episode_cut));
+    }
     if (purpose == Purpose::evaluation) return;
-    env_ = std::make_unique<EnvDriver>(make_env(experiment.env), copies.training, limit);
+    env_ = open(copies.training, limit);
     env_->start(Random(experiment.seed, "episodes"));
     actions_.resize(copies.training);
     info_sums_.resize(spec.info_names.size());
@@ -113,7 +99,11 @@ class AgentTask final : public Task {
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
-    return knurl::score(*agent_, *trial_, episodes_, random, should_stop);
+    try {
+      return knurl::score(*agent_, *trial_, episodes_, random, should_stop);
+    } catch (const Error& error) {
+      throw Error(fmt::format("in an evaluation: {}", error.what()));
+    }
   }
 
   [[nodiscard]] double score(const Metrics& evaluation) const override { return evaluation.at("mean_return"); }

@@ -30,7 +30,7 @@ Section describe(EvalOptions& eval) {
         {"episodes", &eval.episodes, "Greedy episodes in each", at_least(1).up_to(1'000'000)},
         {"max_episode_steps", &eval.max_episode_steps, "By default, training's time limit, or 10,000 if it has none",
          at_least(1)},
-        {"copies", &eval.copies, "By default, 64 for a plugin with plain state, otherwise `env.copies`",
+        {"copies", &eval.copies, "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
          at_least(1).up_to(65'536)},
     };
   }};

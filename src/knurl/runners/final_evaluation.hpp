@@ -2,13 +2,13 @@
 #pragma once
 
 #include "knurl/runners/run.hpp"
-#include "knurl/runners/task.hpp"
 
 namespace knurl {
 
 /// Its episodes are not those that chose the best checkpoint. Returns nothing if `should_stop` says so first.
 [[nodiscard]] std::optional<Evaluation> final_evaluation(const std::filesystem::path& run,
-                                                         std::optional<Checkpoint> checkpoint, Task& task,
-                                                         std::int64_t seed, const std::function<bool()>& should_stop);
+                                                         std::optional<Checkpoint> checkpoint,
+                                                         const Experiment& experiment,
+                                                         const std::function<bool()>& should_stop);
 
 }  // namespace knurl

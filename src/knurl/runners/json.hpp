@@ -1,7 +1,9 @@
 // Internal. JSON, with keys in the order that they were added.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -16,6 +18,15 @@ using ParsedJson = nlohmann::json;
 /// Bytes that are not UTF-8, as a path may hold, become U+FFFD.
 [[nodiscard]] inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Counts are written as whole numbers.
+[[nodiscard]] inline Json json_of(const std::map<std::string, double>& metrics) {
+  Json json = metrics;
+  for (const char* count : {"episodes", "updates", "target_syncs", "eval/episodes"}) {
+    if (json.contains(count)) json[count] = json[count].get<std::int64_t>();
+  }
+  return json;
 }
 
 /// Returns `read()`, and turns what it throws about a file's contents into an InputError that names the file.

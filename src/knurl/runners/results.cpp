@@ -18,12 +18,13 @@ std::string to_json(const Result& result) {
                {"updates", result.updates},
                {"parameters", result.parameters},
                {"train_seconds", result.train_seconds},
-               {"metrics", result.metrics}});
+               {"metrics", json_of(result.metrics)}});
 }
 
 std::string to_json(const Evaluation& evaluation) {
-  return dump(
-      {{"checkpoint", name_of(evaluation.checkpoint)}, {"step", evaluation.step}, {"metrics", evaluation.metrics}});
+  return dump({{"checkpoint", name_of(evaluation.checkpoint)},
+               {"step", evaluation.step},
+               {"metrics", json_of(evaluation.metrics)}});
 }
 
 }  // namespace knurl

@@ -30,17 +30,19 @@ fs::path model_file(const fs::path& run, Checkpoint which) {
 }
 fs::path state_file(const fs::path& run, Checkpoint which) { return checkpoint_folder(run, which) / "state.json"; }
 
-/// The config comes last: while any of the others is there, it shows whose they are.
+/// The metrics and config come last, as they show whose the others are.
 std::vector<fs::path> files_of(const fs::path& run) {
   using enum Checkpoint;
-  return {result_file(run),      metrics_file(run),     model_file(run, best), state_file(run, best),
-          model_file(run, last), state_file(run, last), config_file(run)};
+  return {result_file(run),      model_file(run, best), state_file(run, best), model_file(run, last),
+          state_file(run, last), metrics_file(run),     config_file(run)};
 }
 
 bool holds_a_run(const fs::path& folder) {
   std::string first_line;
   std::getline(std::ifstream(config_file(folder)), first_line);
-  return first_line.starts_with(config_heading) || exists(state_file(folder, Checkpoint::last));
+  // The heading alone is not enough: people copy a run's config to start their own.
+  return (first_line.starts_with(config_heading) && exists(metrics_file(folder))) ||
+         exists(state_file(folder, Checkpoint::last));
 }
 
 bool may_change_on_resume(const std::string& key) {
@@ -52,6 +54,7 @@ bool may_change_on_resume(const std::string& key) {
 }  // namespace
 
 RunFolder::RunFolder(fs::path path, const Experiment& experiment, bool restart) : path_(std::move(path)) {
+  if (path_.empty()) throw InputError("TrainRequest::out is empty; expected the run folder");
   std::error_code failure;
   fs::create_directories(path_, failure);
   if (failure) throw InputError(fmt::format("'{}': cannot make the run folder: {}", path_.string(), failure.message()));
@@ -91,7 +94,7 @@ void RunFolder::clear(bool restart) const {
 
 void RunFolder::append_metrics(std::int64_t step, const Metrics& metrics) {
   Json line{{"step", step}};
-  for (const auto& [name, value] : metrics) line[name] = value;
+  line.update(json_of(metrics));
   if (!(metrics_ << dump(line) << '\n' << std::flush)) throw write_failure(metrics_file(path_));
 }
 
@@ -137,10 +140,17 @@ std::int64_t load_checkpoint(const fs::path& run, Checkpoint checkpoint, Task& t
   return step;
 }
 
-fs::path default_run_folder(const fs::path& config, const std::vector<std::string>& overrides) {
+fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides) {
   std::string exact = config.stem().string();
+  // Every run's saved config has the same name.
+  if (const fs::path folder = absolute(config).lexically_normal().parent_path();
+      config.filename() == config_file({}) && holds_a_run(folder)) {
+    exact = folder.filename().string() + "-again";
+  }
+  const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
+  std::ranges::stable_sort(overrides, {}, key_of);
   for (const std::string& text : overrides) {
-    if (!may_change_on_resume(text.substr(0, text.find('=')))) exact += "-" + text;
+    if (!may_change_on_resume(key_of(text))) exact += "-" + text;
   }
   constexpr std::size_t longest = 120;
   std::string name = exact.substr(0, longest);

@@ -52,6 +52,6 @@ std::int64_t load_checkpoint(const std::filesystem::path& run, Checkpoint checkp
 
 /// `runs/NAME`, after the config and those overrides that make it a different run.
 [[nodiscard]] std::filesystem::path default_run_folder(const std::filesystem::path& config,
-                                                       const std::vector<std::string>& overrides);
+                                                       std::vector<std::string> overrides);
 
 }  // namespace knurl

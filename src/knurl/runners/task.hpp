@@ -52,7 +52,8 @@ enum class Purpose : std::uint8_t { training, evaluation };
 /// Makes every check that `make_task` makes for training. Throws OptionError.
 [[nodiscard]] TaskPlan plan_task(const Experiment& experiment);
 
-/// A task made for evaluation cannot `advance` or `persist`.
+/// A task made for evaluation cannot `advance` or `persist`. One made for training cannot `evaluate` if
+/// `eval.every_steps` is 0.
 [[nodiscard]] std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose);
 
 }  // namespace knurl

@@ -44,9 +44,11 @@ class Trainer {
     progress_.note(
         fmt::format("Training {}, {} parameters, in {}", plan.title, plan.net.parameters(), request_.out.string()));
     progress_.note("Back end: " + choose_backend(experiment_.run).account);
-    if (experiment_.train.steps <= experiment_.agent.warmup_steps) {
-      progress_.note(fmt::format("warning: train.steps ({}) ends inside agent.warmup_steps ({}), so nothing is learned",
-                                 experiment_.train.steps, experiment_.agent.warmup_steps));
+    const AgentOptions& agent = experiment_.agent;
+    if (times_due(agent.learn_every_steps, agent.warmup_steps, experiment_.train.steps) == 0) {
+      progress_.note(fmt::format(
+          "warning: train.steps ({}) ends before the first update, with agent.warmup_steps {} and learn_every_steps {}",
+          experiment_.train.steps, agent.warmup_steps, agent.learn_every_steps));
     }
   }
 
@@ -57,7 +59,11 @@ class Trainer {
     const auto due = [&](std::int64_t period) { return times_due(period, from, step) > 0; };
 
     std::optional<Status> end;
-    if (step >= train.steps) end = Status::finished;
+    const bool finished = step >= train.steps;
+    if (finished) {
+      end = Status::finished;
+      folder_.save(Checkpoint::last, task_);  // First, in case the evaluation fails.
+    }
 
     std::optional<Metrics> evaluation;
     std::optional<double> score;
@@ -77,7 +83,7 @@ class Trainer {
     const Clock::time_point now = Clock::now();
     const bool stale =
         train.checkpoint_every_seconds > 0 && seconds_between(saved_, now) >= train.checkpoint_every_seconds;
-    if (end || stale || due(train.checkpoint_every_steps)) {
+    if (!finished && (end || stale || due(train.checkpoint_every_steps))) {
       folder_.save(Checkpoint::last, task_);
       saved_ = now;
     }
@@ -111,7 +117,7 @@ class Trainer {
 }  // namespace
 
 Result train(const Experiment& experiment, const TrainRequest& request) {
-  const std::unique_ptr<Task> task = make_task(experiment, Purpose::training);
+  std::unique_ptr<Task> task = make_task(experiment, Purpose::training);
   RunFolder folder(request.out, experiment, request.restart);
 
   const Clock::time_point began = Clock::now();
@@ -127,7 +133,8 @@ Result train(const Experiment& experiment, const TrainRequest& request) {
                 .train_seconds = seconds_between(began, Clock::now())};
 
   if (status != Status::interrupted) {
-    const auto last_word = final_evaluation(request.out, std::nullopt, *task, experiment.seed, request.should_stop);
+    task.reset();  // A simulator may allow only one instance.
+    const auto last_word = final_evaluation(request.out, std::nullopt, experiment, request.should_stop);
     if (last_word) result.metrics = last_word->metrics;
     if (!last_word) result.status = Status::interrupted;
   }

@@ -1,28 +1,18 @@
-// The command line: flags, signals, streams and exit codes.
+// The command line: flags, streams and exit codes.
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <cstdio>
 #include <iostream>
 
 #include "knurl/runners/cli/commands.hpp"
+#include "knurl/runners/cli/signals.hpp"
 #include "knurl/runners/config/scalars.hpp"
 
 namespace knurl::cli {
 namespace {
 
 using Command = std::string (*)(const Arguments&);
-
-volatile std::sig_atomic_t caught_signal = 0;
-
-/// The first signal asks for a save. The same one again ends the process.
-void catch_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int number) { caught_signal = number; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-}
 
 /// Sends whatever an environment prints to stderr, and returns the real stdout.
 std::FILE* reserve_stdout() {
@@ -65,7 +55,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   train.footer("Example: knurl train configs/cartpole.yaml seed=3 optimizer.learning_rate=1e-3");
   train.callback([&] {
     catch_signals();
-    arguments.train.should_stop = [] { return caught_signal != 0; };
+    arguments.train.should_stop = [] { return caught_signal() != 0; };
     command = train_command;
   });
 
@@ -95,6 +85,9 @@ int run(int count, char** words) {
   app.set_version_flag("--version", "knurl " KNURL_VERSION);
   app.footer("Example: knurl train configs/cartpole.yaml");
   app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return "error: " + std::string(error.what()) + "\n\n" + failed->help();
+  });
   Arguments arguments;
   Command command = nullptr;
   add_commands(app, arguments, command);
@@ -110,8 +103,10 @@ int run(int count, char** words) {
 
   std::FILE* out = reserve_stdout();
   const std::string text = command(arguments);
-  if (std::fputs(text.c_str(), out) < 0 || std::fclose(out) != 0) throw Error("cannot write to stdout");
-  return caught_signal != 0 ? 128 + caught_signal : 0;
+  const bool written = std::fputs(text.c_str(), out) >= 0 && std::fclose(out) == 0;
+  if (caught_signal() != 0) return 128 + caught_signal();
+  if (!written) throw Error("cannot write to stdout");
+  return 0;
 }
 
 }  // namespace
