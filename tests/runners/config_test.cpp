@@ -79,8 +79,9 @@ TEST_CASE("a key left blank does not undo what it inherits, and a written null d
        {"agent:", "agent: # later", "agent:\n  # gamma: 1\nseed: 1\n", "agent:\n  n_step:\n  gamma: 1"}) {
     CHECK_THROWS_WITH(extend(base, text), says("found no value; remove the key to inherit it"));
   }
-  for (const char* text : {"agent: null", "agent: ~\n", "agent:\n  null\n"})
+  for (const char* text : {"agent: null", "agent: ~\n", "agent:\n  null\n"}) {
     CHECK(extend(base, text).agent.n_step == 1);
+  }
   CHECK(extend(base, "train:\n").agent.n_step == 3);
 }
 

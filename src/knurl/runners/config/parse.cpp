@@ -35,8 +35,8 @@ class Builder final : public YAML::EventHandler {
   [[nodiscard]] InputError syntax_error(const YAML::Exception& error, const std::string& text) const {
     const Place place = at(error.mark);
     if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
-      return (pending_key() != nullptr ? pending_key()->place : place)
-          .error(path(), "found a quote that is never closed");
+      const Node* key = pending_key();
+      return (key != nullptr ? key->place : place).error(path(), "found a quote that is never closed");
     }
     for (const int line : {place.line, place.line - 1}) {  // It often notices a line late.
       const std::string cause = invisible_cause(text, line);
