@@ -22,7 +22,7 @@ static const char* const option_names[] = {"fault", "after", "max_copies", "stat
 
 static int instances = 0;
 
-static int32_t create(const KnurlOption* const* options, uint32_t count, void** instance, const KnurlSpec** spec,
+static int32_t create(const KnurlOption* options, uint32_t count, void** instance, const KnurlSpec** spec,
                       KnurlMessage* message) {
   (void)message;
   Instance* self = calloc(1, sizeof(Instance));
@@ -32,8 +32,7 @@ static int32_t create(const KnurlOption* const* options, uint32_t count, void** 
                            .action = &action,
                            .state_bytes = sizeof(double),
                            .info_names = info_names};
-  for (uint32_t i = 0; i < count; ++i) {
-    const KnurlOption* option = options[i];
+  for (const KnurlOption* option = options; option < options + count; ++option) {
     if (strcmp(option->name, "fault") == 0) snprintf(self->fault, sizeof(self->fault), "%s", option->text);
     if (strcmp(option->name, "after") == 0) self->after = option->number;
     if (strcmp(option->name, "max_copies") == 0) self->spec.max_copies = (uint32_t)option->number;

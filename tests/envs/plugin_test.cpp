@@ -66,7 +66,7 @@ EnvSpec spec_from(const std::function<void(Description&)>& change) {
   KnurlEnv plugin{};
   plugin.size = sizeof(KnurlEnv);
   plugin.id = "Raw";
-  plugin.create = [](const KnurlOption* const*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
+  plugin.create = [](const KnurlOption*, std::uint32_t, void**, const KnurlSpec** spec, KnurlMessage*) {
     *spec = offered;
     return std::int32_t{KNURL_OK};
   };

@@ -8,7 +8,6 @@ import pytest
 from program import BUILD
 
 U32, U64, POINTER = c.c_uint32, c.c_uint64, c.c_void_p
-KNURL_NUMBER = 2
 BUFFERS = ("observations", "masks", "actions", "rewards", "terminated", "truncated", "info")
 
 
@@ -20,7 +19,7 @@ def function(arguments):
     return c.CFUNCTYPE(c.c_int32, *arguments)
 
 
-Option = struct(size=U32, kind=U32, name=c.c_char_p, text=c.c_char_p, number=c.c_double)
+Option = struct(name=c.c_char_p, text=c.c_char_p, number=c.c_double)
 Spec = struct(size=U32, flags=U32, observation=POINTER, action=POINTER, state_bytes=U64, max_episode_steps=U32)
 Batch = struct(size=U32, copies=U32, states=POINTER, state_stride=U64, **dict.fromkeys(BUFFERS, POINTER))
 Message = struct(text=POINTER, capacity=U64)
@@ -44,8 +43,7 @@ class Plugin:
         self.env = library.knurl_env_v1(index).contents
         self.message = c.pointer(Message())
         self.instance, spec = POINTER(), c.POINTER(Spec)()
-        entries = [Option(c.sizeof(Option), KNURL_NUMBER, name.encode(), b"", value) for name, value in options.items()]
-        given = (c.POINTER(Option) * len(entries))(*map(c.pointer, entries))
+        given = (Option * len(options))(*(Option(name.encode(), b"", value) for name, value in options.items()))
         assert self.env.create(given, len(options), c.byref(self.instance), c.byref(spec), self.message) == 0
         self.spec = spec.contents
 

@@ -45,9 +45,6 @@ enum {
   KNURL_ACTION_MASKS = 2
 };
 
-/* KnurlOption.kind. More may come, so refuse one that you do not expect. */
-enum { KNURL_TEXT = 1, KNURL_NUMBER = 2, KNURL_FLAG = 3 };
-
 /* The host's buffer for the cause of a failure: UTF-8 that ends in a zero byte, as snprintf writes it. */
 typedef struct KnurlMessage {
   char* text;
@@ -80,10 +77,8 @@ typedef struct KnurlSpec {
   const char* const* info_names; /* Extra numbers to log. Ends with a null; may itself be null. */
 } KnurlSpec;
 
-/* One entry of `env.options`. */
+/* One entry of `env.options`. Plugins index an array of these, so it never grows. */
 typedef struct KnurlOption {
-  uint32_t size;
-  uint32_t kind;
   const char* name; /* One of KnurlEnv.option_names. */
   const char* text; /* The value as UTF-8. Only text is as the user typed it: the number 1.10 is "1.1". */
   double number;    /* The value as a number: 1 for true, 0 for false, NaN for text. */
@@ -115,7 +110,7 @@ typedef struct KnurlEnv {
   const char* const* option_names; /* The host refuses any other option. Ends with a null; may itself be null. */
 
   /* Makes an instance: what a batch of copies shares. Sets *instance, which may be null, and *spec. */
-  int32_t (*create)(const KnurlOption* const* options, uint32_t option_count, void** instance, const KnurlSpec** spec,
+  int32_t (*create)(const KnurlOption* options, uint32_t option_count, void** instance, const KnurlSpec** spec,
                     KnurlMessage* message);
   /* The last call on an instance whose create succeeded. */
   void (*destroy)(void* instance);

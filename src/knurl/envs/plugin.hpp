@@ -15,6 +15,7 @@
 #include <exception>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -35,7 +36,8 @@ struct Outcome {
 /// The user's `env.options`, valid while the game's constructor runs.
 class Options {
  public:
-  Options(std::span<const KnurlOption* const> given, std::span<const char* const> declared)
+  /// With `declared`, reading any other name throws.
+  explicit Options(std::span<const KnurlOption> given, std::optional<std::span<const char* const>> declared = {})
       : given_(given), declared_(declared) {}
 
   /// True counts as 1 and false as 0.
@@ -52,7 +54,7 @@ class Options {
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise) const {
     const KnurlOption* option = find(name);
     if (option == nullptr) return std::string(otherwise);
-    if (option->kind != KNURL_TEXT) {
+    if (!std::isnan(option->number)) {
       throw std::invalid_argument(std::string(name) + " reads as " + option->text + "; expected text, so quote it");
     }
     return option->text;
@@ -60,17 +62,17 @@ class Options {
 
  private:
   [[nodiscard]] const KnurlOption* find(std::string_view name) const {
-    if (std::ranges::find(declared_, name) == declared_.end()) {
+    if (declared_ && std::ranges::find(*declared_, name) == declared_->end()) {
       throw std::logic_error("it reads the option '" + std::string(name) + "', which is not in its option_names");
     }
-    for (const KnurlOption* option : given_) {
-      if (name == option->name) return option;
+    for (const KnurlOption& option : given_) {
+      if (name == option.name) return &option;
     }
     return nullptr;
   }
 
-  std::span<const KnurlOption* const> given_;
-  std::span<const char* const> declared_;
+  std::span<const KnurlOption> given_;
+  std::optional<std::span<const char* const>> declared_;
 };
 
 /// A random generator of eight plain bytes (SplitMix64), to keep in a game's state.
@@ -119,8 +121,8 @@ class Batched {
   static_assert(alignof(Game) <= 64, "the host aligns states to 64 bytes");
 
  public:
-  static std::int32_t create(const KnurlOption* const* options, std::uint32_t count, void** instance,
-                             const KnurlSpec** spec, KnurlMessage* message) {
+  static std::int32_t create(const KnurlOption* options, std::uint32_t count, void** instance, const KnurlSpec** spec,
+                             KnurlMessage* message) {
     return guarded(message, [&] {
       auto* self = new Batched({options, count});
       *spec = &self->spec_;
@@ -175,7 +177,7 @@ class Batched {
   static_assert(!has_masks || requires(const Game& game) { game.is_legal(0); }, "is_legal must be const");
   static constexpr std::uint32_t observation_size = Game::observation_size;
 
-  explicit Batched(std::span<const KnurlOption* const> options) : prototype_(make(options)) {
+  explicit Batched(std::span<const KnurlOption> options) : prototype_(make(options)) {
     observation_.size = action_.size = sizeof(KnurlSpace);
     observation_.kind = KNURL_BOX;
     observation_.type = KNURL_FLOAT32;
@@ -197,9 +199,9 @@ class Batched {
     }
   }
 
-  static Game make([[maybe_unused]] std::span<const KnurlOption* const> options) {
+  static Game make([[maybe_unused]] std::span<const KnurlOption> options) {
     if constexpr (requires { Game::option_names; }) {
-      return Game(Options(options, {option_names(), std::size(Game::option_names)}));
+      return Game(Options(options, std::span(option_names(), std::size(Game::option_names))));
     } else {
       return Game();
     }

@@ -76,11 +76,6 @@ EnvSpec read_spec(const std::string& id, const KnurlSpec& given) {
           .info_names = {info_names.begin(), info_names.end()}};
 }
 
-std::uint32_t kind_of(const Setting& setting) {
-  if (std::holds_alternative<std::string>(setting)) return KNURL_TEXT;
-  return std::holds_alternative<bool>(setting) ? KNURL_FLAG : KNURL_NUMBER;
-}
-
 double number_of(const Setting& setting) {
   return std::visit(Overloaded{[](const std::string&) { return std::numeric_limits<double>::quiet_NaN(); },
                                [](auto number) { return static_cast<double>(number); }},
@@ -102,18 +97,15 @@ class PluginEnv final : public Env {
   void create(const Settings& settings) {
     const std::vector<std::string_view> known = until_null(plugin_.option_names);
     std::vector<std::string> texts;
-    std::vector<KnurlOption> entries;
-    texts.reserve(settings.size());  // Both are pointed into, and so must not move.
-    entries.reserve(settings.size());
-    std::vector<const KnurlOption*> options;
+    texts.reserve(settings.size());  // The options point into it.
+    std::vector<KnurlOption> options;
     for (const auto& [name, value] : settings) {
       if (std::ranges::find(known, name) == known.end()) {
         throw OptionError(join_key("env.options", name),
                           fmt::format("{} has no such option; {}", plugin_.id, suggest(name, known)));
       }
       texts.push_back(std::visit([](const auto& held) { return fmt::format("{}", held); }, value));
-      entries.push_back({sizeof(KnurlOption), kind_of(value), name.c_str(), texts.back().c_str(), number_of(value)});
-      options.push_back(&entries.back());
+      options.push_back({name.c_str(), texts.back().c_str(), number_of(value)});
     }
 
     const KnurlSpec* given = nullptr;
