@@ -31,8 +31,7 @@ AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
           .run = experiment.run};
 }
 
-TaskPlan plan_for(const Experiment& experiment, const EnvSpec& spec, Purpose purpose) {
-  const Copies copies = count_copies(experiment, spec, purpose);
+TaskPlan plan_for(const Experiment& experiment, const EnvSpec& spec, Purpose purpose, const Copies& copies) {
   // The final evaluation is a task of its own, and must not be refused once training is done.
   if (purpose == Purpose::training) std::ignore = count_copies(experiment, spec, Purpose::evaluation);
   const Spaces spaces = spaces_of(spec, std::max<std::size_t>(copies.training, 1));
@@ -48,8 +47,8 @@ class AgentTask final : public Task {
       : episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
     std::unique_ptr<Env> env = make_env(experiment.env);
     const EnvSpec spec = env->spec();
-    plan_ = plan_for(experiment, spec, purpose);
     const Copies copies = count_copies(experiment, spec, purpose);
+    plan_ = plan_for(experiment, spec, purpose, copies);
     agent_ = make_agent(spaces_of(spec, std::max<std::size_t>(copies.training, 1)), recipe_of(experiment, purpose));
 
     const std::int64_t limit = experiment.env.max_episode_steps.value_or(spec.max_episode_steps);
@@ -142,7 +141,8 @@ class AgentTask final : public Task {
 
 TaskPlan plan_task(const Experiment& experiment) {
   validate(experiment);
-  return plan_for(experiment, make_env(experiment.env)->spec(), Purpose::training);
+  const EnvSpec spec = make_env(experiment.env)->spec();
+  return plan_for(experiment, spec, Purpose::training, count_copies(experiment, spec, Purpose::training));
 }
 
 std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose) {
