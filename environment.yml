@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - ccache
   - git
+  - rust >=1.70 # For the Rust plugin that `knurl env new` writes.
   # Libraries
   - libtorch >=2.8,<2.12 cpu*
   - libhwy >=1.0.3,<2
@@ -19,10 +20,17 @@ dependencies:
   - cli11 >=2.1,<3
   - nlohmann_json >=3.11,<4
   - indicators >=2.3,<3
-  # Tests
-  - catch2 >=3,<4
+  - zeromq >=4.3,<5
+  - cppzmq >=4.9,<5
+  - msgpack-cxx >=4.1,<8
+  - libboost-headers >=1.74
+  # The Gymnasium server
   - python >=3.11,<3.14
   - gymnasium >=1.0,<2
+  - pyzmq >=25
+  - msgpack-python >=1.0,<2
+  # Tests
+  - catch2 >=3,<4
   - pytest >=8
   - pyyaml >=6
   - safetensors >=0.4

@@ -7,7 +7,9 @@ set(CMAKE_OBJDUMP "${CPACK_KNURL_OBJDUMP}")
 file(GLOB_RECURSE modules "${root}/lib/knurl/*.so")
 file(REAL_PATH "${root}/lib/libknurl.so" library)
 
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${root}/bin/knurl" LIBRARIES "${library}" MODULES ${modules}
+set(programs "${root}/bin/knurl" "${root}/lib/knurl/knurl-worker")
+
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} LIBRARIES "${library}" MODULES ${modules}
      RESOLVED_DEPENDENCIES_VAR needed
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt|util|knurl)\\.so"
      POST_EXCLUDE_REGEXES "^(/usr)?/lib.*/lib(stdc\\+\\+|gcc_s)\\.so"
@@ -31,7 +33,8 @@ endforeach()
 file(COPY ${needed} DESTINATION "${root}/lib/knurl/runtime" FOLLOW_SYMLINK_CHAIN)
 
 # Forget the folders of the machine that built it.
-foreach(file "${root}/bin/knurl" "${library}" ${modules})
+file(REMOVE "${root}/lib/knurl/python/interpreter")
+foreach(file ${programs} "${library}" ${modules})
   cmake_path(GET file PARENT_PATH folder)
   file(RELATIVE_PATH top "${folder}" "${root}")
   file(RPATH_SET FILE "${file}" NEW_RPATH "$ORIGIN/${top}lib:$ORIGIN/${top}lib/knurl/runtime")

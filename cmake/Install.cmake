@@ -18,7 +18,12 @@ endfunction()
 
 knurl_install(knurl_program bin EXPORT knurl)
 knurl_install(knurl_library lib EXPORT knurl)
-knurl_install(knurl_cartpole lib/knurl/envs)
+knurl_install(knurl_worker lib/knurl)
+foreach(env IN LISTS knurl_bundled_envs)
+  knurl_install(knurl_${env} lib/knurl/envs)
+endforeach()
+install(DIRECTORY "${knurl_lib}/knurl/python" "${knurl_lib}/knurl/templates" DESTINATION lib/knurl
+        PATTERN __pycache__ EXCLUDE)
 if(LibTorch_FOUND)
   knurl_install(knurl_torch lib/knurl)
 endif()

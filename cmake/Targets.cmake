@@ -2,6 +2,7 @@
 # bin/knurl, lib/libknurl.so, and lib/knurl/ for what is loaded at run time.
 set(knurl_bin "${PROJECT_BINARY_DIR}/bin")
 set(knurl_lib "${PROJECT_BINARY_DIR}/lib")
+set(knurl_bundled_envs acrobot cartpole mountain_car pendulum tic_tac_toe)
 
 function(knurl_compile target)
   target_compile_features(${target} PRIVATE cxx_std_20)

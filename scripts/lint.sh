@@ -10,17 +10,21 @@ cd "$(dirname "$0")/.."
 }
 
 list() { git ls-files --cached --others --exclude-standard -- "$@"; }
-mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp')
+mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp' ':!*/first_header/*')
 mapfile -t units < <(list '*.c' '*.cpp')
 mapfile -t python_source < <(list '*.py' ':!tests')
+rust_template=src/knurl/envs/templates/rust/src/lib.rs
 
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${code[@]}"
+  rustfmt --edition 2021 "$rust_template"
   ruff format
   exit
 fi
 
 clang-format --dry-run --Werror "${code[@]}"
+rustfmt --edition 2021 --check "$rust_template"
+clippy-driver --edition 2021 --crate-type cdylib --emit metadata -o build/template.rmeta -D warnings "$rust_template"
 ruff format --check
 ruff check
 mypy "${python_source[@]}"
@@ -28,4 +32,4 @@ mypy "${python_source[@]}"
 printf '%s\0' "${units[@]}" |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg="-isystem$PWD/.env/include" 2>&1 |
   sed '/^[0-9]* warnings\? generated/d'
-echo "Lint passed: ${#code[@]} C and C++ files, and all Python."
+echo "Lint passed: ${#code[@]} C and C++ files, and all Python and Rust."

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "knurl/envs/describe.hpp"
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
@@ -49,7 +50,7 @@ void print_section(std::string_view title, const Section& section) {
   for (std::size_t index = 0; index < kinds.size(); ++index) {
     if (section.kind) section.kind->set(index);
     for (const Option& field : section.fields()) {
-      if (!std::holds_alternative<Section>(field.value)) add_line(lines, field, kinds[index]);
+      if (!std::holds_alternative<Section>(field.value) || !field.help.empty()) add_line(lines, field, kinds[index]);
     }
   }
 
@@ -70,6 +71,7 @@ void print_reference() {
   print_section("Top level", root);
   for (const Option& field : root.fields()) {
     if (const auto* section = std::get_if<Section>(&field.value)) print_section(field.name, *section);
+    if (Wrapper wrapper; field.name == "env") print_section("A wrapper", describe(wrapper));
     if (Layer layer; field.name == "net") print_section("A layer: dense or layer_norm", describe(layer));
   }
 }

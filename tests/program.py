@@ -17,8 +17,8 @@ def run(*command, status=0, **options):
     return done
 
 
-def knurl(*words, status=0):
-    return run(KNURL, *words, status=status)
+def knurl(*words, status=0, **options):
+    return run(KNURL, *words, status=status, **options)
 
 
 def knurl_json(*words):
@@ -27,6 +27,10 @@ def knurl_json(*words):
 
 def metrics_of(folder):
     return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def weights_of(folder):
+    return Path(folder, "checkpoints/last/model.safetensors").read_bytes()
 
 
 def contents_of(folder):

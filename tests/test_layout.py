@@ -15,6 +15,12 @@ HOMES = {
     "c10": "nets/torch/",
     "torch": "nets/torch/",
     "hwy": "nets/fused/",
+    "arpa": "envs/remote/",
+    "boost": "envs/remote/",
+    "zmq.h": "envs/remote/",
+    "zmq.hpp": "envs/remote/",
+    "zmq_addon.hpp": "envs/remote/",
+    "msgpack.hpp": "envs/remote/",
     "yaml-cpp": "runners/",
     "nlohmann": "runners/",
     "indicators": "runners/",
@@ -29,7 +35,7 @@ def includes_in(text):
 
 def is_allowed(file, include):
     library, slash, rest = include.partition("/")
-    if not slash:
+    if not slash and library not in HOMES:
         return True
     if library != "knurl":
         return library in HOMES and file.startswith(HOMES[library])
@@ -50,6 +56,7 @@ def public_headers():
         ("agents/dqn.cpp", "../runners/task.hpp"),
         ("nets/plan.cpp", "torch/torch.h"),
         ("runners/train.cpp", "hwy/highway.h"),
+        ("envs/driver.cpp", "zmq.hpp"),
     ],
 )
 def test_the_rule_catches_a_wrong_include(file, include):

@@ -5,15 +5,20 @@ set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME lib
 knurl_compile(knurl_library)
 target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
 
-knurl_folder(core SOURCES archive.cpp array.cpp host.cpp option.cpp schedule.cpp USES ${CMAKE_DL_LIBS})
-knurl_folder(envs SOURCES driver.cpp env.cpp loader.cpp plugin_env.cpp)
+knurl_folder(core SOURCES archive.cpp array.cpp files.cpp host.cpp option.cpp schedule.cpp USES ${CMAKE_DL_LIBS})
+knurl_folder(envs USES knurl_transport SOURCES
+  conformance.cpp describe.cpp driver.cpp env.cpp guard.cpp info_log.cpp loader.cpp plugin_env.cpp plugin_spec.cpp
+  random_player.cpp scaffold.cpp space.cpp wrappers/actions.cpp wrappers/flatten.cpp wrappers/images.cpp
+  wrappers/normalize.cpp wrappers/stack.cpp wrappers/wrappers.cpp remote/child.cpp remote/handshake.cpp remote/keys.cpp
+  remote/link.cpp remote/listener.cpp remote/message.cpp remote/remote_env.cpp remote/server.cpp remote/session.cpp
+  remote/shared_rows.cpp remote/sockets.cpp remote/worker.cpp)
 knurl_folder(memories SOURCES columns.cpp memory.cpp n_step.cpp)
 knurl_folder(explorations SOURCES exploration.cpp)
 knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp estimator.cpp plan.cpp fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
 knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
-  agent_task.cpp copies.cpp describe.cpp files.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
+  agent_task.cpp copies.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
   safetensors.cpp train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
   config/scalars.cpp config/text.cpp config/write.cpp)
 if(indicators_FOUND)
@@ -38,9 +43,7 @@ target_sources(knurl INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES
   memories/transitions.hpp explorations/options.hpp nets/options.hpp agents/agent.hpp runners/experiment.hpp
   runners/run.hpp runners/safetensors.hpp)
 
-knurl_module(knurl_cartpole "${knurl_lib}/knurl/envs" cartpole envs/plugins/cartpole.cpp)
-set_target_properties(knurl_cartpole PROPERTIES CXX_VISIBILITY_PRESET hidden)
-add_dependencies(knurl knurl_cartpole)
+include(EnvParts)
 
 if(LibTorch_FOUND)
   knurl_module(knurl_torch "${knurl_lib}/knurl" backend_torch nets/torch/optimizer.cpp nets/torch/torch_estimator.cpp)
@@ -48,7 +51,8 @@ if(LibTorch_FOUND)
   add_dependencies(knurl knurl_torch)
 endif()
 
-add_executable(knurl_program runners/cli/commands.cpp runners/cli/main.cpp runners/cli/signals.cpp)
+add_executable(knurl_program runners/cli/commands.cpp runners/cli/env_bench.cpp runners/cli/env_commands.cpp
+                             runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp runners/cli/signals.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)
 set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")

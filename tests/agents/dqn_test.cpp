@@ -100,7 +100,7 @@ TEST_CASE("a time limit does not zero the bootstrap") {
   AgentRecipe recipe = table_recipe({.gamma = 0.9, .n_step = GENERATE(1, 3), .target_sync_steps = 10});
   recipe.optimizer.learning_rate = 0.1;
   EnvDriver env = drive({.one_state = true}, 5);
-  const auto agent = make_agent(spaces_of(env.spec(), 1), recipe);
+  const auto agent = make_agent(spaces_of(env), recipe);
   train_for(*agent, env, 3000);
   std::vector<float> values(2);
   agent->predict(std::vector{1.0F}, values);
@@ -114,7 +114,7 @@ TEST_CASE("syncs, updates and schedules count steps, however many copies there a
                      .net = {.layers = {}},
                      .optimizer = {.learning_rate = LinearDecay{0.01, 0, 2400}}};
   EnvDriver env = drive({.lengths = std::vector<int>(copies), .one_state = true});
-  const auto agent = make_agent(spaces_of(env.spec(), copies), recipe);
+  const auto agent = make_agent(spaces_of(env), recipe);
 
   train_for(*agent, env, 1200);
   CHECK(agent->take_metrics().at("epsilon") == Approx(0.75));
@@ -148,9 +148,9 @@ TEST_CASE("each copy tosses its own coin") {
   CHECK(std::set(actions.begin(), actions.end()).size() > 90);
 }
 
-TEST_CASE("evaluation takes an equal share of episodes from each copy") {
-  EnvDriver env = drive({.lengths = {1, 100}, .reward = 5});
-  const auto agent = make_agent(spaces_of(env.spec(), 1), {});
+TEST_CASE("evaluation takes an equal share of episodes from each copy, in raw reward") {
+  EnvDriver env = drive({.lengths = {1, 100}, .reward = 5}, 0, {ClipRewards{}});
+  const auto agent = make_agent(spaces_of(env), {});
   const Metrics metrics = score(*agent, env, 10, Random(0, "evaluation"), [] { return false; }).value_or(Metrics());
   CHECK(metrics.at("mean_return") == 252.5);
   CHECK(metrics.at("std_return") == 247.5);

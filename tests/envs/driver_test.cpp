@@ -48,7 +48,7 @@ TEST_CASE("episodes' seeds differ by run, copy and episode, and repeat with the 
   const auto seeds_of = [](std::int64_t seed) {
     auto owned = std::make_unique<ScriptedEnv>(Script{.lengths = {1, 1, 1, 1}});
     const ScriptedEnv& scripted = *owned;
-    EnvDriver env(std::move(owned), 4, 0);
+    EnvDriver env(std::move(owned), {.copies = 4});
     env.start(Random(seed, "episodes"));
     env.step(std::vector{0, 0, 0, 0});
     return scripted.seeds_seen;
@@ -64,7 +64,7 @@ TEST_CASE("episodes' seeds differ by run, copy and episode, and repeat with the 
 TEST_CASE("an environment gets its own action numbers") {
   auto owned = std::make_unique<ScriptedEnv>(Script{.lengths = {0, 0}, .action_start = -1});
   const ScriptedEnv& scripted = *owned;
-  EnvDriver env(std::move(owned), 2, 0);
+  EnvDriver env(std::move(owned), {.copies = 2});
   env.start(Random(0, "episodes"));
   env.step(std::vector{0, 1});
   CHECK(scripted.actions_seen == std::vector{-1, 0});

@@ -45,7 +45,7 @@ class Counter {
 };
 
 EnvDriver counters(const Settings& options) {
-  EnvDriver env(make_plugin_env(*plugin::env_at<Counter>(0), options), 2, 0);
+  EnvDriver env(make_plugin_env(*plugin::env_at<Counter>(0), options), {.copies = 2});
   env.start(Random(0, "episodes"));
   return env;
 }
@@ -53,8 +53,10 @@ EnvDriver counters(const Settings& options) {
 /// A valid description of an environment, for a test to spoil.
 struct Description {
   std::uint32_t extent = 3;
-  KnurlSpace observation{sizeof(KnurlSpace), KNURL_BOX, KNURL_UINT8, 1, &extent, nullptr, nullptr, 0, 0};
-  KnurlSpace action{sizeof(KnurlSpace), KNURL_DISCRETE, 0, 0, nullptr, nullptr, nullptr, 4, -1};
+  KnurlSpace observation{sizeof(KnurlSpace), KNURL_BOX, KNURL_UINT8, 1, &extent, {}, {}, 0, 0, {}, {}, {}, {}};
+  KnurlSpace action{sizeof(KnurlSpace), KNURL_DISCRETE, 0, 0, {}, {}, {}, 4, -1, {}, {}, {}, {}};
+  std::array<const KnurlSpace*, 3> parts{&action, &action, nullptr};
+  std::array<const char*, 2> keys{"a", "a"};
   KnurlSpec spec{sizeof(KnurlSpec), 0, &observation, &action, 8, 77, 0, nullptr};
 };
 
@@ -117,8 +119,7 @@ TEST_CASE("fields past a plugin's size count as zero") {
   CHECK(spec_from([](Description&) {}).max_episode_steps == 77);
   const EnvSpec older = spec_from([](Description& it) { it.spec.size = offsetof(KnurlSpec, max_episode_steps); });
   CHECK(older.max_episode_steps == 0);
-  CHECK(older.action_start == -1);
-  CHECK(older.observation_type == DType::uint8);
+  CHECK(older.signature() == "uint8 [3] observations, 4 actions from -1");
 }
 
 TEST_CASE("a description that Knurl cannot serve is refused at the start") {
@@ -127,13 +128,34 @@ TEST_CASE("a description that Knurl cannot serve is refused at the start") {
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.type = 9; }), says("float32 or uint8"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.observation.rank = 9; }), says("rank 9"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.extent = 0; }), says("0 elements"));
-  CHECK_THROWS_WITH(spec_from([](Description& it) { it.action.kind = KNURL_BOX; }), says("fixed list of actions"));
-  CHECK_THROWS_WITH(spec_from([](Description& it) { it.action.count = 0; }), says("has 0 actions"));
+  const EnvSpec continuous = spec_from([](Description& it) { it.action = it.observation; });
+  CHECK_THROWS_WITH(Wrappers(continuous, {}), says("fixed list of actions"));
+  CHECK_THROWS_WITH(spec_from([](Description& it) { it.action.count = 0; }), says("action space with 0 values"));
   CHECK_THROWS_WITH(spec_from([](Description& it) { it.spec.state_bytes = 1ULL << 60; }), says("cannot fit"));
+}
+
+TEST_CASE("nested spaces that are malformed are refused at the start") {
+  const auto nested = [](std::uint32_t kind, const std::function<void(Description&)>& change) {
+    return spec_from([&](Description& it) {
+      it.observation.kind = kind;
+      it.observation.parts = it.parts.data();
+      change(it);
+    });
+  };
+  const auto as_it_is = [](Description&) {};
+  CHECK_THAT(nested(KNURL_TUPLE, as_it_is).signature(), says("Tuple(Discrete(4, start=-1), Discrete(4, start=-1))"));
+  CHECK_THROWS_WITH(nested(KNURL_DICT, as_it_is), says("fewer keys than parts"));
+  CHECK_THROWS_WITH(nested(KNURL_DICT, [](Description& it) { it.observation.keys = it.keys.data(); }),
+                    says("'a' twice"));
+  CHECK_THROWS_WITH(nested(KNURL_TUPLE, [](Description& it) { it.parts[1] = &it.observation; }),
+                    says("more than 8 deep"));
+  CHECK_THROWS_WITH(nested(KNURL_TUPLE, [](Description& it) { it.parts[0] = nullptr; }), says("0 elements"));
+  CHECK_THROWS_WITH(nested(KNURL_MULTI_DISCRETE, as_it_is), says("0 counts"));
+  CHECK_THROWS_WITH(nested(99, as_it_is), says("the kind 99"));
 }
 
 TEST_CASE("CartPole is bundled, with both time limits") {
   CHECK(make_env({.id = "CartPole-v0"})->spec().max_episode_steps == 200);
   CHECK(make_env({.id = "CartPole-v1"})->spec().max_episode_steps == 500);
-  CHECK_THROWS_WITH(make_env({.id = "CartPole"}), says("expected one of: CartPole-v0, CartPole-v1"));
+  CHECK_THROWS_WITH(make_env({.id = "CartPole"}), says("expected one of: Acrobot-v1, CartPole-v0, CartPole-v1, "));
 }

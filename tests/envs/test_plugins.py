@@ -20,6 +20,21 @@ def test_its_extra_numbers_are_logged(config):
     assert {line["info/fuel"] for line in metrics_of("run")} == {3}
 
 
+def test_log_info_must_name_one_of_its_numbers(config):
+    knurl("train", config, *FAULTY, "env.log_info=[fuel]")
+    assert "did you mean 'fuel'?" in knurl("train", config, *FAULTY, "env.log_info=[fule]", status=2).stderr
+
+
+def test_a_plugin_built_with_the_first_header_still_loads(config):
+    old = f"env.plugin={BUILD / 'tests/first_header.so'}"
+    knurl("env", "check", config, old)
+    result = knurl_json(
+        "train", config, old, "env.options={prize: 7, label: seven}", "train.steps=3000", "--out", "run"
+    )
+    assert result["metrics"]["mean_return"] == 7 * 6
+    assert {line["info/label_length"] for line in metrics_of("run")} == {5}
+
+
 def test_a_reward_or_number_that_is_not_written_is_zero(config):
     options = ("env.options={fault: silence, after: 51}", "env.max_episode_steps=100")
     knurl("train", config, *FAULTY, *options, "--out", "run")
@@ -33,19 +48,24 @@ def test_evaluation_ends_where_episodes_do_not(config):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("fault", "cause", "kept"),
     [
-        ("reward", "at step 650: Faulty gave a reward of nan"),
-        ("observation", "at step 650: Faulty gave an observation of inf"),
-        ("failure", "at step 650: Faulty failed in step: out of fuel"),
-        ("loss", "the loss is inf in update"),
+        ("reward", "at step 650: Faulty gave a reward of nan", 649),
+        ("observation", "at step 650: Faulty gave an observation of inf", 649),
+        ("failure", "at step 650: Faulty failed in step: out of fuel", 649),
+        ("loss", "the loss is inf in update", 600),
     ],
 )
-def test_a_failure_names_its_source_and_keeps_the_last_good_checkpoint(config, fault, cause):
-    options = (f"env.options={{fault: {fault}, after: 650}}", "train.checkpoint_every_steps=300")
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_failure_names_its_source_and_keeps_the_last_good_weights(config, fault, cause, kept, isolate):
+    options = (
+        f"env.options={{fault: {fault}, after: 650}}",
+        "train.checkpoint_every_steps=300",
+        f"env.isolate={isolate}",
+    )
     done = knurl("train", config, *FAULTY, *options, "loss=mean_squared_error", "--out", "run", status=1)
     assert cause in done.stderr
-    assert knurl_json("eval", "run", "--checkpoint", "last")["step"] == 600
+    assert knurl_json("eval", "run", "--checkpoint", "last")["step"] == kept
 
 
 @pytest.mark.parametrize(
@@ -53,12 +73,14 @@ def test_a_failure_names_its_source_and_keeps_the_last_good_checkpoint(config, f
     [
         ("gone.so", "does not exist"),
         ("brief.yaml", "invalid ELF header"),
-        (BUILD / "lib/libknurl.so", "exports no knurl_env_v1"),
+        (BUILD / "lib/libknurl.so", "exports no knurl_env_v1: it is no plugin"),
+        (BUILD / "tests/other_abi.so", "it is for ABI version 2, and this Knurl has version 1"),
         (BUILD / "lib/knurl/envs/cartpole.so", "set env.name to one of: CartPole-v0, CartPole-v1"),
     ],
 )
-def test_a_wrong_file_is_refused_before_any_folder(config, plugin, cause):
-    assert cause in knurl("train", config, f"env.plugin={plugin}", status=2).stderr
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_wrong_file_is_refused_before_any_folder(config, plugin, cause, isolate):
+    assert cause in knurl("train", config, f"env.plugin={plugin}", f"env.isolate={isolate}", status=2).stderr
     assert not Path("runs").exists()
 
 

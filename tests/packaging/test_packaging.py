@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,19 @@ def test_the_archive_trains_with_only_its_own_and_the_systems_libraries(unpacked
     assert [library for library in loaded if not library.startswith((str(unpacked), "/lib", "/usr/lib"))] == []
 
 
+def use_environments(program, *settings):
+    """Each of these needs a part that lies beside the library."""
+    run(program, "env", "check", "gym:Blackjack-v1", "--steps", "20", *settings, env=BARE)
+    run(program, "env", "new", "game", "--lang", "cpp", env=BARE)
+    run("c++", "-std=c++20", "-shared", "-fPIC", "-Igame/include", "game/game.cpp", "-o", "game.so", env=BARE)
+    run(program, "env", "check", "game.so", env=BARE)
+
+
+def test_the_archive_writes_checks_and_serves_environments(unpacked):
+    use_environments(unpacked / "bin/knurl", f"env.python={sys.executable}")
+    assert not (unpacked / "lib/knurl/python/interpreter").exists()
+
+
 def test_find_package_finds_the_archive(unpacked):
     shutil.copytree(unpacked / "share/knurl/examples", "project")
     build_examples(f"-DCMAKE_PREFIX_PATH={unpacked}")
@@ -58,6 +72,7 @@ def test_an_installation_trains_and_find_package_finds_it():
     prefix = Path("prefix").resolve()
     run(cached("CMAKE_COMMAND"), "--install", BUILD, "--prefix", prefix)
     run(prefix / "bin/knurl", "train", prefix / CONFIG, "run.backend=torch", "train.steps=1500", env=BARE)
+    use_environments(prefix / "bin/knurl")
     shutil.copytree(prefix / "share/knurl/examples", "project")
     build_examples(f"-DCMAKE_PREFIX_PATH={prefix}")
 

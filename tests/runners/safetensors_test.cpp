@@ -1,7 +1,7 @@
 #include "knurl/runners/safetensors.hpp"
 
+#include "knurl/core/files.hpp"
 #include "knurl/core/random.hpp"
-#include "knurl/runners/files.hpp"
 #include "support/catch.hpp"
 #include "support/temporary_folder.hpp"
 

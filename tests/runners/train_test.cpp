@@ -44,7 +44,11 @@ TEST_CASE("the same seed gives the same weights, bit for bit, with evaluation on
 }
 
 TEST_CASE("a task that is saved and restored five times ends as one that never stopped") {
-  const Experiment experiment = brief(GENERATE(from_range(backends())));
+  Experiment experiment = brief(GENERATE(from_range(backends())));
+  if (GENERATE(false, true)) {
+    experiment.env.wrappers = {NormalizeObservations{}, StackFrames{3}, RepeatActions{2}};
+    experiment.env.workers = 3;
+  }
   const auto whole = make_task(experiment, Purpose::training);
   while (whole->steps() < 1200) whole->advance();
 

@@ -23,11 +23,12 @@ class ScriptedEnv final : public Env {
  public:
   explicit ScriptedEnv(Script script)
       : script_(std::move(script)),
-        spec_{.id = "Scripted", .observation_shape = {1}, .action_count = 2, .action_start = script_.action_start} {}
+        spec_{.id = "Scripted", .action = Layout(Space::discrete(2, script_.action_start))} {}
 
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
   void open(std::size_t copies) override { copies_.resize(copies); }
-  void persist(const Archive& /*archive*/) override {}
+  void save(std::span<std::uint8_t> /*states*/) override {}
+  void restore(std::span<const std::uint8_t> /*states*/) override {}
 
   void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds, Sight& sight) override {
     seeds_seen.insert(seeds_seen.end(), seeds.begin(), seeds.end());
@@ -37,9 +38,10 @@ class ScriptedEnv final : public Env {
     }
   }
 
-  void step(std::span<const std::int32_t> actions, StepResult& result) override {
-    actions_seen.insert(actions_seen.end(), actions.begin(), actions.end());
+  void step(std::span<const std::uint8_t> actions, StepResult& result) override {
     for (std::size_t copy = 0; copy < copies_.size(); ++copy) {
+      actions_seen.push_back(spec_.action.leaves()[0].at<std::int32_t>(actions.data(), copy));
+      if (copies_[copy].step > 0 && copies_[copy].step == script_.lengths[copy]) throw Error("a step past the end");
       result.terminated[copy] = ++copies_[copy].step == script_.lengths[copy] ? 1 : 0;
       result.rewards[copy] = script_.reward;
       show(copy, result.next);
@@ -66,8 +68,9 @@ class ScriptedEnv final : public Env {
 };
 
 /// Started, with a copy for each of the script's lengths.
-inline EnvDriver drive(const Script& script, std::int64_t max_episode_steps = 0) {
-  EnvDriver driver(std::make_unique<ScriptedEnv>(script), script.lengths.size(), max_episode_steps);
+inline EnvDriver drive(const Script& script, std::int64_t max_episode_steps = 0, std::vector<Wrapper> wrappers = {}) {
+  EnvDriver driver(std::make_unique<ScriptedEnv>(script),
+                   {script.lengths.size(), max_episode_steps, std::move(wrappers)});
   driver.start(Random(0, "episodes"));
   return driver;
 }

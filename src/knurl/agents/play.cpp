@@ -25,11 +25,11 @@ Metrics summarise(const std::vector<Episode>& played) {
 
 }  // namespace
 
-Spaces spaces_of(const EnvSpec& spec, std::size_t copies) {
-  return {.observation_size = spec.observation_size(),
-          .action_count = spec.action_count,
+Spaces spaces_of(const EnvSpec& spec, const Wrappers& wrappers, std::size_t copies) {
+  return {.observation_size = wrappers.observation().elements,
+          .action_count = wrappers.actions().size(),
           .copies = copies,
-          .observation_type = spec.observation_type,
+          .observation_type = wrappers.observation().type,
           .has_masks = spec.has_masks};
 }
 

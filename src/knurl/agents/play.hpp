@@ -11,7 +11,10 @@
 
 namespace knurl {
 
-[[nodiscard]] Spaces spaces_of(const EnvSpec& spec, std::size_t copies);
+[[nodiscard]] Spaces spaces_of(const EnvSpec& spec, const Wrappers& wrappers, std::size_t copies);
+[[nodiscard]] inline Spaces spaces_of(const EnvDriver& env) {
+  return spaces_of(env.spec(), env.wrappers(), env.copies());
+}
 
 /// Act, observe and learn. `actions` is scratch space, with an element for each copy.
 void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> actions);

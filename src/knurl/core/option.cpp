@@ -97,7 +97,7 @@ std::string expectation(const Option& option) {
                         [](std::string*) -> Text { return "text"; },
                         [](std::filesystem::path*) -> Text { return "a path"; },
                         [&](Schedule*) { return real() + ", or a schedule"; },
-                        [](Settings*) -> Text { return "a map of numbers, text, true or false"; },
+                        [](const OpenMap&) -> Text { return "a map"; },
                         [&](const Choice& choice) { return one_of(choice); },
                         [&](const Section& section) -> Text { return section.kind ? one_of(*section.kind) : "a map"; },
                         [](const List&) -> Text { return "a list"; },

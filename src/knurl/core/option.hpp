@@ -56,6 +56,8 @@ struct Section {
   std::vector<std::string_view> rivals{};
   /// Throws OptionError, with a key inside this section, where fields do not agree with each other.
   std::function<void()> check{};
+  /// For a section that means nothing until a field is set. It is then written as null.
+  std::function<bool()> is_unset{};
 };
 
 struct List {
@@ -65,17 +67,26 @@ struct List {
   std::function<Option(std::size_t)> item;
 };
 
+/// A map whose keys Knurl passes on without knowing them.
+struct OpenMap {
+  Settings* scalars;
+  /// Its lists and maps, each as JSON.
+  std::map<std::string, std::string>* structures;
+};
+
 /// A field of an options struct, which must outlive it. The field's initial value is the default.
 struct Option {
   std::string_view name;
   std::variant<bool*, std::int64_t*, std::optional<std::int64_t>*, double*, std::optional<double>*, std::string*,
-               std::filesystem::path*, Schedule*, Settings*, Choice, Section, List>
+               std::filesystem::path*, Schedule*, OpenMap, Choice, Section, List>
       value;
   std::string_view help{};
   /// Also applies to a list's items and a schedule's values.
   Range range{};
   /// A config that names this option's component must give it.
   bool required = false;
+  /// For text that may be a path: makes it independent of the folder that it was written in.
+  std::string (*anchor)(const std::string& text, const std::filesystem::path& folder) = nullptr;
 };
 
 [[nodiscard]] Options operator+(Options first, const Options& second);
@@ -105,12 +116,12 @@ template <class... Kinds>
           }};
 }
 
-/// A list of numbers, or of structs that have a `describe`.
+/// A list of numbers, of texts, or of structs that have a `describe`.
 template <class Item>
 [[nodiscard]] List list_of(std::vector<Item>& items) {
   return {[&items] { return items.size(); }, [&items](std::size_t size) { items.assign(size, Item{}); },
           [&items](std::size_t index) {
-            if constexpr (std::is_arithmetic_v<Item>) {
+            if constexpr (std::is_arithmetic_v<Item> || std::is_same_v<Item, std::string>) {
               return Option{"", &items.at(index)};
             } else {
               return Option{"", describe(items.at(index))};

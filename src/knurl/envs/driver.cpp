@@ -11,68 +11,122 @@
 
 namespace knurl {
 
-EnvDriver::EnvDriver(std::unique_ptr<Env> env, std::size_t copies, std::int64_t max_episode_steps)
+EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
     : env_(std::move(env)),
-      max_episode_steps_(max_episode_steps),
-      observation_size_(spec().observation_size()),
-      own_actions_(copies),
-      lengths_(copies),
-      returns_(copies),
-      episodes_started_(copies) {
-  env_->open(copies);
-  current_.observations.resize(copies * spec().observation_bytes());
-  current_.masks.resize(copies * spec().mask_bytes());
-  previous_ = result_.next = current_;
-  result_.rewards.resize(copies);
-  result_.terminated.resize(copies);
-  result_.truncated.resize(copies);
-  result_.info.resize(copies * spec().info_names.size());
-  ended_.reserve(copies);
-  pending_copies_.reserve(copies);
-  pending_seeds_.reserve(copies);
+      spec_(env_->spec()),
+      wrappers_(spec_, options.wrappers),
+      max_episode_steps_(options.max_episode_steps),
+      training_(options.training),
+      seen_bytes_(wrappers_.observation().bytes()),
+      raw_(spec_, options.copies),
+      result_(raw_),
+      own_actions_(options.copies * spec_.action.bytes()),
+      lengths_(options.copies),
+      returns_(options.copies),
+      episodes_started_(options.copies),
+      next_seeds_(options.copies) {
+  env_->open(copies());
+  wrappers_.open(copies());
+  result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
+  previous_ = current_ = result_.next;
+  ended_.reserve(copies());
+  pending_copies_.reserve(copies());
+  pending_seeds_.reserve(copies());
 }
 
-std::size_t EnvDriver::bytes_per_copy(const EnvSpec& spec) {
-  return spec.state_bytes + 3 * (spec.observation_bytes() + spec.mask_bytes());
-}
-
-void EnvDriver::start(const Random& seeds) {
+void EnvDriver::start(const Random& seeds) try {
   seeds_ = seeds;
   std::ranges::fill(episodes_started_, 0);
+  for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
   reset_all();
+} catch (const Error& error) {
+  throw EnvFailure(error.what());
 }
 
-void EnvDriver::step(std::span<const std::int32_t> actions) {
-  const std::int32_t first_action = spec().action_start;
-  std::ranges::transform(actions, own_actions_.begin(), [=](std::int32_t action) { return action + first_action; });
-  std::ranges::fill(result_.rewards, 0);
-  std::ranges::fill(result_.info, 0);
-  std::ranges::fill(result_.terminated, 0);
-  std::ranges::fill(result_.truncated, 0);
-  env_->step(own_actions_, result_);
+void EnvDriver::step(std::span<const std::int32_t> actions) try {
+  wrappers_.actions().translate(actions, own_actions_);
+  result_.clear();
+  ended_.clear();
+  if (wrappers_.repeats() == 1) env_->foresee(next_seeds_);
+  for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
+    take_turn(left == 0);
+    if (left == 0 || ended_.size() == copies()) break;
+    prepare_repeat(actions);
+  }
+  wrappers_.shape(result_.rewards);
   std::swap(previous_, current_);
   current_ = result_.next;
 
-  ended_.clear();
-  for (std::size_t copy = 0; copy < copies(); ++copy) {
-    const float reward = result_.rewards[copy];
-    if (!std::isfinite(reward)) throw Error(fmt::format("{} gave a reward of {} in copy {}", spec().id, reward, copy));
-    check_sight(result_.next, copy, result_.terminated[copy] == 0);
-    returns_[copy] += reward;
-    if (++lengths_[copy] == max_episode_steps_) result_.truncated[copy] = 1;
-    if (result_.terminated[copy] != 0 || result_.truncated[copy] != 0) {
-      ended_.push_back({copy, returns_[copy], lengths_[copy]});
-      pending_copies_.push_back(static_cast<std::uint32_t>(copy));
-    }
+  if (ended_.empty()) return;
+  pending_copies_.clear();
+  for (const Episode& episode : ended_) pending_copies_.push_back(static_cast<std::uint32_t>(episode.copy));
+  std::ranges::sort(pending_copies_);
+  reset_pending();
+} catch (const Error& error) {
+  throw EnvFailure(error.what());
+}
+
+/// One of the environment's own steps.
+void EnvDriver::take_turn(bool is_last) {
+  raw_.clear();
+  env_->step(own_actions_, raw_);
+  // For a small environment, whole batches cost far less than rows.
+  const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
+  const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations();
+  if (is_shown) {
+    result_.next = raw_.next;
+    result_.info = raw_.info;
   }
-  if (!pending_copies_.empty()) reset_pending();
+
+  for (std::size_t copy = 0, count = copies(); copy < count; ++copy) {
+    if (result_.has_ended(copy)) continue;
+    const float reward = raw_.rewards[copy];
+    if (!std::isfinite(reward)) throw Error(fmt::format("{} gave a reward of {} in copy {}", spec_.id, reward, copy));
+    if (!is_checked) check_sight(copy, raw_.terminated[copy] == 0);
+    returns_[copy] += reward;
+    result_.rewards[copy] += reward;
+    const bool is_cut = ++lengths_[copy] == max_episode_steps_ || raw_.truncated[copy] != 0;
+    const bool ends = is_cut || raw_.terminated[copy] != 0;
+    if (ends) {
+      result_.terminated[copy] = raw_.terminated[copy];
+      result_.truncated[copy] = is_cut ? 1 : 0;
+      ended_.push_back({copy, returns_[copy], lengths_[copy]});
+    }
+    if (is_shown || !(is_last || ends)) continue;
+    show(copy, false, result_.next);
+    const std::size_t infos = spec_.info_names.size();
+    std::ranges::copy(row_of(raw_.info, copy, infos), row_of(result_.info, copy, infos).begin());
+  }
+}
+
+/// An Env steps all its copies, and none past its end. So a copy that ends early plays an episode that nobody sees.
+void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
+  pending_copies_.clear();
+  pending_seeds_.clear();
+  for (std::uint32_t copy = 0; copy < copies(); ++copy) {
+    if (!result_.has_ended(copy)) continue;
+    pending_copies_.push_back(copy);
+    pending_seeds_.push_back(~next_seeds_[copy]);
+  }
+  if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
+
+  for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
+    if (row_of(raw_.next.masks, copy, spec_.mask_bytes())[actions[copy]] != 0) continue;
+    throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
+  }
 }
 
 void EnvDriver::persist(const Archive& archive) {
   seeds_.persist(archive.part("seeds"));
   archive.array("episodes_started", episodes_started_);
-  if (spec().plain_state) {
-    env_->persist(archive);
+  for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
+  persist_statistics(archive);
+  if (spec_.plain_state) {
+    std::vector<std::uint8_t> states(copies() * spec_.state_bytes);
+    if (!archive.restoring()) env_->save(states);
+    archive.array("states", states);
+    if (archive.restoring()) env_->restore(states);
+    wrappers_.persist_history(archive.part("wrappers"));
     archive.array("observations", current_.observations);
     archive.array("masks", current_.masks);
     archive.array("lengths", lengths_);
@@ -91,32 +145,39 @@ void EnvDriver::reset_all() {
 void EnvDriver::reset_pending() {
   pending_seeds_.clear();
   for (const std::uint32_t copy : pending_copies_) {
-    pending_seeds_.push_back(seeds_.branch(copy).branch(static_cast<std::uint64_t>(episodes_started_[copy]++)).next());
+    pending_seeds_.push_back(next_seeds_[copy]);
+    ++episodes_started_[copy];
+    draw_next_seed(copy);
     lengths_[copy] = 0;
     returns_[copy] = 0;
   }
-  env_->reset(pending_copies_, pending_seeds_, current_);
-  for (const std::uint32_t copy : pending_copies_) check_sight(current_, copy, true);
-  pending_copies_.clear();
+  env_->reset(pending_copies_, pending_seeds_, raw_.next);
+  for (const std::uint32_t copy : pending_copies_) {
+    check_sight(copy, true);
+    show(copy, true, current_);
+  }
 }
 
-void EnvDriver::check_sight(const Sight& sight, std::size_t copy, bool live) const {
-  const EnvSpec& about = spec();
-  if (about.observation_type == DType::float32) {
-    const auto row = observations(sight).as<float>().subspan(copy * observation_size_, observation_size_);
-    const auto bad = std::ranges::find_if_not(row, [](float value) { return std::isfinite(value); });
-    if (bad != row.end()) {
-      throw Error(
-          fmt::format("{} gave an observation of {} at index {} in copy {}", about.id, *bad, bad - row.begin(), copy));
-    }
+void EnvDriver::draw_next_seed(std::size_t copy) {
+  next_seeds_[copy] = seeds_.branch(copy).branch(static_cast<std::uint64_t>(episodes_started_[copy])).next();
+}
+
+void EnvDriver::check_sight(std::size_t copy, bool live) const {
+  if (const auto bad = spec_.observation.find_invalid(&raw_.next.observations[copy * spec_.observation.bytes()])) {
+    throw Error(fmt::format("{} gave an observation of {} in copy {}", spec_.id, *bad, copy));
   }
-  if (about.has_masks && live) {
-    const auto mask = std::span(sight.masks).subspan(copy * about.action_count, about.action_count);
-    if (std::ranges::all_of(mask, [](std::uint8_t legal) { return legal == 0; })) {
-      throw Error(
-          fmt::format("{} gave a mask with no legal action in copy {}, which has not terminated", about.id, copy));
-    }
+  if (!spec_.has_masks || !live) return;
+  if (std::ranges::all_of(row_of(raw_.next.masks, copy, spec_.mask_bytes()), [](int legal) { return legal == 0; })) {
+    throw Error(
+        fmt::format("{} gave a mask with no legal action in copy {}, which has not terminated", spec_.id, copy));
   }
+}
+
+void EnvDriver::show(std::size_t copy, bool begins_episode, Sight& sight) {
+  wrappers_.observe({copy, begins_episode, training_}, &raw_.next.observations[copy * spec_.observation.bytes()],
+                    row_of(sight.observations, copy, seen_bytes_));
+  const std::size_t width = spec_.mask_bytes();
+  std::ranges::copy(row_of(raw_.next.masks, copy, width), row_of(sight.masks, copy, width).begin());
 }
 
 }  // namespace knurl

@@ -1,4 +1,4 @@
-// Internal. Episodes: seeds, time limits, resets and checks, written once above every Env.
+// Internal. Episodes: seeds, time limits, resets, checks and wrappers, written once above every Env.
 #pragma once
 
 #include <memory>
@@ -7,31 +7,47 @@
 
 #include "knurl/core/random.hpp"
 #include "knurl/envs/env.hpp"
+#include "knurl/envs/wrappers/wrappers.hpp"
 
 namespace knurl {
 
+/// The environment failed, and what it gave has reached no agent.
+class EnvFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+/// In the environment's own rewards and steps, whatever the wrappers.
 struct Episode {
   std::size_t copy;
-  /// The sum of the environment's own rewards.
   double total_reward;
   std::int64_t steps;
 };
 
+struct DriverOptions {
+  std::size_t copies = 1;
+  /// In the environment's own steps; 0 for no limit.
+  std::int64_t max_episode_steps = 0;
+  std::vector<Wrapper> wrappers{};
+  /// Otherwise the wrappers' statistics stay as they are set.
+  bool training = true;
+};
+
 class EnvDriver {
  public:
-  /// Opens `env`. A `max_episode_steps` of 0 is no limit.
-  EnvDriver(std::unique_ptr<Env> env, std::size_t copies, std::int64_t max_episode_steps);
-
-  [[nodiscard]] static std::size_t bytes_per_copy(const EnvSpec& spec);
+  /// Opens `env`.
+  EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options);
 
   /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
   void start(const Random& seeds);
 
   /// Steps every copy, with actions that count from 0, and resets those whose episodes end. A reset is not a step.
-  /// Throws Error for a value that is not finite, or a live state with no legal action.
+  /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
   void step(std::span<const std::int32_t> actions);
 
-  [[nodiscard]] const EnvSpec& spec() const { return env_->spec(); }
+  [[nodiscard]] const EnvSpec& spec() const { return spec_; }
+  [[nodiscard]] std::string_view transport() const { return env_->transport(); }
+  [[nodiscard]] const Wrappers& wrappers() const { return wrappers_; }
   [[nodiscard]] std::size_t copies() const { return lengths_.size(); }
 
   /// What to act on next. After an episode's end, this is the new episode's first sight.
@@ -44,27 +60,39 @@ class EnvDriver {
   [[nodiscard]] std::span<const Episode> ended() const { return ended_; }
 
   [[nodiscard]] ArrayView observations(const Sight& sight) const {
-    return {sight.observations.data(), copies() * observation_size_, spec().observation_type};
+    return {sight.observations.data(), copies() * wrappers_.observation().elements, wrappers_.observation().type};
   }
 
+  /// What the wrappers have learned, which belongs with the weights.
+  void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
   /// Restoring an environment whose state is not plain starts new episodes.
   void persist(const Archive& archive);
 
  private:
+  void take_turn(bool is_last);
+  void prepare_repeat(std::span<const std::int32_t> actions);
   void reset_all();
   void reset_pending();
-  void check_sight(const Sight& sight, std::size_t copy, bool live) const;
+  void draw_next_seed(std::size_t copy);
+  void check_sight(std::size_t copy, bool live) const;
+  void show(std::size_t copy, bool begins_episode, Sight& sight);
 
   std::unique_ptr<Env> env_;
+  const EnvSpec& spec_;
+  Wrappers wrappers_;
   std::int64_t max_episode_steps_;
-  std::size_t observation_size_;
+  bool training_;
+  std::size_t seen_bytes_;
+  /// As the environment gave it.
+  StepResult raw_;
+  StepResult result_;
   Sight current_;
   Sight previous_;
-  StepResult result_;
-  std::vector<std::int32_t> own_actions_;
+  std::vector<std::uint8_t> own_actions_;
   std::vector<std::int64_t> lengths_;
   std::vector<double> returns_;
   std::vector<std::int64_t> episodes_started_;
+  std::vector<std::uint64_t> next_seeds_;
   Random seeds_{0, ""};
   std::vector<Episode> ended_;
   std::vector<std::uint32_t> pending_copies_;

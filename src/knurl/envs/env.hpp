@@ -3,24 +3,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "knurl/core/archive.hpp"
-#include "knurl/core/option.hpp"
 #include "knurl/envs/options.hpp"
+#include "knurl/envs/space.hpp"
 
 namespace knurl {
 
+/// An environment as it describes itself, before any wrapper.
 struct EnvSpec {
   std::string id;
-  Shape observation_shape{};
-  DType observation_type = DType::float32;
-  std::size_t action_count = 0;
-  /// What the environment calls its first action. Everywhere else in Knurl, actions count from 0.
-  std::int32_t action_start = 0;
+  Layout observation{};
+  Layout action{Space::discrete(1)};
   bool has_masks = false;
   /// Copies are plain bytes: cheap to make, and possible to save.
   bool plain_state = false;
@@ -30,11 +28,16 @@ struct EnvSpec {
   std::int64_t max_episode_steps = 0;
   /// How many copies one process can hold, or 0 for any number.
   std::size_t max_copies = 0;
+  /// Knurl can add processes where `max_copies` is too few.
+  bool in_other_processes = false;
   std::vector<std::string> info_names{};
 
-  [[nodiscard]] std::size_t observation_size() const;
-  [[nodiscard]] std::size_t observation_bytes() const { return observation_size() * size_of(observation_type); }
-  [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action_count : 0; }
+  [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action.space().counts[0] : 0; }
+  using SpaceReader = std::function<Space(NestingLimit&)>;
+  /// Throws OptionError, on the key `env`, for a space that is malformed, past the limits or of no use as actions.
+  void set_spaces(const SpaceReader& read_observation, const SpaceReader& read_action);
+  /// The spaces, in words. Checkpoints hold this text, so it must not change.
+  [[nodiscard]] std::string signature() const;
 };
 
 /// What every copy sees, a row each.
@@ -46,30 +49,47 @@ struct Sight {
 
 /// What one step of every copy gave, a row each.
 struct StepResult {
+  StepResult() = default;
+  StepResult(const EnvSpec& spec, std::size_t copies);
+
+  /// Zeroes all but `next`.
+  void clear();
+  [[nodiscard]] bool has_ended(std::size_t copy) const { return (terminated[copy] | truncated[copy]) != 0; }
+
   Sight next;
   std::vector<float> rewards;
   std::vector<std::uint8_t> terminated;
   std::vector<std::uint8_t> truncated;
+  /// NaN where the environment gave no such number.
   std::vector<float> info;
 };
 
-/// A batch of copies. It knows nothing of time limits or automatic resets: see EnvDriver.
+/// One copy's row of a buffer whose rows have `width` elements.
+template <class Buffer>
+[[nodiscard]] auto row_of(Buffer& buffer, std::size_t copy, std::size_t width) {
+  return std::span(buffer).subspan(copy * width, width);
+}
+
+/// A batch of copies. It knows nothing of time limits, automatic resets or wrappers: see EnvDriver.
 class Env {
  public:
   virtual ~Env() = default;
 
   [[nodiscard]] virtual const EnvSpec& spec() const = 0;
+  /// How observations arrive, once it is open.
+  [[nodiscard]] virtual std::string_view transport() const { return "in process"; }
   /// Makes the copies. It comes once, before any reset, so that a caller can first see the spec.
   virtual void open(std::size_t copies) = 0;
-  /// Writes only the rows of the chosen copies.
+  /// Writes only the rows of the chosen copies, which are in rising order.
   virtual void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds, Sight& sight) = 0;
-  /// `actions` are the environment's own. All of `result` but `next` arrives as 0.
-  virtual void step(std::span<const std::int32_t> actions, StepResult& result) = 0;
-  /// Only with `plain_state`.
-  virtual void persist(const Archive& archive) = 0;
+  /// `actions` are rows of the environment's own. All of `result` but `next` arrives as 0.
+  virtual void step(std::span<const std::uint8_t> actions, StepResult& result) = 0;
+  /// A hint for the next step: the seed that each copy will be reset with, if that step ends its episode.
+  virtual void foresee(std::span<const std::uint64_t> /*seeds*/) {}
+  /// Only with `plain_state`. `states` has `state_bytes` for each copy.
+  virtual void save(std::span<std::uint8_t> states) = 0;
+  virtual void restore(std::span<const std::uint8_t> states) = 0;
 };
-
-[[nodiscard]] Section describe(EnvOptions& options);
 
 /// Not yet open. Throws OptionError, with a key under `env`, for what the user can correct.
 [[nodiscard]] std::unique_ptr<Env> make_env(const EnvOptions& options);

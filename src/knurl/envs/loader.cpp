@@ -18,6 +18,15 @@ namespace fs = std::filesystem;
 
 constexpr std::uint32_t most_envs = 1024;
 
+std::string what_it_is(const fs::path& library) {
+  for (int version = 0; version < 100; ++version) {
+    if (load_function(library, fmt::format("knurl_env_v{}", version).c_str()) == nullptr) continue;
+    return fmt::format("it is for ABI version {}, and this Knurl has version 1; rebuild it with this Knurl's plugin.h",
+                       version);
+  }
+  return "it is no plugin, or the function lacks C linkage or default visibility";
+}
+
 struct Catalogue {
   std::vector<const KnurlEnv*> envs;
   std::vector<std::string_view> ids;
@@ -26,7 +35,7 @@ struct Catalogue {
     const auto refuse = [&](std::string_view why) { return InputError(fmt::format("{} {}", library.string(), why)); };
     if (!fs::is_regular_file(library)) throw refuse(fs::exists(library) ? "is not a file" : "does not exist");
     const auto env_at = reinterpret_cast<decltype(&knurl_env_v1)>(load_function(library, "knurl_env_v1"));
-    if (env_at == nullptr) throw refuse("exports no knurl_env_v1: it is no plugin, or is for another ABI version");
+    if (env_at == nullptr) throw refuse("exports no knurl_env_v1: " + what_it_is(library));
     if (env_at(0) == nullptr) throw refuse("holds no environment");
 
     for (std::uint32_t index = 0; const KnurlEnv* env = env_at(index); ++index) {
@@ -50,8 +59,6 @@ struct Catalogue {
   }
 };
 
-}  // namespace
-
 const KnurlEnv& find_in_plugin(const fs::path& library, std::string_view id) {
   Catalogue catalogue;
   try {
@@ -65,7 +72,7 @@ const KnurlEnv& find_in_plugin(const fs::path& library, std::string_view id) {
                                               library.string(), fmt::join(catalogue.ids, ", ")));
 }
 
-const KnurlEnv& find_bundled(std::string_view id) {
+Catalogue bundled_catalogue() {
   const fs::path folder = parts_folder() / "envs";
   if (!fs::is_directory(folder)) throw Error(fmt::format("the bundled plugins are missing from {}", folder.string()));
   std::vector<fs::path> libraries;
@@ -75,7 +82,21 @@ const KnurlEnv& find_bundled(std::string_view id) {
   std::ranges::sort(libraries);
   Catalogue catalogue;
   for (const fs::path& library : libraries) catalogue.add(library);
-  return catalogue.find(id, "env.id");
+  return catalogue;
 }
+
+}  // namespace
+
+const KnurlEnv& find_plugin(const EnvOptions& options) {
+  if (!options.plugin.empty()) return find_in_plugin(options.plugin, options.name);
+  const Catalogue catalogue = bundled_catalogue();
+  try {
+    return catalogue.find(options.id, "env.id");
+  } catch (const OptionError& error) {
+    throw OptionError(error.key(), error.problem() + ". For one of Gymnasium's, use env.gym");
+  }
+}
+
+std::vector<const KnurlEnv*> bundled_envs() { return bundled_catalogue().envs; }
 
 }  // namespace knurl

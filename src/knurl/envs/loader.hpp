@@ -1,16 +1,16 @@
 // Internal. Finding environments in shared libraries.
 #pragma once
 
-#include <filesystem>
-#include <string_view>
+#include <vector>
 
+#include "knurl/envs/options.hpp"
 #include "knurl/envs/plugin.h"
 
 namespace knurl {
 
-/// `id` may be empty if the plugin holds one environment.
-[[nodiscard]] const KnurlEnv& find_in_plugin(const std::filesystem::path& library, std::string_view id);
+/// By `plugin` and `name`, or else by `id`. Throws OptionError.
+[[nodiscard]] const KnurlEnv& find_plugin(const EnvOptions& options);
 
-[[nodiscard]] const KnurlEnv& find_bundled(std::string_view id);
+[[nodiscard]] std::vector<const KnurlEnv*> bundled_envs();
 
 }  // namespace knurl

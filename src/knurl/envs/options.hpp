@@ -3,21 +3,83 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "knurl/core/setting.hpp"
 
 namespace knurl {
 
+struct NormalizeObservations {
+  double clip = 10;
+  bool operator==(const NormalizeObservations&) const = default;
+};
+
+struct StackFrames {
+  std::int64_t frames = 4;
+  bool operator==(const StackFrames&) const = default;
+};
+
+struct Grayscale {
+  bool operator==(const Grayscale&) const = default;
+};
+
+struct Resize {
+  std::int64_t height = 84;
+  std::int64_t width = 84;
+  bool operator==(const Resize&) const = default;
+};
+
+struct ScaleRewards {
+  double factor = 1;
+  bool operator==(const ScaleRewards&) const = default;
+};
+
+struct ClipRewards {
+  double low = -1;
+  double high = 1;
+  bool operator==(const ClipRewards&) const = default;
+};
+
+struct RepeatActions {
+  std::int64_t times = 4;
+  bool operator==(const RepeatActions&) const = default;
+};
+
+struct DiscretizeActions {
+  std::int64_t bins = 5;
+  bool operator==(const DiscretizeActions&) const = default;
+};
+
+using Wrapper = std::variant<NormalizeObservations, StackFrames, Grayscale, Resize, ScaleRewards, ClipRewards,
+                             RepeatActions, DiscretizeActions>;
+
+/// Of `id`, `plugin`, `gym` and `connect`, the last that is set counts.
 struct EnvOptions {
   std::string id{};
-  /// When set, it takes the place of `id`.
   std::filesystem::path plugin{};
   std::string name{};
   Settings options{};
   std::int64_t copies = 1;
   std::optional<std::int64_t> max_episode_steps{};
+  std::string gym{};
+  std::string connect{};
+  /// The lists and maps among a config's `options`, each as JSON. Only `gym` takes any.
+  std::map<std::string, std::string> json_options{};
+  std::vector<Wrapper> wrappers{};
+  std::vector<std::string> log_info{};
+  std::optional<std::int64_t> workers{};
+  bool isolate = false;
+  std::optional<double> timeout_seconds{};
+  bool shared_memory = true;
+  std::string python{};
+  std::filesystem::path server_key{};
+  std::filesystem::path client_key{};
+
+  bool operator==(const EnvOptions&) const = default;
 };
 
 }  // namespace knurl

@@ -29,8 +29,14 @@ enum {
 
 /* KnurlSpace.kind */
 enum {
-  KNURL_BOX = 1,     /* An array of numbers. */
-  KNURL_DISCRETE = 2 /* One int32_t, from `start` to `start + count - 1`. */
+  KNURL_BOX = 1,            /* An array of numbers. */
+  KNURL_DISCRETE = 2,       /* One int32_t, from `start` to `start + count - 1`. */
+  KNURL_MULTI_DISCRETE = 3, /* An array of int32_t, each with its own count and start. */
+  KNURL_MULTI_BINARY = 4,   /* An array of uint8_t, each 0 or 1. */
+  /* For observations only. A row is one C struct of all the arrays and numbers inside, in the order of `parts`: each
+   * is aligned to its element's size, and the row is padded to the largest. Nesting adds no padding. */
+  KNURL_TUPLE = 5,
+  KNURL_DICT = 6
 };
 
 /* KnurlSpace.type */
@@ -54,7 +60,7 @@ typedef struct KnurlMessage {
 typedef struct KnurlSpace {
   uint32_t size;
   uint32_t kind;
-  /* For a box. */
+  /* For a box. The other arrays have only `rank` and `shape`. */
   uint32_t type;
   uint32_t rank;         /* 1 to 8. */
   const uint32_t* shape; /* `rank` extents; the last varies fastest. */
@@ -63,6 +69,12 @@ typedef struct KnurlSpace {
   /* For a discrete space. */
   int32_t count;
   int32_t start;
+  /* For a multi-discrete space: one for each element. A null `starts` is all 0. */
+  const int32_t* counts;
+  const int32_t* starts;
+  /* For a tuple or dict. `parts` ends with a null, and a dict has a key for each. */
+  const struct KnurlSpace* const* parts;
+  const char* const* keys;
 } KnurlSpace;
 
 /* What an instance is like. The plugin owns it and all that it points to, unchanged until destroy. */
@@ -95,11 +107,11 @@ typedef struct KnurlBatch {
   void* observations; /* Written by reset and step. */
   uint8_t* masks;     /* Likewise, with KNURL_ACTION_MASKS: a byte for each action, 1 where it is legal next. */
   /* The rest is for step alone. All but `actions` arrive as 0. */
-  const void* actions;
+  const void* actions; /* Rows of the action space: for a discrete one, an int32_t each. */
   float* rewards;
   uint8_t* terminated; /* 1 where the episode has really ended, so that nothing more can be earned. */
   uint8_t* truncated;  /* 1 where the plugin cut it short. Both may be 1. */
-  float* info;         /* A number for each of KnurlSpec.info_names. */
+  float* info;         /* A number for each of KnurlSpec.info_names. NaN is left out of the log's mean. */
 } KnurlBatch;
 
 /* One environment. It and all that it points to live as long as the library is loaded. */

@@ -21,6 +21,8 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "knurl/envs/plugin.h"
 
@@ -31,6 +33,12 @@ struct Outcome {
   float reward = 0;
   bool terminated = false;
   bool truncated = false;
+};
+
+/// The least and greatest value of one element of an observation or action.
+struct Bounds {
+  float low;
+  float high;
 };
 
 /// The user's `env.options`, valid while the game's constructor runs.
@@ -116,6 +124,34 @@ std::int32_t guarded(KnurlMessage* message, const Call& call) noexcept {
   }
 }
 
+template <class List>
+concept BoundsList = std::is_same_v<typename List::value_type, Bounds>;
+
+/// A box of floats, with all that its KnurlSpace points to.
+struct Box {
+  std::uint32_t size = 0;
+  std::vector<float> low;
+  std::vector<float> high;
+
+  void bound(std::span<const Bounds> bounds) {
+    for (const Bounds& element : bounds) {
+      low.push_back(element.low);
+      high.push_back(element.high);
+    }
+  }
+
+  void describe(KnurlSpace& space) const {
+    space.kind = KNURL_BOX;
+    space.type = KNURL_FLOAT32;
+    space.rank = 1;
+    space.shape = &size;
+    if (low.empty()) return;
+    if (low.size() != size) throw std::logic_error("observation_bounds must have observation_size elements");
+    space.low = low.data();
+    space.high = high.data();
+  }
+};
+
 template <class Game>
 class Batched {
   static_assert(alignof(Game) <= 64, "the host aligns states to 64 bytes");
@@ -148,14 +184,18 @@ class Batched {
     });
   }
 
-  static std::int32_t step(void* /*instance*/, const KnurlBatch* batch, KnurlMessage* message) {
+  static std::int32_t step(void* instance, const KnurlBatch* batch, KnurlMessage* message) {
     return guarded(message, [&] {
       for (std::uint32_t copy = 0; copy < batch->copies; ++copy) {
-        const Outcome outcome = game(*batch, copy).step(static_cast<const std::int32_t*>(batch->actions)[copy]);
+        const Outcome outcome = game(*batch, copy).step(static_cast<Batched*>(instance)->action_of(*batch, copy));
         batch->rewards[copy] = outcome.reward;
         batch->terminated[copy] = outcome.terminated;
         batch->truncated[copy] = outcome.truncated;
         show(*batch, copy);
+        if constexpr (has_info) {
+          constexpr std::size_t count = std::size(Game::info_names);
+          std::as_const(game(*batch, copy)).write_info(std::span(batch->info + copy * count, count));
+        }
       }
     });
   }
@@ -175,21 +215,41 @@ class Batched {
  private:
   static constexpr bool has_masks = requires(Game& game) { game.is_legal(0); };
   static_assert(!has_masks || requires(const Game& game) { game.is_legal(0); }, "is_legal must be const");
+  static constexpr bool is_discrete = requires { Game::action_count; };
+  static constexpr bool has_info = requires(const Game& game, std::span<float> info) {
+    Game::info_names;
+    game.write_info(info);
+  };
   static constexpr std::uint32_t observation_size = Game::observation_size;
 
   explicit Batched(std::span<const KnurlOption> options) : prototype_(make(options)) {
     observation_.size = action_.size = sizeof(KnurlSpace);
-    observation_.kind = KNURL_BOX;
-    observation_.type = KNURL_FLOAT32;
-    observation_.rank = 1;
-    observation_.shape = &observation_size;
-    action_.kind = KNURL_DISCRETE;
-    action_.count = Game::action_count;
+    observation_box_.size = observation_size;
+    if constexpr (requires {
+                    { prototype_.observation_bounds() } -> BoundsList;
+                  }) {
+      observation_box_.bound(prototype_.observation_bounds());
+    }
+    observation_box_.describe(observation_);
+    if constexpr (is_discrete) {
+      action_.kind = KNURL_DISCRETE;
+      action_.count = Game::action_count;
+    } else {
+      static_assert(requires { prototype_.action_bounds(); }, "a game needs action_count, or action_bounds()");
+      action_box_.bound(prototype_.action_bounds());
+      action_box_.size = static_cast<std::uint32_t>(action_box_.low.size());
+      action_box_.describe(action_);
+    }
 
     spec_.size = sizeof(KnurlSpec);
     spec_.observation = &observation_;
     spec_.action = &action_;
     spec_.state_bytes = sizeof(Game);
+    if constexpr (has_info) {
+      info_names_.assign(std::begin(Game::info_names), std::end(Game::info_names));
+      info_names_.push_back(nullptr);
+      spec_.info_names = info_names_.data();
+    }
     if constexpr (has_masks) spec_.flags |= KNURL_ACTION_MASKS;
     if constexpr (requires { Game::max_episode_steps; }) spec_.max_episode_steps = Game::max_episode_steps;
     // Only the author knows that a trivially copyable class holds no pointer or handle.
@@ -204,6 +264,14 @@ class Batched {
       return Game(Options(options, std::span(option_names(), std::size(Game::option_names))));
     } else {
       return Game();
+    }
+  }
+
+  [[nodiscard]] auto action_of(const KnurlBatch& batch, std::size_t copy) const {
+    if constexpr (is_discrete) {
+      return static_cast<const std::int32_t*>(batch.actions)[copy];
+    } else {
+      return std::span(static_cast<const float*>(batch.actions) + copy * action_box_.size, action_box_.size);
     }
   }
 
@@ -223,6 +291,9 @@ class Batched {
   }
 
   Game prototype_;
+  Box observation_box_;
+  Box action_box_;
+  std::vector<const char*> info_names_;
   KnurlSpace observation_{};
   KnurlSpace action_{};
   KnurlSpec spec_{};

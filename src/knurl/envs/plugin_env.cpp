@@ -4,77 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <limits>
 
-#include "knurl/core/host.hpp"
+#include "knurl/core/option.hpp"
+#include "knurl/envs/plugin_spec.hpp"
 
 namespace knurl {
 namespace {
-
-constexpr std::uint32_t most_dimensions = 8;
-constexpr double most_elements = 1 << 28;
-constexpr std::int32_t most_actions = 1 << 20;
-constexpr std::uint32_t known_flags = KNURL_PLAIN_STATE | KNURL_ACTION_MASKS;
-
-/// The struct as this host knows it: a newer plugin's extra fields are cut, and an older one's missing fields are 0.
-template <class Struct>
-Struct known_fields(const Struct& theirs) {
-  Struct ours{};
-  std::memcpy(&ours, &theirs, std::min<std::size_t>(theirs.size, sizeof(Struct)));
-  return ours;
-}
-
-std::vector<std::string_view> until_null(const char* const* names) {
-  std::vector<std::string_view> list;
-  for (; names != nullptr && *names != nullptr; ++names) list.emplace_back(*names);
-  return list;
-}
-
-EnvSpec read_spec(const std::string& id, const KnurlSpec& given) {
-  const auto refuse = [&](std::string_view why) { return OptionError("env", fmt::format("{} {}", id, why)); };
-  if (given.observation == nullptr || given.action == nullptr) {
-    throw refuse("must give a KnurlSpec with its size, an observation space and an action space");
-  }
-  if (const std::uint32_t unknown = given.flags & ~known_flags; unknown != 0) {
-    throw refuse(fmt::format("sets the flags {:#x}, which this Knurl does not know; use a newer Knurl", unknown));
-  }
-  const KnurlSpace seen = known_fields(*given.observation);
-  if (seen.kind != KNURL_BOX || (seen.type != KNURL_FLOAT32 && seen.type != KNURL_UINT8)) {
-    throw refuse("must give its observations as a box of float32 or uint8, in a KnurlSpace with its size");
-  }
-  if (seen.rank < 1 || seen.rank > most_dimensions || seen.shape == nullptr) {
-    throw refuse(
-        fmt::format("has observations of rank {}; expected a shape of rank 1 to {}", seen.rank, most_dimensions));
-  }
-  const Shape shape(seen.shape, seen.shape + seen.rank);
-  double elements = 1;
-  for (const std::size_t extent : shape) elements *= static_cast<double>(extent);
-  if (elements < 1 || elements > most_elements) {
-    throw refuse(fmt::format("has observations of {} elements; expected 1 to {}", elements, most_elements));
-  }
-  const KnurlSpace action = known_fields(*given.action);
-  if (action.kind != KNURL_DISCRETE) {
-    throw refuse("has no discrete action space, which DQN needs; let the plugin offer a fixed list of actions");
-  }
-  if (action.count < 1 || action.count > most_actions ||
-      action.start > std::numeric_limits<std::int32_t>::max() - action.count) {
-    throw refuse(fmt::format("has {} actions from {}; expected 1 to {}, within int32", action.count, action.start,
-                             most_actions));
-  }
-  const std::vector<std::string_view> info_names = until_null(given.info_names);
-  return {.id = id,
-          .observation_shape = shape,
-          .observation_type = seen.type == KNURL_UINT8 ? DType::uint8 : DType::float32,
-          .action_count = static_cast<std::size_t>(action.count),
-          .action_start = action.start,
-          .has_masks = (given.flags & KNURL_ACTION_MASKS) != 0,
-          .plain_state = (given.flags & KNURL_PLAIN_STATE) != 0,
-          .state_bytes = given.state_bytes,
-          .max_episode_steps = given.max_episode_steps,
-          .max_copies = given.max_copies,
-          .info_names = {info_names.begin(), info_names.end()}};
-}
 
 double number_of(const Setting& setting) {
   return std::visit(Overloaded{[](const std::string&) { return std::numeric_limits<double>::quiet_NaN(); },
@@ -114,16 +50,13 @@ class PluginEnv final : public Env {
     if (status == KNURL_BAD_OPTION) throw OptionError("env.options", fmt::format("{}: {}", plugin_.id, cause()));
     check(status, "create");
     created_ = true;
-    const KnurlSpec spec = given != nullptr ? known_fields(*given) : KnurlSpec{};
-    spec_ = read_spec(plugin_.id, spec);
-    require_memory("env", "one copy's state", static_cast<double>(spec.state_bytes));
-    lines_per_state_ = (spec.state_bytes + sizeof(Line) - 1) / sizeof(Line);
+    spec_ = read_spec(plugin_.id, given);
   }
 
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
 
   void open(std::size_t copies) override {
-    states_.resize(copies * lines_per_state_);
+    states_.resize(copies * spec_.state_bytes / sizeof(StateLine));
     for (; copies_ < copies; ++copies_) {
       if (plugin_.init_copy != nullptr) check(plugin_.init_copy(instance_, state(copies_), message()), "init_copy");
     }
@@ -135,7 +68,7 @@ class PluginEnv final : public Env {
     check(plugin_.reset(instance_, &batch, copies.data(), seeds.data(), count, message()), "reset");
   }
 
-  void step(std::span<const std::int32_t> actions, StepResult& result) override {
+  void step(std::span<const std::uint8_t> actions, StepResult& result) override {
     KnurlBatch batch = batch_for(result.next);
     batch.actions = actions.data();
     batch.rewards = result.rewards.data();
@@ -145,23 +78,20 @@ class PluginEnv final : public Env {
     check(plugin_.step(instance_, &batch, message()), "step");
   }
 
-  void persist(const Archive& archive) override {
-    archive.array("states", std::span(reinterpret_cast<std::uint8_t*>(states_.data()), states_.size() * sizeof(Line)));
-  }
+  void save(std::span<std::uint8_t> states) override { std::copy_n(state(0), states.size(), states.data()); }
+  void restore(std::span<const std::uint8_t> states) override { std::ranges::copy(states, state(0)); }
 
  private:
-  struct alignas(64) Line {
-    std::array<std::uint8_t, 64> bytes;
-  };
-
-  void* state(std::size_t copy) { return states_.data() + copy * lines_per_state_; }
+  std::uint8_t* state(std::size_t copy) {
+    return reinterpret_cast<std::uint8_t*>(states_.data()) + copy * spec_.state_bytes;
+  }
 
   KnurlBatch batch_for(Sight& sight) {
     KnurlBatch batch{};
     batch.size = sizeof(KnurlBatch);
     batch.copies = static_cast<std::uint32_t>(copies_);
     batch.states = states_.data();
-    batch.state_stride = lines_per_state_ * sizeof(Line);
+    batch.state_stride = spec_.state_bytes;
     batch.observations = sight.observations.data();
     batch.masks = sight.masks.data();
     return batch;
@@ -176,16 +106,16 @@ class PluginEnv final : public Env {
   [[nodiscard]] std::string_view cause() const { return text_[0] != '\0' ? text_.data() : "it gave no cause"; }
 
   void check(std::int32_t status, std::string_view function) const {
-    if (status != KNURL_OK) throw Error(fmt::format("{} failed in {}: {}", plugin_.id, function, cause()));
+    if (status == KNURL_OK) return;
+    throw PluginFailure(fmt::format("{} failed in {}", plugin_.id, function), std::string(cause()));
   }
 
   KnurlEnv plugin_;
   void* instance_ = nullptr;
   bool created_ = false;
   EnvSpec spec_;
-  std::size_t lines_per_state_ = 0;
   std::size_t copies_ = 0;
-  std::vector<Line> states_;
+  std::vector<StateLine> states_;
   std::array<char, 2048> text_{};
   KnurlMessage message_{};
 };

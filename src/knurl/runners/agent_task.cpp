@@ -1,6 +1,5 @@
 // An agent in its environment, as a Task.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <tuple>
@@ -8,6 +7,7 @@
 
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
+#include "knurl/envs/info_log.hpp"
 #include "knurl/runners/copies.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/task.hpp"
@@ -31,39 +31,81 @@ AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
           .run = experiment.run};
 }
 
-TaskPlan plan_for(const Experiment& experiment, const EnvSpec& spec, Purpose purpose, const Copies& copies) {
-  // The final evaluation is a task of its own, and must not be refused once training is done.
-  if (purpose == Purpose::training) std::ignore = count_copies(experiment, spec, Purpose::evaluation);
-  const Spaces spaces = spaces_of(spec, std::max<std::size_t>(copies.training, 1));
-  return {.title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
-          .net = plan_agent(spaces, recipe_of(experiment, purpose), copies.bytes),
-          .signature = fmt::format("{} {} observations, {} actions from {}", name_of(spec.observation_type),
-                                   spec.observation_shape, spec.action_count, spec.action_start)};
+/// Errors name `eval.env` where that is what was written.
+std::unique_ptr<Env> make_trial_env(const Experiment& experiment) try {
+  return make_env(evaluation_env(experiment));
+} catch (const OptionError& error) {
+  if (experiment.eval.env == EnvOptions()) throw;
+  throw OptionError("eval." + error.key(), error.problem());
+}
+
+/// All that is decided before anything large is made.
+struct Preparation {
+  /// Not yet open. It is training's, unless the task only evaluates.
+  std::unique_ptr<Env> env;
+  Copies copies;
+  Spaces spaces;
+  TaskPlan plan;
+};
+
+Preparation prepare(const Experiment& experiment, Purpose purpose) {
+  validate(experiment);
+  const bool trains = purpose == Purpose::training;
+  std::optional<EnvSpec> other;
+  if (trains && experiment.eval.env != EnvOptions()) other = make_trial_env(experiment)->spec();
+  std::unique_ptr<Env> env = trains ? make_env(experiment.env) : make_trial_env(experiment);
+  const EnvSpec& spec = env->spec();
+  const EnvSpec& trial = other ? *other : spec;
+  if (trial.signature() != spec.signature()) {
+    throw OptionError("eval.env", fmt::format("it has {}; training's has {}", trial.signature(), spec.signature()));
+  }
+
+  const Wrappers wrappers(spec, experiment.env.wrappers);
+  const Copies copies = count_copies(experiment, spec, trial, wrappers, purpose);
+  if (trains) {
+    // The final evaluation is a task of its own, and must not be refused once training is done.
+    std::ignore = count_copies(experiment, spec, trial, wrappers, Purpose::evaluation);
+    std::ignore = InfoLog(spec, experiment.env.log_info);
+  }
+  const Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
+  TaskPlan plan{
+      .title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
+      .net = plan_agent(spaces, recipe_of(experiment, purpose), copies.bytes),
+      .signature = spec.signature()};
+  return {std::move(env), copies, spaces, std::move(plan)};
+}
+
+std::unique_ptr<EnvDriver> open_trial(const Experiment& experiment, std::unique_ptr<Env> env, std::size_t copies) {
+  const std::int64_t limit = evaluation_env(experiment).max_episode_steps.value_or(env->spec().max_episode_steps);
+  const std::int64_t steps = experiment.eval.max_episode_steps.value_or(limit > 0 ? limit : endless_episode_cut);
+  return std::make_unique<EnvDriver>(std::move(env), DriverOptions{copies, steps, experiment.env.wrappers, false});
+}
+
+NamedArrays statistics_of(EnvDriver& env) {
+  NamedArrays arrays;
+  env.persist_statistics(Archive::saving_to(arrays));
+  return arrays;
 }
 
 class AgentTask final : public Task {
  public:
   AgentTask(const Experiment& experiment, Purpose purpose)
       : episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
-    std::unique_ptr<Env> env = make_env(experiment.env);
-    const EnvSpec spec = env->spec();
-    const Copies copies = count_copies(experiment, spec, purpose);
-    plan_ = plan_for(experiment, spec, purpose, copies);
-    agent_ = make_agent(spaces_of(spec, std::max<std::size_t>(copies.training, 1)), recipe_of(experiment, purpose));
-
-    const std::int64_t limit = experiment.env.max_episode_steps.value_or(spec.max_episode_steps);
-    const auto open = [&](std::size_t count, std::int64_t steps) {
-      return std::make_unique<EnvDriver>(env ? std::move(env) : make_env(experiment.env), count, steps);
-    };
-    if (copies.evaluation > 0) {
-      trial_ =
-          open(copies.evaluation, experiment.eval.max_episode_steps.value_or(limit > 0 ? limit : endless_episode_cut));
+    auto [env, copies, spaces, plan] = prepare(experiment, purpose);
+    plan_ = std::move(plan);
+    agent_ = make_agent(spaces, recipe_of(experiment, purpose));
+    if (purpose == Purpose::evaluation) {
+      trial_ = open_trial(experiment, std::move(env), copies.evaluation);
+      return;
     }
-    if (purpose == Purpose::evaluation) return;
-    env_ = open(copies.training, limit);
+    if (copies.evaluation > 0) trial_ = open_trial(experiment, make_trial_env(experiment), copies.evaluation);
+    const DriverOptions options{copies.training,
+                                experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
+                                experiment.env.wrappers};
+    env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(Random(experiment.seed, "episodes"));
     actions_.resize(copies.training);
-    info_sums_.resize(spec.info_names.size());
+    info_.emplace(env_->spec(), experiment.env.log_info);
   }
 
   [[nodiscard]] const TaskPlan& plan() const override { return plan_; }
@@ -77,8 +119,7 @@ class AgentTask final : public Task {
       return_sum_ += episode.total_reward;
       length_sum_ += episode.steps;
     }
-    const std::vector<float>& info = env_->result().info;
-    for (std::size_t i = 0; i < info.size(); ++i) info_sums_[i % info_sums_.size()] += info[i];
+    info_->add(env_->result().info);
   }
 
   [[nodiscard]] Metrics take_metrics() override {
@@ -89,17 +130,17 @@ class AgentTask final : public Task {
       metrics["return"] = std::exchange(return_sum_, 0) / episodes;
       metrics["episode_steps"] = static_cast<double>(std::exchange(length_sum_, 0)) / episodes;
     }
-    const auto new_steps = static_cast<double>(steps() - std::exchange(steps_reported_, steps()));
-    for (std::size_t i = 0; new_steps > 0 && i < info_sums_.size(); ++i) {
-      metrics["info/" + env_->spec().info_names[i]] = std::exchange(info_sums_[i], 0) / new_steps;
-    }
+    info_->move_means_to(metrics);
     return metrics;
   }
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
+    if (env_) trial_->persist_statistics(Archive::restoring_from(statistics_of(*env_)));
     try {
       return knurl::score(*agent_, *trial_, episodes_, random, should_stop);
+    } catch (const EnvFailure& error) {
+      throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
     } catch (const Error& error) {
       throw Error(fmt::format("in an evaluation: {}", error.what()));
     }
@@ -107,21 +148,32 @@ class AgentTask final : public Task {
 
   [[nodiscard]] double score(const Metrics& evaluation) const override { return evaluation.at("mean_return"); }
 
-  [[nodiscard]] NamedArrays weights() override { return agent_->weights(); }
-  void set_weights(const NamedArrays& weights) override { agent_->set_weights(weights); }
+  [[nodiscard]] NamedArrays weights() override {
+    NamedArrays arrays = agent_->weights();
+    arrays.merge(statistics_of(keeper_of_statistics()));
+    return arrays;
+  }
+
+  void set_weights(const NamedArrays& weights) override {
+    NamedArrays of_net = weights;
+    for (const auto& [name, array] : statistics_of(keeper_of_statistics())) of_net.erase(name);
+    agent_->set_weights(of_net);
+    keeper_of_statistics().persist_statistics(Archive::restoring_from(weights));
+  }
 
   void persist(const Archive& archive) override {
     agent_->persist(archive.part("agent"));
     env_->persist(archive.part("env"));
     archive.number("episodes_ended", episodes_ended_);
     archive.number("episodes_reported", episodes_reported_);
-    archive.number("steps_reported", steps_reported_);
     archive.number("return_sum", return_sum_);
     archive.number("length_sum", length_sum_);
-    archive.array("info_sums", info_sums_);
+    info_->persist(archive.part("info"));
   }
 
  private:
+  EnvDriver& keeper_of_statistics() { return env_ ? *env_ : *trial_; }
+
   TaskPlan plan_;
   std::unique_ptr<Agent> agent_;
   std::unique_ptr<EnvDriver> env_;
@@ -131,22 +183,16 @@ class AgentTask final : public Task {
 
   std::int64_t episodes_ended_ = 0;
   std::int64_t episodes_reported_ = 0;
-  std::int64_t steps_reported_ = 0;
   double return_sum_ = 0;
   std::int64_t length_sum_ = 0;
-  std::vector<double> info_sums_;
+  std::optional<InfoLog> info_;
 };
 
 }  // namespace
 
-TaskPlan plan_task(const Experiment& experiment) {
-  validate(experiment);
-  const EnvSpec spec = make_env(experiment.env)->spec();
-  return plan_for(experiment, spec, Purpose::training, count_copies(experiment, spec, Purpose::training));
-}
+TaskPlan plan_task(const Experiment& experiment) { return prepare(experiment, Purpose::training).plan; }
 
 std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose) {
-  validate(experiment);
   return std::make_unique<AgentTask>(experiment, purpose);
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "knurl/core/host.hpp"
-#include "knurl/envs/driver.hpp"
 
 namespace knurl {
 namespace {
@@ -14,43 +13,67 @@ namespace {
 constexpr std::size_t plain_evaluation_copies = 64;
 constexpr std::size_t plain_evaluation_bytes = std::size_t{64} << 20;
 
-std::size_t evaluation_copies(const Experiment& experiment, const EnvSpec& spec, std::size_t training) {
+/// The driver holds three sights of each copy.
+std::size_t working_bytes(const EnvSpec& spec, const Wrappers& wrappers) {
+  return spec.state_bytes + 3 * (wrappers.observation().bytes() + spec.mask_bytes()) + wrappers.history_bytes();
+}
+
+double bytes_of(std::size_t copies, const EnvSpec& spec, const Wrappers& wrappers) {
+  return static_cast<double>(copies) * static_cast<double>(working_bytes(spec, wrappers) + spec.observation.bytes());
+}
+
+/// `taken` are those of the same plugin that training holds in this process.
+std::size_t evaluation_copies(const Experiment& experiment, const EnvSpec& spec, const Wrappers& wrappers,
+                              std::size_t taken) {
   auto copies = static_cast<std::size_t>(experiment.env.copies);
   if (spec.plain_state) {
     copies =
-        std::clamp<std::size_t>(plain_evaluation_bytes / EnvDriver::bytes_per_copy(spec), 1, plain_evaluation_copies);
+        std::clamp<std::size_t>(plain_evaluation_bytes / working_bytes(spec, wrappers), 1, plain_evaluation_copies);
   }
-  if (spec.max_copies > training) copies = std::min(copies, spec.max_copies - training);
+  if (spec.max_copies > taken) {
+    // More would each cost a process.
+    const std::size_t allowed = spec.in_other_processes ? static_cast<std::size_t>(experiment.env.copies) : 0;
+    copies = std::min(copies, std::max(allowed, spec.max_copies - taken));
+  }
   if (experiment.eval.copies) copies = static_cast<std::size_t>(*experiment.eval.copies);
   return std::min(copies, static_cast<std::size_t>(experiment.eval.episodes));
 }
 
 void check_cap(const Copies& copies, const EnvSpec& spec) {
-  if (spec.max_copies == 0 || copies.training + copies.evaluation <= spec.max_copies) return;
+  if (spec.max_copies == 0 || spec.in_other_processes || copies.training + copies.evaluation <= spec.max_copies) return;
   const std::string cap = fmt::format("{} allows {} copies in a process", spec.id, spec.max_copies);
   if (copies.training > spec.max_copies) {
-    throw OptionError("env.copies", fmt::format("found {}; {}", copies.training, cap));
+    throw OptionError("env.copies", fmt::format("found {}; {}, so set env.isolate to true", copies.training, cap));
   }
   if (copies.training == spec.max_copies) {
-    throw OptionError("eval.every_steps",
-                      cap + ", and training takes them all; set this to 0 to evaluate only afterwards");
+    throw OptionError(
+        "eval.every_steps",
+        cap + ", and training takes them all; set this to 0 to evaluate only afterwards, or env.isolate to true");
   }
   throw OptionError("eval.copies", fmt::format("{}; expected at most {}", cap, spec.max_copies - copies.training));
 }
 
 }  // namespace
 
-Copies count_copies(const Experiment& experiment, const EnvSpec& spec, Purpose purpose) {
+double bytes_of_copies(std::size_t copies, const EnvSpec& spec, const Wrappers& wrappers) {
+  const double bytes = bytes_of(copies, spec, wrappers);
+  require_memory("env.copies", "this many copies", bytes);
+  check_cap({.training = copies}, spec);
+  return bytes;
+}
+
+Copies count_copies(const Experiment& experiment, const EnvSpec& spec, const EnvSpec& trial, const Wrappers& wrappers,
+                    Purpose purpose) {
   Copies copies;
   if (purpose == Purpose::training) copies.training = static_cast<std::size_t>(experiment.env.copies);
-  if (purpose == Purpose::evaluation || experiment.eval.every_steps > 0) {
-    copies.evaluation = evaluation_copies(experiment, spec, copies.training);
-  }
-  check_cap(copies, spec);
+  copies.bytes = bytes_of_copies(copies.training, spec, wrappers);
+  if (purpose == Purpose::training && experiment.eval.every_steps == 0) return copies;
 
-  const auto each = static_cast<double>(EnvDriver::bytes_per_copy(spec));
-  copies.bytes = each * static_cast<double>(copies.training + copies.evaluation);
-  require_memory("env.copies", "this many copies", each * static_cast<double>(copies.training));
+  const bool side_by_side = spec.id == trial.id && !spec.in_other_processes && !trial.in_other_processes;
+  const std::size_t taken = side_by_side ? copies.training : 0;
+  copies.evaluation = evaluation_copies(experiment, trial, wrappers, taken);
+  check_cap({.training = taken, .evaluation = copies.evaluation}, trial);
+  copies.bytes += bytes_of(copies.evaluation, trial, wrappers);
   require_memory("eval.copies", fmt::format("evaluation on {} copies", copies.evaluation), copies.bytes);
   return copies;
 }

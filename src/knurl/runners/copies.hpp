@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "knurl/envs/env.hpp"
+#include "knurl/envs/wrappers/wrappers.hpp"
 #include "knurl/runners/task.hpp"
 
 namespace knurl {
@@ -15,7 +15,12 @@ struct Copies {
   double bytes = 0;
 };
 
-/// Throws OptionError if they are more than the environment allows, or than memory holds.
-[[nodiscard]] Copies count_copies(const Experiment& experiment, const EnvSpec& spec, Purpose purpose);
+// These throw OptionError if the copies are more than the environment allows, or than memory holds.
+
+double bytes_of_copies(std::size_t copies, const EnvSpec& spec, const Wrappers& wrappers);
+
+/// `trial` is the environment that evaluations play.
+[[nodiscard]] Copies count_copies(const Experiment& experiment, const EnvSpec& spec, const EnvSpec& trial,
+                                  const Wrappers& wrappers, Purpose purpose);
 
 }  // namespace knurl

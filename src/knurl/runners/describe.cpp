@@ -1,7 +1,7 @@
 #include "knurl/runners/describe.hpp"
 
 #include "knurl/agents/recipe.hpp"
-#include "knurl/envs/env.hpp"
+#include "knurl/envs/describe.hpp"
 #include "knurl/explorations/exploration.hpp"
 #include "knurl/memories/memory.hpp"
 
@@ -32,6 +32,8 @@ Section describe(EvalOptions& eval) {
          at_least(1)},
         {"copies", &eval.copies, "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
          at_least(1).up_to(65'536)},
+        {"env", describe_changes(eval.env),
+         "What differs from training's: any key of `env` but `copies`, `wrappers` and `log_info`"},
     };
   }};
 }
@@ -59,8 +61,15 @@ Section describe(Experiment& experiment) {
     if (experiment.train.stop_at && experiment.eval.every_steps == 0) {
       throw OptionError("train.stop_at", "needs evaluations, and eval.every_steps is 0; set one, or make this null");
     }
+    std::ignore = evaluation_env(experiment);
   };
   return {.fields = fields, .check = check};
+}
+
+EnvOptions evaluation_env(const Experiment& experiment) try {
+  return with_changes(experiment.env, experiment.eval.env);
+} catch (const OptionError& error) {
+  throw OptionError(join_key("eval.env", error.key()), error.problem());
 }
 
 void validate(Experiment experiment) { validate({"", describe(experiment)}, ""); }

@@ -8,6 +8,9 @@ namespace knurl {
 
 [[nodiscard]] Section describe(Experiment& experiment);
 
+/// `env`, with the changes in `eval.env`.
+[[nodiscard]] EnvOptions evaluation_env(const Experiment& experiment);
+
 /// Throws OptionError for the first value that is not allowed.
 void validate(Experiment experiment);
 

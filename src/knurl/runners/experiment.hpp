@@ -28,6 +28,8 @@ struct EvalOptions {
   std::int64_t episodes = 20;
   std::optional<std::int64_t> max_episode_steps{};
   std::optional<std::int64_t> copies{};
+  /// Only what differs from training's. Its `copies`, `wrappers` and `log_info` are not used.
+  EnvOptions env{};
 };
 
 struct Experiment {

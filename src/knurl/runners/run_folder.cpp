@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "knurl/runners/files.hpp"
+#include "knurl/core/files.hpp"
 #include "knurl/runners/json.hpp"
 #include "knurl/runners/safetensors.hpp"
 

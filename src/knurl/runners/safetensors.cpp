@@ -8,8 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "knurl/core/files.hpp"
 #include "knurl/core/option.hpp"
-#include "knurl/runners/files.hpp"
 #include "knurl/runners/json.hpp"
 
 namespace knurl {

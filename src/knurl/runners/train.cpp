@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "knurl/core/cadence.hpp"
+#include "knurl/envs/driver.hpp"
 #include "knurl/nets/backends.hpp"
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/final_evaluation.hpp"
@@ -31,14 +32,31 @@ class Trainer {
       try {
         task_.advance();
         end = after_step(from);
+      } catch (const EnvFailure& error) {
+        save_after(error, from);
+        // A scheduler signals the workers together with the trainer.
+        if (!request_.should_stop()) throw failure_after(from, error);
+        end = Status::interrupted;
       } catch (const std::exception& error) {
-        throw Error(fmt::format("at step {}: {}", from + experiment_.env.copies, error.what()));
+        throw failure_after(from, error);
       }
     }
     return *end;
   }
 
  private:
+  [[nodiscard]] Error failure_after(std::int64_t from, const std::exception& cause) const {
+    return Error{fmt::format("at step {}: {}", from + experiment_.env.copies, cause.what())};
+  }
+
+  /// The weights are sound, as the agent has seen nothing of the step that failed.
+  void save_after(const EnvFailure& failure, std::int64_t from) try {
+    folder_.save(Checkpoint::last, task_);
+    progress_.note(fmt::format("The environment failed; the weights of step {} are saved", task_.steps()));
+  } catch (const std::exception& error) {
+    throw failure_after(from, Error(fmt::format("{}\nSaving then failed too: {}", failure.what(), error.what())));
+  }
+
   void introduce() const {
     const TaskPlan& plan = task_.plan();
     progress_.note(

@@ -20,15 +20,23 @@ class CartPole {
   static constexpr std::array option_names{"gravity", "masscart", "masspole", "length", "force_mag", "tau"};
 
   explicit CartPole(const plugin::Options& options)
-      : gravity_(options.number("gravity", 9.8)),
-        cart_mass_(options.number("masscart", 1.0)),
-        pole_mass_(options.number("masspole", 0.1)),
-        half_length_(options.number("length", 0.5)),
-        force_(options.number("force_mag", 10.0)),
-        step_seconds_(options.number("tau", 0.02)) {
-    if (cart_mass_ <= 0 || pole_mass_ <= 0 || half_length_ <= 0 || step_seconds_ <= 0) {
+      : gravity_(options.number("gravity", 9.8)), step_seconds_(options.number("tau", 0.02)) {
+    const double cart_mass = options.number("masscart", 1.0);
+    const double pole_mass = options.number("masspole", 0.1);
+    const double half_length = options.number("length", 0.5);
+    if (cart_mass <= 0 || pole_mass <= 0 || half_length <= 0 || step_seconds_ <= 0) {
       throw std::invalid_argument("masscart, masspole, length and tau must be above 0");
     }
+    const double mass = cart_mass + pole_mass;
+    thrust_ = options.number("force_mag", 10.0) / mass;
+    lever_ = pole_mass * half_length / mass;
+    swing_length_ = half_length * 4.0 / 3.0;
+  }
+
+  [[nodiscard]] static std::array<plugin::Bounds, 4> observation_bounds() {
+    constexpr auto far = static_cast<float>(2 * track_end);
+    constexpr auto low = static_cast<float>(2 * fallen_angle);
+    return {{{-far, far}, {-INFINITY, INFINITY}, {-low, low}, {-INFINITY, INFINITY}}};
   }
 
   void reset(std::uint64_t seed) {
@@ -39,11 +47,9 @@ class CartPole {
   plugin::Outcome step(int action) {
     const double sine = std::sin(angle_);
     const double cosine = std::cos(angle_);
-    const double mass = cart_mass_ + pole_mass_;
-    const double lever = pole_mass_ * half_length_ / mass;
-    const double push = (action == 1 ? force_ : -force_) / mass + lever * spin_ * spin_ * sine;
-    const double spin_change = (gravity_ * sine - cosine * push) / (half_length_ * 4.0 / 3.0 - lever * cosine * cosine);
-    const double speed_change = push - lever * spin_change * cosine;
+    const double push = (2 * action - 1) * thrust_ + lever_ * spin_ * spin_ * sine;
+    const double spin_change = (gravity_ * sine - cosine * push) / (swing_length_ - lever_ * cosine * cosine);
+    const double speed_change = push - lever_ * spin_change * cosine;
 
     position_ += step_seconds_ * speed_;
     speed_ += step_seconds_ * speed_change;
@@ -68,11 +74,10 @@ class CartPole {
   double angle_ = 0;
   double spin_ = 0;
   double gravity_;
-  double cart_mass_;
-  double pole_mass_;
-  double half_length_;
-  double force_;
   double step_seconds_;
+  double thrust_;
+  double lever_;
+  double swing_length_;
 };
 
 }  // namespace knurl::plugins

@@ -18,32 +18,32 @@ std::string in_words(const Metrics& metrics) {
 
 }  // namespace
 
-std::string train_command(const Arguments& arguments) {
+void train_command(const Arguments& arguments, Output& out) {
   const Config config(arguments.input, arguments.overrides);
   TrainRequest request = arguments.train;
   if (request.out.empty()) request.out = default_run_folder(arguments.input, arguments.overrides);
   const Result result = config.use([&](const Experiment& experiment) { return train(experiment, request); });
-  if (arguments.json) return to_json(result) + '\n';
+  if (arguments.json) return out.print(to_json(result) + '\n');
 
   const std::string effort =
       fmt::format("{} steps and {} updates in {:.2f} s", result.steps, result.updates, result.train_seconds);
   const std::string saved = fmt::format("Saved in {}\n", request.out.string());
-  if (result.status == Status::interrupted) return fmt::format("Interrupted after {}\n{}", effort, saved);
-  return fmt::format("{} after {}\nFinal evaluation: {}\n{}",
-                     result.status == Status::reached_goal ? "Reached the goal" : "Finished", effort,
-                     in_words(result.metrics), saved);
+  if (result.status == Status::interrupted) return out.print(fmt::format("Interrupted after {}\n{}", effort, saved));
+  out.print(fmt::format("{} after {}\nFinal evaluation: {}\n{}",
+                        result.status == Status::reached_goal ? "Reached the goal" : "Finished", effort,
+                        in_words(result.metrics), saved));
 }
 
-std::string eval_command(const Arguments& arguments) {
+void eval_command(const Arguments& arguments, Output& out) {
   EvalRequest request = arguments.eval;
   request.overrides = arguments.overrides;
   const Evaluation evaluation = evaluate(arguments.input, request);
-  if (arguments.json) return to_json(evaluation) + '\n';
-  return fmt::format("The {} checkpoint, from step {}: {}\n", name_of(evaluation.checkpoint), evaluation.step,
-                     in_words(evaluation.metrics));
+  if (arguments.json) return out.print(to_json(evaluation) + '\n');
+  out.print(fmt::format("The {} checkpoint, from step {}: {}\n", name_of(evaluation.checkpoint), evaluation.step,
+                        in_words(evaluation.metrics)));
 }
 
-std::string config_check_command(const Arguments& arguments) {
+void config_check_command(const Arguments& arguments, Output& out) {
   const Config config(arguments.input, arguments.overrides);
   const TaskPlan plan = config.use(plan_task);
   Experiment experiment = config.experiment();
@@ -57,7 +57,7 @@ std::string config_check_command(const Arguments& arguments) {
                         {"parameters", layer.parameters()}});
     }
     const Json resolved = config::to_json({"", describe(experiment)});
-    return dump({{"config", resolved}, {"layers", layers}, {"parameters", plan.net.parameters()}}) + '\n';
+    return out.print(dump({{"config", resolved}, {"layers", layers}, {"parameters", plan.net.parameters()}}) + '\n');
   }
 
   // As comments, so that the whole output is a config.
@@ -65,7 +65,7 @@ std::string config_check_command(const Arguments& arguments) {
   for (const LayerPlan& layer : plan.net.layers) {
     text += fmt::format("# {:<16}{:>8} -> {:<8}{:>10}\n", layer.name, layer.inputs, layer.outputs, layer.parameters());
   }
-  return text + fmt::format("# {} parameters\n", plan.net.parameters());
+  out.print(text + fmt::format("# {} parameters\n", plan.net.parameters()));
 }
 
 }  // namespace knurl::cli

@@ -1,25 +1,45 @@
-// Internal. What each command does. Each returns the text for stdout.
+// Internal. What each command does.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "knurl/envs/remote/server.hpp"
+#include "knurl/runners/cli/output.hpp"
 #include "knurl/runners/run.hpp"
 
 namespace knurl::cli {
 
+struct EnvArguments {
+  std::string language = "cpp";
+  std::optional<std::int64_t> steps;
+  std::optional<std::int64_t> copies;
+  double seconds = 2;
+  remote::ServerOptions server;
+  std::vector<std::string> allowed;
+  std::optional<std::int64_t> sessions;
+};
+
 struct Arguments {
-  /// The config, or the run folder.
+  /// The config, run folder, environment or name.
   std::filesystem::path input;
   std::vector<std::string> overrides;
   bool json = false;
   TrainRequest train;
   EvalRequest eval;
+  EnvArguments env;
 };
 
-[[nodiscard]] std::string train_command(const Arguments& arguments);
-[[nodiscard]] std::string eval_command(const Arguments& arguments);
-[[nodiscard]] std::string config_check_command(const Arguments& arguments);
+void train_command(const Arguments& arguments, Output& out);
+void eval_command(const Arguments& arguments, Output& out);
+void config_check_command(const Arguments& arguments, Output& out);
+
+void env_list_command(const Arguments& arguments, Output& out);
+void env_new_command(const Arguments& arguments, Output& out);
+void env_check_command(const Arguments& arguments, Output& out);
+void env_bench_command(const Arguments& arguments, Output& out);
+void env_serve_command(const Arguments& arguments, Output& out);
+void env_keys_command(const Arguments& arguments, Output& out);
 
 }  // namespace knurl::cli

@@ -1,8 +1,5 @@
 // The command line: flags, streams and exit codes.
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <iostream>
 
 #include "knurl/runners/cli/commands.hpp"
@@ -12,15 +9,7 @@
 namespace knurl::cli {
 namespace {
 
-using Command = std::string (*)(const Arguments&);
-
-/// Sends whatever an environment prints to stderr, and returns the real stdout.
-std::FILE* reserve_stdout() {
-  const int copy = dup(STDOUT_FILENO);
-  std::FILE* real = copy < 0 ? nullptr : fdopen(copy, "w");
-  if (real == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) throw Error("stdout or stderr is closed");
-  return real;
-}
+using Command = void (*)(const Arguments&, Output&);
 
 /// Read as a config reads it: CLI11 would take 010 for 8.
 void add_whole_number(CLI::App& app, const std::string& flag, std::optional<std::int64_t>& number,
@@ -32,14 +21,85 @@ void add_whole_number(CLI::App& app, const std::string& flag, std::optional<std:
   app.add_option_function<std::string>(flag, store, help)->type_name("N");
 }
 
-void add_common(CLI::App& app, const std::string& input, const std::string& input_help, Arguments& arguments) {
-  const auto store = [&arguments](const std::string& text) { arguments.input = text; };
-  app.add_option_function<std::string>(input, store, input_help)->required()->type_name("");
-  app.add_option("overrides", arguments.overrides, "Settings to replace, by dotted path")->type_name("KEY=VALUE");
+void add_flags(CLI::App& app, Arguments& arguments) {
   app.add_flag("--json", arguments.json, "Print the result as one JSON object");
   Verbosity& verbosity = arguments.train.verbosity;
   app.add_flag_callback("-q,--quiet", [&verbosity] { verbosity = Verbosity::quiet; }, "Log nothing but errors");
   app.add_flag_callback("-v,--verbose", [&verbosity] { verbosity = Verbosity::verbose; }, "Log every summary");
+}
+
+auto store_in(std::filesystem::path& path) {
+  return [&path](const std::string& text) { path = text; };
+}
+
+void add_input(CLI::App& app, const std::string& input, const std::string& help, Arguments& arguments) {
+  app.add_option_function<std::string>(input, store_in(arguments.input), help)->required()->type_name("");
+  add_flags(app, arguments);
+}
+
+void add_common(CLI::App& app, const std::string& input, const std::string& help, Arguments& arguments) {
+  add_input(app, input, help, arguments);
+  app.add_option("overrides", arguments.overrides, "Settings to replace, by dotted path")->type_name("KEY=VALUE");
+}
+
+void add_env_serve(CLI::App& env, Arguments& arguments, Command& command) {
+  CLI::App& serve = *env.add_subcommand("serve", "Serve an environment to trainers that use env.connect");
+  add_common(serve, "id", "A Gymnasium id, module:Id or file.py:function; or a plugin's path, or a config", arguments);
+  remote::ServerOptions& server = arguments.env.server;
+  serve.add_option("--bind", server.address, "Any address but loopback needs --key and --allow")
+      ->type_name("ADDRESS")
+      ->capture_default_str();
+  serve.add_option_function<std::string>("--key", store_in(server.key), "The server's secret key")->type_name("FILE");
+  serve.add_option("--allow", arguments.env.allowed, "A file of clients' public keys; it may be given again")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  add_whole_number(serve, "--max-sessions", arguments.env.sessions, "Each is a process; by default 64");
+  serve.footer("Example: knurl env serve FrozenLake-v1 env.options.is_slippery=false");
+  serve.callback([&] {
+    catch_signals();
+    command = env_serve_command;
+  });
+
+  CLI::App& keys = *env.add_subcommand("keys", "Make a key pair for a server or client: NAME.key and NAME.pub");
+  add_input(keys, "name", "The files' path, less the ending", arguments);
+  keys.footer("Example: knurl env keys server");
+  keys.callback([&] { command = env_keys_command; });
+}
+
+void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& env = *app.add_subcommand("env", "Write, check, time and serve environments")->require_subcommand(1);
+  env.footer("Example: knurl env new my_game --lang c");
+  const std::string any_env = "A bundled id, a plugin's path, gym:ID, a server's address, or a config";
+
+  CLI::App& list = *env.add_subcommand("list", "List the bundled environments");
+  add_flags(list, arguments);
+  list.footer("Example: knurl env list");
+  list.callback([&] { command = env_list_command; });
+
+  CLI::App& make = *env.add_subcommand("new", "Write a folder with a small game, ready to build and train");
+  add_input(make, "name", "The new folder", arguments);
+  make.add_option("--lang", arguments.env.language, "Its language")
+      ->check(CLI::IsMember({"c", "cpp", "rust"}))
+      ->capture_default_str();
+  make.footer("Example: knurl env new my_game --lang rust");
+  make.callback([&] { command = env_new_command; });
+
+  CLI::App& check = *env.add_subcommand("check", "Test an environment for the faults that spoil training");
+  add_common(check, "env", any_env, arguments);
+  add_whole_number(check, "--steps", arguments.env.steps, "In each trial; by default 1,000, or as many as take 3 s");
+  check.footer("Example: knurl env check my_game/build/libmy_game.so");
+  check.callback([&] { command = env_check_command; });
+
+  CLI::App& bench = *env.add_subcommand("bench", "Count an environment's steps a second, under random actions");
+  add_common(bench, "env", any_env, arguments);
+  add_whole_number(bench, "--copies", arguments.env.copies, "By default, env.copies");
+  bench.add_option("--seconds", arguments.env.seconds, "How long to step")
+      ->check(CLI::Range(0.001, 86'400.0))
+      ->capture_default_str();
+  bench.footer("Example: knurl env bench gym:CartPole-v1 --copies 16 env.workers=2");
+  bench.callback([&] { command = env_bench_command; });
+
+  add_env_serve(env, arguments, command);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
@@ -78,6 +138,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   add_common(check, "config", "A YAML or JSON file", arguments);
   check.footer("Example: knurl config check configs/cartpole.yaml net.layers.0.dense.units=128");
   check.callback([&] { command = config_check_command; });
+
+  add_env_commands(app, arguments, command);
 }
 
 int run(int count, char** words) {
@@ -101,11 +163,10 @@ int run(int count, char** words) {
     return 2;
   }
 
-  std::FILE* out = reserve_stdout();
-  const std::string text = command(arguments);
-  const bool written = std::fputs(text.c_str(), out) >= 0 && std::fclose(out) == 0;
+  Output out;
+  command(arguments, out);
   if (caught_signal() != 0) return 128 + caught_signal();
-  if (!written) throw Error("cannot write to stdout");
+  if (out.has_failed()) throw Error("cannot write to stdout");
   return 0;
 }
 

@@ -7,13 +7,13 @@
 #include <array>
 #include <ranges>
 
+#include "knurl/core/files.hpp"
 #include "knurl/runners/config/merge.hpp"
 #include "knurl/runners/config/parse.hpp"
 #include "knurl/runners/config/read.hpp"
 #include "knurl/runners/config/scalars.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
-#include "knurl/runners/files.hpp"
 
 namespace knurl {
 namespace {
@@ -77,7 +77,9 @@ const Node* child_at(const Node& node, std::string_view step) {
 }  // namespace
 
 Config::Config(const fs::path& file, const std::vector<std::string>& overrides)
-    : tree_(inherit(parse_file(read_file(file, config::most_bytes), file), {file})) {
+    : Config(inherit(parse_file(read_file(file, config::most_bytes), file), {file}), overrides) {}
+
+Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std::move(tree)) {
   for (const std::string& text : overrides) {
     Experiment spare;
     config::apply_override(tree_, text, {"", describe(spare)});

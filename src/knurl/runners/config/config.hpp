@@ -13,6 +13,7 @@ namespace knurl {
 class Config {
  public:
   Config(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+  Config(config::Node tree, const std::vector<std::string>& overrides);
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 

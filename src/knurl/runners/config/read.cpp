@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "knurl/runners/config/scalars.hpp"
+#include "knurl/runners/json.hpp"
 
 namespace knurl::config {
 namespace {
@@ -26,14 +27,23 @@ void read_choice(const Node& node, const Choice& choice, const std::string& key)
   choice.set(*index);
 }
 
-void read_settings(const Node& node, Settings& settings, const std::string& key) {
+Setting setting_of(const Node& scalar) { return scalar.quoted ? Setting(scalar.text) : as_setting(scalar.text); }
+
+Json json_of(const Node& node) {
+  if (node.is(Kind::null)) return {};
+  if (node.is(Kind::scalar)) return std::visit([](const auto& held) { return Json(held); }, setting_of(node));
+  Json json = node.is(Kind::map) ? Json::object() : Json::array();
+  for (const Node& child : node.children) (node.is(Kind::map) ? json[child.key] : json.emplace_back()) = json_of(child);
+  return json;
+}
+
+void read_open_map(const Node& node, const OpenMap& map) {
   for (const Node& entry : node.children) {
-    if (entry.is(Kind::null)) continue;
-    if (!entry.is(Kind::scalar)) {
-      throw entry.place.error(join_key(key, entry.key),
-                              "found " + entry.summary() + "; expected a number, text, true or false");
+    if (entry.is(Kind::scalar)) {
+      (*map.scalars)[entry.key] = setting_of(entry);
+    } else if (!entry.is(Kind::null)) {
+      (*map.structures)[entry.key] = dump(json_of(entry));
     }
-    settings[entry.key] = entry.quoted ? Setting(entry.text) : as_setting(entry.text);
   }
 }
 
@@ -133,7 +143,7 @@ void read(const Node& node, const Option& option, const std::string& key) {
                  [&](std::optional<double>* number) { *number = scalar(as_number); },
                  [&](std::string* text) {
                    require(Kind::scalar);
-                   *text = node.text;
+                   *text = option.anchor != nullptr ? option.anchor(node.text, node.place.source->folder) : node.text;
                  },
                  [&](std::filesystem::path* path) {
                    require(Kind::scalar);
@@ -143,9 +153,9 @@ void read(const Node& node, const Option& option, const std::string& key) {
                    if (node.is(Kind::map)) return read_section(node, option, describe(*schedule, option.range), key);
                    *schedule = scalar(as_number);
                  },
-                 [&](Settings* settings) {
+                 [&](const OpenMap& map) {
                    require(Kind::map);
-                   read_settings(node, *settings, key);
+                   read_open_map(node, map);
                  },
                  [&](const Choice& choice) { read_choice(node, choice, key); },
                  [&](const Section& section) { read_section(node, option, section, key); },

@@ -12,6 +12,7 @@ namespace knurl::config {
 namespace {
 
 Json section_to_json(const Section& section) {
+  if (section.is_unset && section.is_unset()) return {};
   Json map = Json::object();
   const std::string kind(section.kind ? section.kind->names.at(section.kind->get()) : "");
   if (section.kind && !section.kind_key.empty()) map[std::string(section.kind_key)] = kind;
@@ -73,17 +74,20 @@ Json to_json(const Option& option) {
       Overloaded{
           [](const auto* value) { return Json(*value); },
           []<class Number>(std::optional<Number>* number) { return *number ? Json(**number) : Json(); },
-          [](std::string* text) { return text->empty() ? Json() : Json(*text); },
+          [&](std::string* text) {
+            return text->empty() ? Json() : Json(option.anchor != nullptr ? option.anchor(*text, {}) : *text);
+          },
           [](std::filesystem::path* path) { return path->empty() ? Json() : Json(absolute(*path).string()); },
           [&](Schedule* schedule) {
             const auto* constant = std::get_if<double>(schedule);
             return constant != nullptr ? Json(*constant) : section_to_json(describe(*schedule, option.range));
           },
-          [](Settings* settings) {
+          [](const OpenMap& open) {
             Json map = Json::object();
-            for (const auto& [name, value] : *settings) {
+            for (const auto& [name, value] : *open.scalars) {
               map[name] = std::visit([](const auto& held) { return Json(held); }, value);
             }
+            for (const auto& [name, json] : *open.structures) map[name] = Json::parse(json);
             return map;
           },
           [](const Choice& choice) { return Json(choice.names.at(choice.get())); },

@@ -1,5 +1,6 @@
 /* A plugin in plain C. It prints on stdout, logs a number, and from step `after` of a copy on, commits `fault`. */
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +69,8 @@ static int32_t step(void* instance, const KnurlBatch* batch, KnurlMessage* messa
       return KNURL_FAILED;
     }
     while (strcmp(fault, "hang") == 0) pause();
+    if (strcmp(fault, "crash") == 0) raise(SIGSEGV);
+    if (strcmp(fault, "exit") == 0) exit(3);
     if (strcmp(fault, "silence") == 0) continue;
     ((float*)batch->observations)[copy] = strcmp(fault, "observation") == 0 ? INFINITY : 0;
     batch->rewards[copy] = 1;

@@ -1,4 +1,4 @@
-#include "knurl/runners/files.hpp"
+#include "knurl/core/files.hpp"
 
 #include <fmt/format.h>
 

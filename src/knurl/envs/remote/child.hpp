@@ -1,0 +1,43 @@
+// Internal. A child process that cannot outlive its owner.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "knurl/envs/remote/descriptor.hpp"
+
+namespace knurl::remote {
+
+/// It has a session of its own, so Ctrl-C reaches only the owner, who can then save. It and all that it starts are
+/// killed when this object is destroyed, or when this process ends in any way.
+class Child {
+ public:
+  struct End {
+    /// Empty after a signal.
+    std::optional<int> status;
+    /// "exited with status 3"
+    std::string words;
+  };
+
+  /// As a shell has it: the command could not be run.
+  static constexpr int not_found = 127;
+
+  /// `input` is its stdin.
+  Child(std::vector<std::string> command, std::string_view input);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  /// Nothing while it runs.
+  [[nodiscard]] std::optional<End> end() const;
+
+ private:
+  Descriptor lifeline_;
+  pid_t id_;
+};
+
+}  // namespace knurl::remote

@@ -1,0 +1,127 @@
+"""The protocol's calls, in their order."""
+
+import traceback
+
+import numpy as np
+from gymnasium import spaces
+
+from knurl_gym import shared
+from knurl_gym.copies import Copies
+from knurl_gym.loader import Env, Source
+from knurl_gym.protocol import (
+    MOST_BYTES,
+    MOST_COPIES,
+    VERSION,
+    Message,
+    RefusalError,
+    decode,
+    error_reply,
+    field,
+    raw,
+    whole,
+)
+from knurl_gym.spaces import Layout, Rows
+
+
+class Session:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.number = 0
+        self.timeout_seconds = 0.0
+        self.is_closed = False
+        self.envs: list[Env] = []
+        self.info_names: list[str] = []
+        self.layouts: tuple[Layout, Layout] | None = None
+        self.copies: Copies | None = None
+
+    def answer(self, data: bytes) -> Message:
+        """Whatever the request holds, it gets a reply."""
+        try:
+            request = decode(data)
+            whole(request, "version", VERSION, VERSION)
+            self.number = whole(request, "number", self.number + 1, self.number + 1)
+            return {"version": VERSION, "number": self.number, **self.serve(request)}
+        except RefusalError as refusal:
+            return error_reply(str(refusal), setting=refusal.setting)
+        except BaseException as error:  # sys.exit() too.
+            return error_reply(traceback.format_exception_only(error)[-1].strip(), traceback=traceback.format_exc())
+
+    def serve(self, request: Message) -> Message:
+        call = field(request, "call", str)
+        if call == "close":
+            return self.close()
+        if call == "open" and not self.envs:
+            return self.open(request)
+        if call == "start" and self.layouts and not self.copies:
+            return self.start(request, self.layouts[0])
+        if call == "reset" and self.copies:
+            return reset(request, self.copies)
+        if call == "step" and self.layouts and self.copies:
+            return step(request, self.copies, self.layouts[1])
+        raise RefusalError(f"bad request: the call {call!r:.60} is unknown, or out of order")
+
+    def open(self, request: Message) -> Message:
+        if field(request, "options", dict, {}):
+            raise RefusalError("this server takes none from a client; give them to `knurl env serve`", "env.options")
+        self.info_names = [str(name) for name in field(request, "log_info", list, [])]
+        if isinstance(seconds := request.get("timeout_seconds"), int | float):
+            self.timeout_seconds = seconds
+        env = self.source.make()
+        self.envs.append(env)
+        self.layouts = Layout(env.observation_space, "observation"), Layout(env.action_space, "action")
+        return {
+            "id": self.source.name,
+            "observation_space": self.layouts[0].description,
+            "action_space": self.layouts[1].description,
+            # Only a reset could show whether it has any, and until it does they allow every action.
+            "masks": isinstance(env.action_space, spaces.Discrete),
+            "max_episode_steps": self.source.max_episode_steps,
+            "info_names": self.info_names,
+        }
+
+    def start(self, request: Message, layout: Layout) -> Message:
+        count = whole(request, "copies", 1, MOST_COPIES)
+        size = count * layout.row.itemsize
+        if size > MOST_BYTES:
+            raise RefusalError(f"their observations take more than {MOST_BYTES} bytes; add workers", "env.copies")
+        while len(self.envs) < count:
+            env = self.source.make()
+            if any(env.unwrapped is other.unwrapped for other in self.envs[-1:]):
+                raise RefusalError("it returned the same environment twice; make a new one in each call", "env.gym")
+            self.envs.append(env)
+        segment = shared.create(size) if field(request, "share", bool, False) else None
+        rows = Rows(layout, segment.rows if segment else np.zeros(size, np.uint8).data)
+        self.copies = Copies(self.envs, rows, Rows(layout, np.zeros(size, np.uint8).data), self.info_names)
+        return {"shared": segment.offer if segment else None}
+
+    def close(self) -> Message:
+        self.is_closed = True
+        if self.copies:
+            self.copies.warn_of_unseen_names()
+        for env in self.envs:
+            env.close()
+        return {}
+
+
+def reset(request: Message, copies: Copies) -> Message:
+    count = len(field(request, "copies", bytes)) // 4
+    chosen = np.frombuffer(raw(request, "copies", 4 * count), "<u4").tolist()
+    seeds = np.frombuffer(raw(request, "seeds", 8 * count), "<u8").tolist()
+    if not chosen or chosen != sorted(set(chosen)) or chosen[-1] >= len(copies.envs):
+        raise RefusalError(f"bad request: 'copies' must rise, and be below {len(copies.envs)}")
+    return copies.reset(chosen, seeds, copies.rows) | observations(request, copies.rows, count)
+
+
+def step(request: Message, copies: Copies, layout: Layout) -> Message:
+    actions = layout.actions_in(raw(request, "actions", len(copies.envs) * layout.row.itemsize))
+    reply = copies.step(actions) | observations(request, copies.rows, len(actions))
+    if "next_seeds" in request and (1 in reply["terminated"] or 1 in reply["truncated"]):
+        seeds = memoryview(raw(request, "next_seeds", 8 * len(actions))).cast("Q")
+        ended = [copy for copy in range(len(actions)) if reply["terminated"][copy] or reply["truncated"][copy]]
+        first = copies.reset(ended, [seeds[copy] for copy in ended], copies.spare_rows)
+        reply["first"] = first | observations({}, copies.spare_rows, len(ended))
+    return reply
+
+
+def observations(request: Message, rows: Rows, count: int) -> Message:
+    return {} if field(request, "shared", bool, False) else {"observations": rows.buffer[: count * rows.row_bytes]}

@@ -1,0 +1,116 @@
+"""Gymnasium's spaces as the protocol describes them, and their values as rows of bytes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from knurl_gym.protocol import Message, RefusalError
+
+Path = tuple[Any, ...]
+SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict"
+
+
+def name_of(whose: str, path: Path) -> str:
+    return whose + "".join(f"[{key!r}]" for key in path)
+
+
+@dataclass(frozen=True)
+class Leaf:
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Layout:
+    """A row is one C struct of the space's leaves."""
+
+    def __init__(self, space: spaces.Space[Any], whose: str) -> None:
+        self.space = space
+        self.whose = whose
+        self.leaves: list[Leaf] = []
+        self.description = self.describe(space, ())
+        self.row = np.dtype([(str(i), leaf.dtype, leaf.shape) for i, leaf in enumerate(self.leaves)], align=True)
+
+    def describe(self, space: spaces.Space[Any], path: Path) -> Message:
+        if isinstance(space, spaces.Tuple):
+            return {"kind": "tuple", "parts": [self.describe(part, (*path, i)) for i, part in enumerate(space.spaces)]}
+        if isinstance(space, spaces.Dict):
+            keys = sorted(space.spaces, key=str)
+            return {"kind": "dict", "parts": [{**self.describe(space[k], (*path, k)), "key": str(k)} for k in keys]}
+
+        shape = tuple(int(extent) for extent in getattr(space, "shape", None) or ())
+        fields: Message = {"shape": shape or (1,)}
+        if isinstance(space, spaces.Box):
+            dtype = "uint8" if self.whose == "observation" and space.dtype in (np.uint8, np.bool_) else "float32"
+            with np.errstate(over="ignore"):
+                low, high = (bound.astype("<f4").tobytes() for bound in (space.low, space.high))
+            fields |= {"kind": "box", "type": dtype, "low": low, "high": high}
+        elif isinstance(space, spaces.Discrete):
+            self.check_fits_int32(path, space.start, space.n)
+            dtype, fields = "int32", {"kind": "discrete", "count": int(space.n), "start": int(space.start)}
+        elif isinstance(space, spaces.MultiDiscrete):
+            self.check_fits_int32(path, space.start, space.nvec)
+            counts, starts = (numbers.astype("<i4").tobytes() for numbers in (space.nvec, space.start))
+            dtype, fields = "int32", fields | {"kind": "multi_discrete", "counts": counts, "starts": starts}
+        elif isinstance(space, spaces.MultiBinary):
+            dtype, fields = "uint8", fields | {"kind": "multi_binary"}
+        else:
+            raise RefusalError(
+                f"{name_of(f'the {self.whose} space', path)} is a {type(space).__name__}, and Knurl takes {SUPPORTED}; "
+                "load it through file.py:function, with a wrapper that pads it to a fixed size or drops it, such as "
+                "gymnasium.wrappers.FilterObservation",
+                "env",
+            )
+        self.leaves.append(Leaf(path, shape, np.dtype(dtype)))
+        return fields
+
+    def check_fits_int32(self, path: Path, start: object, count: object) -> None:
+        first, counts = np.asarray(start, dtype=float), np.asarray(count, dtype=float)
+        if first.min() < -(2**31) or max((first + counts).max(), counts.max()) >= 2**31:
+            raise RefusalError(f"{name_of(f'the {self.whose} space', path)} has values past int32; use a Box", "env")
+
+    def actions_in(self, data: bytes) -> list[Any]:
+        """Each as the environment's own space would sample it."""
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            numbers = memoryview(data).cast("i").tolist()
+            if min(numbers) < int(space.start) or max(numbers) >= int(space.start) + int(space.n):
+                raise RefusalError(f"bad request: an action is not in {space}")
+            return numbers
+        values = np.frombuffer(data, self.row)["0"]
+        typed = (values if np.issubdtype(space.dtype, np.floating) else values.round()).astype(space.dtype)
+        return [typed[i, ...] for i in range(len(typed))]
+
+
+class Rows:
+    """Observations, written into `buffer`."""
+
+    def __init__(self, layout: Layout, buffer: memoryview) -> None:
+        self.buffer = buffer
+        self.row_bytes = layout.row.itemsize
+        table = np.frombuffer(buffer, layout.row)
+        self.columns: list[tuple[Leaf, NDArray[Any]]] = [(leaf, table[str(i)]) for i, leaf in enumerate(layout.leaves)]
+
+    def write(self, row: int, observation: Any) -> None:  # noqa: ANN401
+        for leaf, column in self.columns:
+            part = observation
+            if type(part) is np.ndarray and part.shape == leaf.shape and part.dtype is leaf.dtype and not leaf.path:
+                column[row] = part  # The usual case needs no other check.
+                return
+            try:
+                for key in leaf.path:
+                    part = part[key]
+                value = np.asarray(part)
+            except (LookupError, TypeError, ValueError) as error:
+                raise RefusalError(f"{name_of('observation', leaf.path)} is missing or ragged: {error!r}") from error
+            # NumPy would stretch a wrong shape, and wrap or cut a wrong number, in silence.
+            if value.shape != leaf.shape or value.dtype.kind not in "biuf":
+                found = f"shape {value.shape}" if value.dtype.kind in "biuf" else f"the type {type(part).__name__}"
+                raise RefusalError(f"{name_of('observation', leaf.path)} has {found}; its space has shape {leaf.shape}")
+            column[row, ...] = value
+            if leaf.dtype.kind != "f" and value.dtype != leaf.dtype and (column[row] != value).any():
+                lost = value[column[row, ...] != value].flat[0]
+                raise RefusalError(f"{name_of('observation', leaf.path)} holds {lost}, which is no {leaf.dtype}")

@@ -1,0 +1,62 @@
+"""The process: it reads its assignment from stdin, and answers until it is closed or killed."""
+
+import faulthandler
+import json
+import sys
+import threading
+import time
+import traceback
+
+import msgpack
+import zmq
+
+from knurl_gym.loader import Source
+from knurl_gym.protocol import Message, error_reply
+from knurl_gym.session import Session
+
+
+class Worker:
+    def __init__(self, session: Session, socket: "zmq.Socket[bytes]") -> None:
+        self.session = session
+        self.socket = socket
+        self.packer = msgpack.Packer(unicode_errors="replace")
+        self.lock = threading.Lock()
+        self.busy_since: float | None = None
+
+    def run(self) -> None:
+        threading.Thread(target=self.watch, daemon=True).start()
+        while not self.session.is_closed:
+            request = self.socket.recv()
+            self.busy_since = time.monotonic()
+            if not self.reply(self.session.answer(request)):
+                return
+
+    def reply(self, message: Message) -> bool:
+        """Only the first reply to a request is sent."""
+        with self.lock:
+            if self.busy_since is None:
+                return False
+            self.busy_since = None
+            self.socket.send(self.packer.pack(message))
+            return True
+
+    def watch(self) -> None:
+        """The client would notice a hang too, but could not say where it is."""
+        while True:
+            time.sleep(0.1)
+            since, seconds = self.busy_since, self.session.timeout_seconds
+            if since is not None and 0 < seconds < time.monotonic() - since:
+                stack = traceback.format_stack(sys._current_frames()[threading.main_thread().ident or 0])
+                where = "Traceback (most recent call last):\n" + "".join(stack)
+                message = f"it gave no reply within {seconds:g} s; if it is only slow, raise env.timeout_seconds"
+                self.reply(error_reply(message, traceback=where, ends_session=True))
+
+
+def main() -> None:
+    faulthandler.enable()  # A crash in a C extension prints its Python traceback.
+    assignment = msgpack.unpackb(sys.stdin.buffer.read(), unicode_errors="surrogateescape")
+    options = assignment["options"] | {name: json.loads(text) for name, text in assignment["json_options"].items()}
+    with zmq.Context() as context, context.socket(zmq.REP) as socket:
+        socket.linger = 1000  # For the reply to `close`.
+        socket.connect(assignment["address"])
+        Worker(Session(Source(assignment["gym"], options)), socket).run()

@@ -1,0 +1,13 @@
+// Internal. Copies that live in other processes: workers, or a server's sessions.
+#pragma once
+
+#include <memory>
+
+#include "knurl/envs/env.hpp"
+
+namespace knurl {
+
+/// `guarded` is for a plugin: see guard.hpp.
+[[nodiscard]] std::unique_ptr<Env> make_remote_env(const EnvOptions& options, bool guarded = false);
+
+}  // namespace knurl

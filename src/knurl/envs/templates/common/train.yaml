@@ -1,0 +1,8 @@
+env:
+  plugin: @plugin@
+  options: {cells: 15}
+agent: {type: ddqn, n_step: 3}
+exploration:
+  epsilon: {decay: linear, start: 1.0, end: 0.05, steps: 10_000}
+train: {steps: 20_000}
+eval: {every_steps: 1000, episodes: 100}

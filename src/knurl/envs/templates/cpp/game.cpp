@@ -1,0 +1,50 @@
+// A walker on a line must reach a goal. Write one copy of your game here, and Knurl runs as many as it needs.
+#include <algorithm>
+#include <knurl/envs/plugin.hpp>
+
+namespace {
+
+class Game {
+ public:
+  static constexpr const char* id = "@name@";
+  static constexpr int observation_size = 2;
+  static constexpr int action_count = 2;  // Left, right.
+  static constexpr int max_episode_steps = 50;
+  static constexpr std::array option_names{"cells"};
+  // Remove this once the class holds a pointer, a container or a handle.
+  static constexpr bool plain_state = true;
+
+  explicit Game(const knurl::plugin::Options& options) {
+    const double cells = options.number("cells", 15);
+    if (cells < 2 || cells > 1000) throw std::invalid_argument("cells must be 2 to 1000");
+    cells_ = static_cast<int>(cells);
+  }
+
+  void reset(std::uint64_t seed) {
+    random_ = knurl::plugin::Random(seed);
+    walker_ = static_cast<int>(random_.uniform(0, cells_));
+    goal_ = (walker_ + static_cast<int>(random_.uniform(1, cells_))) % cells_;
+  }
+
+  knurl::plugin::Outcome step(int action) {
+    walker_ = std::clamp(walker_ + (action == 1 ? 1 : -1), 0, cells_ - 1);
+    const bool arrived = walker_ == goal_;
+    return {.reward = arrived ? 1.0F : -0.02F, .terminated = arrived};
+  }
+
+  // A net learns best from numbers near -1 to 1.
+  void observe(std::span<float> observation) const {
+    observation[0] = static_cast<float>(walker_) / static_cast<float>(cells_);
+    observation[1] = static_cast<float>(goal_) / static_cast<float>(cells_);
+  }
+
+ private:
+  int cells_ = 0;
+  int walker_ = 0;
+  int goal_ = 0;
+  knurl::plugin::Random random_;
+};
+
+}  // namespace
+
+const KnurlEnv* knurl_env_v1(std::uint32_t index) { return knurl::plugin::env_at<Game>(index); }

@@ -1,0 +1,68 @@
+// Internal. One stage between an environment's observations and the agent's.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "knurl/core/archive.hpp"
+#include "knurl/envs/options.hpp"
+#include "knurl/envs/space.hpp"
+
+namespace knurl {
+
+/// An array of float32 or uint8.
+struct Frame {
+  /// Throws InputError past the limit on elements.
+  Frame(DType of, Shape extents) : type(of), shape(std::move(extents)), elements(count_elements(shape)) {}
+
+  [[nodiscard]] std::size_t bytes() const { return elements * size_of(type); }
+
+  /// Calls `use` with a pointer of the elements' type.
+  void visit(const std::uint8_t* row, const auto& use) const {
+    type == DType::uint8 ? use(row) : use(reinterpret_cast<const float*>(row));
+  }
+
+  DType type;
+  Shape shape;
+  std::size_t elements;
+};
+
+/// Where an observation comes from.
+struct Moment {
+  std::size_t copy;
+  bool begins_episode;
+  /// False in an evaluation, which must not change any statistics.
+  bool training;
+};
+
+class Filter {
+ public:
+  explicit Filter(Frame output) : output_(std::move(output)) {}
+  virtual ~Filter() = default;
+
+  [[nodiscard]] const Frame& output() const { return output_; }
+  /// What it holds for each copy.
+  [[nodiscard]] virtual std::size_t history_bytes() const { return 0; }
+  virtual void open(std::size_t /*copies*/) {}
+  virtual void apply(const Moment& moment, const std::uint8_t* in, std::uint8_t* out) = 0;
+
+  /// What it has learned, which belongs with the weights.
+  virtual void persist_statistics(const Archive& /*archive*/) {}
+  virtual void persist_history(const Archive& /*archive*/) {}
+
+ private:
+  Frame output_;
+};
+
+// Each throws InputError for input that it cannot take.
+
+/// To one float32 vector, with each discrete element one-hot.
+[[nodiscard]] std::unique_ptr<Filter> make_flattener(const Layout& input);
+[[nodiscard]] std::unique_ptr<Filter> make_filter(const NormalizeObservations& options, const Frame& input);
+[[nodiscard]] std::unique_ptr<Filter> make_filter(const StackFrames& options, const Frame& input);
+[[nodiscard]] std::unique_ptr<Filter> make_filter(const Grayscale& options, const Frame& input);
+[[nodiscard]] std::unique_ptr<Filter> make_filter(const Resize& options, const Frame& input);
+
+}  // namespace knurl

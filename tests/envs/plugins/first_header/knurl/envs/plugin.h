@@ -1,0 +1,146 @@
+/* Knurl's plugin ABI, major version 1. These comments are its specification.
+ *
+ * A plugin is a shared library that exports knurl_env_v1. It supplies dynamics and nothing else: the host owns
+ * buffers, time limits, resets, seeds and threads.
+ *
+ * Growth.  A struct that begins with `size` only ever grows at its end. Whoever fills one sets `size` to its sizeof.
+ *          The host takes fields past a plugin's `size` as zero. A plugin reads a field that was added after the
+ *          first header only if the host's `size` covers it.
+ * Failure. A function that can fail returns a status and writes the cause to `message`. No exception, longjmp or
+ *          panic may leave a plugin.
+ * Threads. Any thread may make any call, but calls on one instance never overlap. Calls on different instances may.
+ * Life.    Pointers that the host passes live until that call returns, unless their field says otherwise.
+ */
+#ifndef KNURL_ENVS_PLUGIN_H
+#define KNURL_ENVS_PLUGIN_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Statuses, as int32_t. */
+enum {
+  KNURL_OK = 0,
+  KNURL_FAILED = 1,
+  KNURL_BAD_OPTION = 2 /* From create: the user's mistake, not the plugin's. */
+};
+
+/* KnurlSpace.kind */
+enum {
+  KNURL_BOX = 1,     /* An array of numbers. */
+  KNURL_DISCRETE = 2 /* One int32_t, from `start` to `start + count - 1`. */
+};
+
+/* KnurlSpace.type */
+enum { KNURL_FLOAT32 = 1, KNURL_UINT8 = 2 };
+
+/* KnurlSpec.flags */
+enum {
+  /* A copy's state bytes are all there is to it: no pointer, no handle, its random generator included. The host may
+   * then move them, or save them and put them back in another process. */
+  KNURL_PLAIN_STATE = 1,
+  /* reset and step fill KnurlBatch.masks. */
+  KNURL_ACTION_MASKS = 2
+};
+
+/* The host's buffer for the cause of a failure: UTF-8 that ends in a zero byte, as snprintf writes it. */
+typedef struct KnurlMessage {
+  char* text;
+  uint64_t capacity;
+} KnurlMessage;
+
+typedef struct KnurlSpace {
+  uint32_t size;
+  uint32_t kind;
+  /* For a box. */
+  uint32_t type;
+  uint32_t rank;         /* 1 to 8. */
+  const uint32_t* shape; /* `rank` extents; the last varies fastest. */
+  const float* low;      /* A bound for each element, or null for none. */
+  const float* high;
+  /* For a discrete space. */
+  int32_t count;
+  int32_t start;
+} KnurlSpace;
+
+/* What an instance is like. The plugin owns it and all that it points to, unchanged until destroy. */
+typedef struct KnurlSpec {
+  uint32_t size;
+  uint32_t flags;
+  const KnurlSpace* observation;
+  const KnurlSpace* action;
+  uint64_t state_bytes;          /* For each copy. The host allocates them, zeroed and aligned to 64. */
+  uint32_t max_episode_steps;    /* The default time limit, which the host applies; 0 for none. */
+  uint32_t max_copies;           /* The most copies that one process can hold; 0 for any number. */
+  const char* const* info_names; /* Extra numbers to log. Ends with a null; may itself be null. */
+} KnurlSpec;
+
+/* One entry of `env.options`. */
+typedef struct KnurlOption {
+  const char* name; /* One of KnurlEnv.option_names. */
+  const char* text; /* The value as UTF-8. */
+  double number;    /* The value as a number: 1 for true, 0 for false, NaN for text. */
+} KnurlOption;
+
+/* The host's buffers. Each holds `copies` rows, one after another, with no gaps but those of `states`. */
+typedef struct KnurlBatch {
+  uint32_t size;
+  uint32_t copies;
+  /* Copy i's state begins at byte i * state_stride. Without KNURL_PLAIN_STATE it stays there until free_copy. */
+  void* states;
+  uint64_t state_stride;
+  void* observations; /* Written by reset and step. */
+  uint8_t* masks;     /* Likewise, with KNURL_ACTION_MASKS: a byte for each action, 1 where it is legal next. */
+  /* The rest is for step alone. */
+  const void* actions;
+  float* rewards;
+  uint8_t* terminated; /* 1 where the episode has really ended, so that nothing more can be earned. */
+  uint8_t* truncated;  /* 1 where the plugin cut it short. Both may be 1. Both arrive as 0. */
+  float* info;         /* A number for each of KnurlSpec.info_names. */
+} KnurlBatch;
+
+/* One environment. It and all that it points to live as long as the library is loaded. */
+typedef struct KnurlEnv {
+  uint32_t size;
+  const char* id;
+  const char* description;         /* One line; may be null. */
+  const char* const* option_names; /* The host refuses any other option. Ends with a null; may itself be null. */
+
+  /* Makes an instance: what a batch of copies shares. Sets *instance, which may be null, and *spec. */
+  int32_t (*create)(const KnurlOption* options, uint32_t option_count, void** instance, const KnurlSpec** spec,
+                    KnurlMessage* message);
+  /* The last call on an instance whose create succeeded. */
+  void (*destroy)(void* instance);
+  /* Starts a new episode in copies[0] to copies[count - 1], from seeds[0] to seeds[count - 1], and leaves all other
+   * rows alone. The same seed and actions must give the same episode. */
+  int32_t (*reset)(void* instance, const KnurlBatch* batch, const uint32_t* copies, const uint64_t* seeds,
+                   uint32_t count, KnurlMessage* message);
+  /* Advances every copy. It never resets one, so it always writes the true next observation. The host resets a copy
+   * before its first step and after its episode ends. */
+  int32_t (*step)(void* instance, const KnurlBatch* batch, KnurlMessage* message);
+
+  /* The rest may be null. */
+
+  /* For a state that owns heap or handles. init_copy comes before the copy's first reset; free_copy comes once for
+   * each init_copy that succeeded. */
+  int32_t (*init_copy)(void* instance, void* state, KnurlMessage* message);
+  void (*free_copy)(void* instance, void* state);
+  /* Returns the table of an optional extension, whose name ends in its version, or null for an unknown name. This
+   * header defines none. */
+  const void* (*extension)(const char* name);
+} KnurlEnv;
+
+/* The plugin's environment number `index`, counting from 0, or null past the last. */
+#ifdef __GNUC__
+__attribute__((visibility("default")))
+#endif
+const KnurlEnv*
+knurl_env_v1(uint32_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
