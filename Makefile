@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 
-.PHONY: build run test test-package lint format docs package benchmark everything configure
+.PHONY: build run test test-package lint format docs package benchmark benchmark-envs everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -31,6 +31,9 @@ package: build
 
 benchmark: build
 	python benchmarks/versus_sb3.py $(ARGS)
+
+benchmark-envs: build
+	python benchmarks/versus_gymnasium.py $(ARGS)
 
 everything: configure
 	cmake --build --preset env
