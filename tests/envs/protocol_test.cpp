@@ -56,8 +56,9 @@ TEST_CASE("mutated messages are read or refused, and nothing else") {
   int decoded = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::string bytes = good[random.below(good.size())];
-    for (std::size_t left = 1 + random.below(3); left > 0; --left)
+    for (std::size_t left = 1 + random.below(3); left > 0; --left) {
       mutate(bytes, good[random.below(good.size())], random);
+    }
     REQUIRE_NOTHROW(LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
     try {
       std::ignore = Value::decode(bytes);
@@ -75,8 +76,9 @@ TEST_CASE("a message past the limits is refused without being allocated") {
     const std::string bytes = "\x81\xa1k" + value;
     return message_of<ProtocolError>([&] { return Value::decode(bytes); });
   };
-  for (const char marker : "\xdd\xdf\xc6\xdb"s)
+  for (const char marker : "\xdd\xdf\xc6\xdb"s) {
     CHECK_THAT(refusal(marker + "\xff\xff\xff\xff"s), says("not one msgpack"));
+  }
   CHECK_THAT(refusal(std::string(1'000'000, '\x91')), says("nested more than 32 deep"));
   CHECK_THAT(refusal("\xdd\x00\x10\x00\x00"s + std::string(1 << 20, '\x01')), says("more than 65536 values"));
   CHECK_THAT(refusal("\x01\x01"), says("not one msgpack map"));
@@ -98,6 +100,6 @@ TEST_CASE("only loopback and ipc addresses are local") {
   for (const char* address :
        {"tcp://*:1", "tcp://0.0.0.0:1", "tcp://[::]:1", "tcp://eth0:1", "tcp://128.0.0.1:1",
         "tcp://127.0.0.1.example:1", "tcp://localhost.example:1", "tcp://127.0.0.1:1;0.0.0.0:1"}) {
-    CHECK_FALSE(is_local(address));
+    CHECK(!is_local(address));
   }
 }

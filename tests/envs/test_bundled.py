@@ -64,7 +64,7 @@ def test_every_cartpole_step_is_gymnasiums(options):
 
 
 def step_side_by_side(ours, theirs, low, high, choose):
-    """From states all over the box of `low` and `high`. Returns each state that was reached, and whether it was last."""
+    """From states all over the box of `low` and `high`. Returns each state reached, and whether it was last."""
     random = np.random.default_rng(0)
     reached = []
     for episode in range(100):

@@ -22,13 +22,28 @@ def test_a_simulator_with_one_copy_a_process_gets_as_many_as_it_needs(config):
     done = knurl(
         "train", config, *FAULTY, "env.options.max_copies=1", "env.isolate=true", "env.copies=3", "--out", "run"
     )
-    assert done.stderr.count("engine started") == 3 * 3  # Training, its evaluations, and the final one.
+    assert done.stderr.count("engine started") == 3 + 3 + 1  # Training, its evaluations, and the final one.
     assert metrics_of("run")[-1]["eval/mean_return"] == 4
 
 
-def test_more_processes_than_the_limit_are_refused(config):
-    many = ("env.options.max_copies=1", "env.isolate=true", "env.copies=65", "eval.every_steps=0")
-    assert "limit of 64 processes" in knurl("train", config, *FAULTY, *many, status=2).stderr
+@pytest.mark.parametrize("key", ["env.copies", "eval.copies"])
+def test_more_processes_than_the_limit_are_refused_before_training(config, key):
+    many = ("env.options.max_copies=1", "env.isolate=true", f"{key}=65", "eval.every_steps=0", "eval.episodes=99")
+    message = knurl("config", "check", config, *FAULTY, *many, status=2).stderr
+    assert f"{key}: " in message
+    assert "limit of 64 processes" in message
+
+
+def test_isolation_keeps_the_scores_of_a_plugin_that_caps_its_copies(config):
+    capped = (
+        f"env.plugin={BUILD}/tests/first_header.so",
+        "env.options.prize=1",
+        "env.copies=5",
+        "agent.warmup_steps=2000",
+    )
+    knurl("train", config, *capped, "--out", "alone")
+    knurl("train", config, *capped, "env.isolate=true", "--out", "isolated")
+    assert metrics_of("isolated") == metrics_of("alone")
 
 
 @pytest.mark.parametrize(

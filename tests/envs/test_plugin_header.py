@@ -4,7 +4,7 @@ import ctypes
 import os
 from pathlib import Path
 
-from program import ROOT, run
+from program import ROOT, knurl, metrics_of, run
 
 GAME = """
 #include <knurl/envs/plugin.hpp>
@@ -52,3 +52,14 @@ def test_two_plugins_with_a_class_of_the_same_name_stay_apart():
 def test_a_mask_that_is_not_const_does_not_compile():
     source = GAME.replace("is_legal(int) const", "is_legal(int)")
     assert "is_legal must be const" in compile_game("game", source, status=1).stderr
+
+
+def test_a_game_logs_numbers_and_has_bounds(config):
+    extras = """static constexpr std::array info_names{"fuel"};
+  void write_info(std::span<float> info) { info[0] = 3; }
+  std::array<std::pair<float, float>, 1> observation_bounds() const { return {{{1, 2}}}; }
+  void reset"""
+    compile_game("game", GAME.replace("void reset", extras))
+    knurl("train", config, "env.plugin=game.so", "eval.max_episode_steps=2", "--out", "run")
+    assert metrics_of("run")[0]["info/fuel"] == 3
+    assert "where its space has 1 to 2" in knurl("env", "check", "game.so", status=1).stdout

@@ -22,9 +22,9 @@ std::vector<Check> all_checks() {
   return {
       {"spaces", "The spaces are well formed",
        "Describe each space as docs/plugins.md or docs/gym.md says, with each low at most its high."},
-      {"runs", "It opens, resets and steps without an error, crash or hang",
-       "Mend that call. Without env.isolate, `knurl train` runs a plugin in its own process, where a debugger can "
-       "follow it."},
+      {"runs", "It opens, resets, steps and closes without an error, crash or hang",
+       "Mend that call. To follow a plugin in a debugger, run `knurl train`, which loads it into its own process. For "
+       "a server, see docs/protocol.md."},
       {"buffers", "It writes all of each row that it is given, and nothing else",
        "Make the declared shape, type and state size those that the code uses. Write every element each time, as "
        "buffers keep nothing between calls, and in reset only the rows in `copies`."},
@@ -38,8 +38,9 @@ std::vector<Check> all_checks() {
        "Let reset set all of the state, and draw all chance from a generator that it seeds: not from rand(), the "
        "clock or np.random, but from one in the copy's state, such as Gymnasium's self.np_random."},
       {"copies", "Copies share no state",
-       "Move what changes out of globals, statics, class attributes and the instance, into each copy. A plugin that "
-       "cannot should set max_copies to 1, and be run with env.isolate."},
+       "Move what changes out of globals, statics, class attributes and the instance, into each copy. A C++ class is "
+       "copied for each, so hold state by value, not through a pointer. A plugin that cannot should set max_copies to "
+       "1, and be run with env.isolate."},
       {"snapshots", "A saved state goes on alike in another process",
        "Keep all that changes in the state's own bytes, with no pointer or handle, or do not promise a plain state."},
   };
@@ -116,8 +117,10 @@ class Examiner {
       player.begin({random_.branch(0)});
       player.play(report_.steps);
       compare(seeds, first_, player.trace(0), "played again in the same copy");
+      player.close();
     }
     RandomPlayer fresh = player_on(make_remote_env(options_, true), {0});
+    fresh.foresee();
     fresh.play(report_.steps);
     compare(seeds, first_, fresh.trace(0), "played in another process");
   }
@@ -126,6 +129,7 @@ class Examiner {
     RandomPlayer player = player_on(make_remote_env(options_, true), {1, 0, 2, 0});
     player.play(report_.steps);
     for (const std::size_t copy : {1, 3}) compare(copies, first_, player.trace(copy), "played beside other copies");
+    player.close();
   }
 
   void examine_snapshots() {

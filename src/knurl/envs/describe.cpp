@@ -149,6 +149,8 @@ EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
     result.plugin = changes.plugin;
     result.gym = changes.gym;
     result.connect = changes.connect;
+    result.server_key.clear();
+    result.client_key.clear();
     result.name.clear();
     result.options.clear();
     result.json_options.clear();

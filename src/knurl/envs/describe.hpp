@@ -12,7 +12,7 @@ namespace knurl {
 /// For options that hold only what differs from another environment's.
 [[nodiscard]] Section describe_changes(EnvOptions& changes);
 
-/// Where `changes` names an environment, it has none of `base`'s options. Throws OptionError, with a key inside
+/// Where `changes` names an environment, it has none of `base`'s options or keys. Throws OptionError, with a key inside
 /// `changes`, if the two do not go together.
 [[nodiscard]] EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes);
 

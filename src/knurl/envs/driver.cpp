@@ -27,6 +27,9 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
       next_seeds_(options.copies) {
   env_->open(copies());
   wrappers_.open(copies());
+  if (options.needs_masks && !spec_.has_masks) {
+    result_.next.masks = raw_.next.masks = std::vector<std::uint8_t>(copies() * wrappers_.actions().size(), 1);
+  }
   result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
   previous_ = current_ = result_.next;
   ended_.reserve(copies());
@@ -111,8 +114,14 @@ void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
   if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
 
   for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
-    if (row_of(raw_.next.masks, copy, spec_.mask_bytes())[actions[copy]] != 0) continue;
-    throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
+    const auto mask = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+    if (result_.has_ended(copy)) {
+      check_sight(copy, true);
+      const auto legal = static_cast<std::int32_t>(std::ranges::max_element(mask) - mask.begin());
+      wrappers_.actions().translate({&legal, 1}, row_of(own_actions_, copy, spec_.action.bytes()));
+    } else if (mask[actions[copy]] == 0) {
+      throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
+    }
   }
 }
 

@@ -31,6 +31,8 @@ struct DriverOptions {
   std::vector<Wrapper> wrappers{};
   /// Otherwise the wrappers' statistics stay as they are set.
   bool training = true;
+  /// Where the environment has no masks, it gives ones that allow every action.
+  bool needs_masks = false;
 };
 
 class EnvDriver {

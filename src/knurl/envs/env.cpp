@@ -34,8 +34,9 @@ void EnvSpec::set_spaces(const SpaceReader& read_observation, const SpaceReader&
 std::string EnvSpec::signature() const {
   const Space& space = action.space();
   std::string actions = in_words(space) + " actions";
-  if (space.kind == Space::Kind::discrete)
+  if (space.kind == Space::Kind::discrete) {
     actions = fmt::format("{} actions from {}", space.counts[0], space.starts[0]);
+  }
   // The bounds decide what each discretized action means.
   if (space.kind == Space::Kind::box) actions += fmt::format(" from {} to {}", space.low, space.high);
   return fmt::format("{} observations, {}", in_words(observation.space()), actions);
@@ -56,10 +57,12 @@ void StepResult::clear() {
   std::ranges::fill(info, 0.0F);
 }
 
-std::unique_ptr<Env> make_env(const EnvOptions& options) {
+std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<bool()>& should_stop) {
   // Only another process can be stopped when it hangs.
   const bool in_children = options.isolate || options.workers > 1 || options.timeout_seconds > 0;
-  if (in_children || !options.gym.empty() || !options.connect.empty()) return make_remote_env(options);
+  if (in_children || !options.gym.empty() || !options.connect.empty()) {
+    return make_remote_env(options, false, should_stop);
+  }
   return make_plugin_env(find_plugin(options), options.options);
 }
 

@@ -89,9 +89,12 @@ class Env {
   /// Only with `plain_state`. `states` has `state_bytes` for each copy.
   virtual void save(std::span<std::uint8_t> states) = 0;
   virtual void restore(std::span<const std::uint8_t> states) = 0;
+  /// The last call, for a caller who wants to know if cleaning up fails. The destructor only warns of that.
+  virtual void close() {}
 };
 
-/// Not yet open. Throws OptionError, with a key under `env`, for what the user can correct.
-[[nodiscard]] std::unique_ptr<Env> make_env(const EnvOptions& options);
+/// Not yet open. Throws OptionError, with a key under `env`, for what the user can correct. Once `should_stop` is
+/// true, a call that is stuck in another process fails soon.
+[[nodiscard]] std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<bool()>& should_stop = {});
 
 }  // namespace knurl

@@ -35,12 +35,6 @@ struct Outcome {
   bool truncated = false;
 };
 
-/// The least and greatest value of one element of an observation or action.
-struct Bounds {
-  float low;
-  float high;
-};
-
 /// The user's `env.options`, valid while the game's constructor runs.
 class Options {
  public:
@@ -124,19 +118,16 @@ std::int32_t guarded(KnurlMessage* message, const Call& call) noexcept {
   }
 }
 
-template <class List>
-concept BoundsList = std::is_same_v<typename List::value_type, Bounds>;
-
 /// A box of floats, with all that its KnurlSpace points to.
 struct Box {
   std::uint32_t size = 0;
   std::vector<float> low;
   std::vector<float> high;
 
-  void bound(std::span<const Bounds> bounds) {
-    for (const Bounds& element : bounds) {
-      low.push_back(element.low);
-      high.push_back(element.high);
+  void bound(std::span<const std::pair<float, float>> bounds) {
+    for (const auto& element : bounds) {
+      low.push_back(element.first);
+      high.push_back(element.second);
     }
   }
 
@@ -194,7 +185,7 @@ class Batched {
         show(*batch, copy);
         if constexpr (has_info) {
           constexpr std::size_t count = std::size(Game::info_names);
-          std::as_const(game(*batch, copy)).write_info(std::span(batch->info + copy * count, count));
+          game(*batch, copy).write_info(std::span(batch->info + copy * count, count));
         }
       }
     });
@@ -216,7 +207,7 @@ class Batched {
   static constexpr bool has_masks = requires(Game& game) { game.is_legal(0); };
   static_assert(!has_masks || requires(const Game& game) { game.is_legal(0); }, "is_legal must be const");
   static constexpr bool is_discrete = requires { Game::action_count; };
-  static constexpr bool has_info = requires(const Game& game, std::span<float> info) {
+  static constexpr bool has_info = requires(Game& game, std::span<float> info) {
     Game::info_names;
     game.write_info(info);
   };
@@ -225,9 +216,7 @@ class Batched {
   explicit Batched(std::span<const KnurlOption> options) : prototype_(make(options)) {
     observation_.size = action_.size = sizeof(KnurlSpace);
     observation_box_.size = observation_size;
-    if constexpr (requires {
-                    { prototype_.observation_bounds() } -> BoundsList;
-                  }) {
+    if constexpr (requires { observation_box_.bound(prototype_.observation_bounds()); }) {
       observation_box_.bound(prototype_.observation_bounds());
     }
     observation_box_.describe(observation_);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace knurl {
 namespace {
@@ -23,8 +24,12 @@ RandomPlayer::RandomPlayer(std::unique_ptr<Env> env, std::size_t copies, Inspect
 }
 
 void RandomPlayer::begin(std::vector<Random> streams) {
-  progress_ = {StepResult(env_->spec(), copies_), std::move(streams), std::vector<std::int64_t>(copies_),
+  progress_ = {StepResult(env_->spec(), copies_),
+               std::move(streams),
+               {},
+               std::vector<std::int64_t>(copies_),
                std::vector<Trace>(copies_, Trace(1))};
+  for (Random& stream : progress_.streams) progress_.next_seeds.push_back(stream.next());
   std::vector<std::uint32_t> all(copies_);
   std::iota(all.begin(), all.end(), 0);
   reset(all);
@@ -32,18 +37,17 @@ void RandomPlayer::begin(std::vector<Random> streams) {
 
 void RandomPlayer::play(std::size_t steps) {
   const EnvSpec& spec = env_->spec();
-  const std::int64_t limit =
-      spec.max_episode_steps > 0 ? std::min(spec.max_episode_steps, longest_episode) : longest_episode;
   std::vector<std::uint8_t> actions(copies_ * spec.action.bytes());
   for (; steps > 0; --steps) {
     for (std::size_t copy = 0; copy < copies_; ++copy) choose_action(copy, &actions[copy * spec.action.bytes()]);
     progress_.result.clear();
+    if (foresees_) env_->foresee(progress_.next_seeds);
     env_->step(actions, progress_.result);
     std::vector<std::uint32_t> ended;
     for (std::uint32_t copy = 0; copy < copies_; ++copy) {
       progress_.traces[copy].push_back(0);
       record(copy, false);
-      if (++progress_.lengths[copy] == limit || progress_.result.has_ended(copy)) ended.push_back(copy);
+      if (--progress_.steps_left[copy] == 0 || progress_.result.has_ended(copy)) ended.push_back(copy);
     }
     if (!ended.empty()) reset(ended);
   }
@@ -57,10 +61,15 @@ void RandomPlayer::take_over_from(RandomPlayer& other) {
 }
 
 void RandomPlayer::reset(const std::vector<std::uint32_t>& copies) {
+  const std::int64_t own_limit = env_->spec().max_episode_steps;
+  const std::int64_t limit = own_limit > 0 ? std::min(own_limit, longest_episode) : longest_episode;
   std::vector<std::uint64_t> seeds;
   for (const std::uint32_t copy : copies) {
-    seeds.push_back(progress_.streams[copy].next());
-    progress_.lengths[copy] = 0;
+    Random& random = progress_.streams[copy];
+    seeds.push_back(std::exchange(progress_.next_seeds[copy], random.next()));
+    // Some are cut short, so that copies are reset apart even where all episodes are equally long.
+    const bool is_cut = random.below(4) == 0;
+    progress_.steps_left[copy] = is_cut ? 1 + static_cast<std::int64_t>(random.below(limit)) : limit;
   }
   env_->reset(copies, seeds, progress_.result.next);
   for (const std::uint32_t copy : copies) record(copy, true);

@@ -23,6 +23,9 @@ class RandomPlayer {
   /// Resets every copy and forgets the traces. All of a copy's seeds and actions come from its stream.
   void begin(std::vector<Random> streams);
   void play(std::size_t steps);
+  /// From here on, as in training, the environment is told the next seeds and may reset early.
+  void foresee() { foresees_ = true; }
+  void close() { env_->close(); }
   /// Goes on from where `other` is, with its copies' saved states.
   void take_over_from(RandomPlayer& other);
 
@@ -32,7 +35,8 @@ class RandomPlayer {
   struct Progress {
     StepResult result;
     std::vector<Random> streams;
-    std::vector<std::int64_t> lengths;
+    std::vector<std::uint64_t> next_seeds;
+    std::vector<std::int64_t> steps_left;
     std::vector<Trace> traces;
   };
 
@@ -43,6 +47,7 @@ class RandomPlayer {
   std::unique_ptr<Env> env_;
   std::size_t copies_;
   Inspector inspect_;
+  bool foresees_ = false;
   Progress progress_;
 };
 

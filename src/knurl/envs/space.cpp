@@ -45,7 +45,7 @@ void check_leaf(const Space& space, std::size_t elements) {
 }
 
 [[gnu::cold]] std::string invalid_in_words(const Leaf& leaf, const std::uint8_t* row, std::size_t index) {
-  const std::string found = fmt::format("{} {}", leaf.number(row, index), leaf.place(index));
+  std::string found = fmt::format("{} {}", leaf.number(row, index), leaf.place(index));
   if (leaf.space.kind == Kind::box) return found;
   return fmt::format("{} (its space has {})", found, fmt::join(leaf.bounds(index), " to "));
 }

@@ -32,8 +32,8 @@ AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
 }
 
 /// Errors name `eval.env` where that is what was written.
-std::unique_ptr<Env> make_trial_env(const Experiment& experiment) try {
-  return make_env(evaluation_env(experiment));
+std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::function<bool()>& should_stop) try {
+  return make_env(evaluation_env(experiment), should_stop);
 } catch (const OptionError& error) {
   if (experiment.eval.env == EnvOptions()) throw;
   throw OptionError("eval." + error.key(), error.problem());
@@ -48,12 +48,12 @@ struct Preparation {
   TaskPlan plan;
 };
 
-Preparation prepare(const Experiment& experiment, Purpose purpose) {
+Preparation prepare(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop) {
   validate(experiment);
   const bool trains = purpose == Purpose::training;
   std::optional<EnvSpec> other;
-  if (trains && experiment.eval.env != EnvOptions()) other = make_trial_env(experiment)->spec();
-  std::unique_ptr<Env> env = trains ? make_env(experiment.env) : make_trial_env(experiment);
+  if (trains && experiment.eval.env != EnvOptions()) other = make_trial_env(experiment, should_stop)->spec();
+  std::unique_ptr<Env> env = trains ? make_env(experiment.env, should_stop) : make_trial_env(experiment, should_stop);
   const EnvSpec& spec = env->spec();
   const EnvSpec& trial = other ? *other : spec;
   if (trial.signature() != spec.signature()) {
@@ -67,7 +67,8 @@ Preparation prepare(const Experiment& experiment, Purpose purpose) {
     std::ignore = count_copies(experiment, spec, trial, wrappers, Purpose::evaluation);
     std::ignore = InfoLog(spec, experiment.env.log_info);
   }
-  const Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
+  Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
+  spaces.has_masks = spec.has_masks || trial.has_masks;
   TaskPlan plan{
       .title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
       .net = plan_agent(spaces, recipe_of(experiment, purpose), copies.bytes),
@@ -75,10 +76,12 @@ Preparation prepare(const Experiment& experiment, Purpose purpose) {
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 
-std::unique_ptr<EnvDriver> open_trial(const Experiment& experiment, std::unique_ptr<Env> env, std::size_t copies) {
+std::unique_ptr<EnvDriver> open_trial(const Experiment& experiment, std::unique_ptr<Env> env, std::size_t copies,
+                                      bool needs_masks) {
   const std::int64_t limit = evaluation_env(experiment).max_episode_steps.value_or(env->spec().max_episode_steps);
   const std::int64_t steps = experiment.eval.max_episode_steps.value_or(limit > 0 ? limit : endless_episode_cut);
-  return std::make_unique<EnvDriver>(std::move(env), DriverOptions{copies, steps, experiment.env.wrappers, false});
+  return std::make_unique<EnvDriver>(std::move(env),
+                                     DriverOptions{copies, steps, experiment.env.wrappers, false, needs_masks});
 }
 
 NamedArrays statistics_of(EnvDriver& env) {
@@ -89,19 +92,21 @@ NamedArrays statistics_of(EnvDriver& env) {
 
 class AgentTask final : public Task {
  public:
-  AgentTask(const Experiment& experiment, Purpose purpose)
+  AgentTask(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop)
       : episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
-    auto [env, copies, spaces, plan] = prepare(experiment, purpose);
+    auto [env, copies, spaces, plan] = prepare(experiment, purpose, should_stop);
     plan_ = std::move(plan);
     agent_ = make_agent(spaces, recipe_of(experiment, purpose));
     if (purpose == Purpose::evaluation) {
-      trial_ = open_trial(experiment, std::move(env), copies.evaluation);
+      trial_ = open_trial(experiment, std::move(env), copies.evaluation, spaces.has_masks);
       return;
     }
-    if (copies.evaluation > 0) trial_ = open_trial(experiment, make_trial_env(experiment), copies.evaluation);
+    if (copies.evaluation > 0) {
+      trial_ = open_trial(experiment, make_trial_env(experiment, should_stop), copies.evaluation, spaces.has_masks);
+    }
     const DriverOptions options{copies.training,
                                 experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
-                                experiment.env.wrappers};
+                                experiment.env.wrappers, true, spaces.has_masks};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(Random(experiment.seed, "episodes"));
     actions_.resize(copies.training);
@@ -190,10 +195,11 @@ class AgentTask final : public Task {
 
 }  // namespace
 
-TaskPlan plan_task(const Experiment& experiment) { return prepare(experiment, Purpose::training).plan; }
+TaskPlan plan_task(const Experiment& experiment) { return prepare(experiment, Purpose::training, {}).plan; }
 
-std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose) {
-  return std::make_unique<AgentTask>(experiment, purpose);
+std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose,
+                                const std::function<bool()>& should_stop) {
+  return std::make_unique<AgentTask>(experiment, purpose, should_stop);
 }
 
 }  // namespace knurl

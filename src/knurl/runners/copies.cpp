@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "knurl/core/host.hpp"
+#include "knurl/envs/remote/limits.hpp"
 
 namespace knurl {
 namespace {
@@ -22,7 +23,8 @@ double bytes_of(std::size_t copies, const EnvSpec& spec, const Wrappers& wrapper
   return static_cast<double>(copies) * static_cast<double>(working_bytes(spec, wrappers) + spec.observation.bytes());
 }
 
-/// `taken` are those of the same plugin that training holds in this process.
+/// `taken` are those of the same environment that training holds. The count, on which scores depend, is the same in
+/// one process as in several.
 std::size_t evaluation_copies(const Experiment& experiment, const EnvSpec& spec, const Wrappers& wrappers,
                               std::size_t taken) {
   auto copies = static_cast<std::size_t>(experiment.env.copies);
@@ -30,18 +32,21 @@ std::size_t evaluation_copies(const Experiment& experiment, const EnvSpec& spec,
     copies =
         std::clamp<std::size_t>(plain_evaluation_bytes / working_bytes(spec, wrappers), 1, plain_evaluation_copies);
   }
-  if (spec.max_copies > taken) {
-    // More would each cost a process.
-    const std::size_t allowed = spec.in_other_processes ? static_cast<std::size_t>(experiment.env.copies) : 0;
-    copies = std::min(copies, std::max(allowed, spec.max_copies - taken));
+  if (spec.max_copies > 0) {
+    copies = std::min(copies, spec.max_copies > taken ? spec.max_copies - taken : taken);
   }
   if (experiment.eval.copies) copies = static_cast<std::size_t>(*experiment.eval.copies);
   return std::min(copies, static_cast<std::size_t>(experiment.eval.episodes));
 }
 
 void check_cap(const Copies& copies, const EnvSpec& spec) {
-  if (spec.max_copies == 0 || spec.in_other_processes || copies.training + copies.evaluation <= spec.max_copies) return;
+  if (spec.max_copies == 0 || copies.training + copies.evaluation <= spec.max_copies) return;
   const std::string cap = fmt::format("{} allows {} copies in a process", spec.id, spec.max_copies);
+  if (spec.in_other_processes) {
+    if ((std::max(copies.training, copies.evaluation) - 1) / spec.max_copies < remote::most_workers) return;
+    throw OptionError(copies.training > copies.evaluation ? "env.copies" : "eval.copies",
+                      fmt::format("{}, so these would pass the limit of {} processes", cap, remote::most_workers));
+  }
   if (copies.training > spec.max_copies) {
     throw OptionError("env.copies", fmt::format("found {}; {}, so set env.isolate to true", copies.training, cap));
   }
@@ -69,10 +74,9 @@ Copies count_copies(const Experiment& experiment, const EnvSpec& spec, const Env
   copies.bytes = bytes_of_copies(copies.training, spec, wrappers);
   if (purpose == Purpose::training && experiment.eval.every_steps == 0) return copies;
 
-  const bool side_by_side = spec.id == trial.id && !spec.in_other_processes && !trial.in_other_processes;
-  const std::size_t taken = side_by_side ? copies.training : 0;
+  const std::size_t taken = spec.id == trial.id ? copies.training : 0;
   copies.evaluation = evaluation_copies(experiment, trial, wrappers, taken);
-  check_cap({.training = taken, .evaluation = copies.evaluation}, trial);
+  check_cap({.training = spec.in_other_processes ? 0 : taken, .evaluation = copies.evaluation}, trial);
   copies.bytes += bytes_of(copies.evaluation, trial, wrappers);
   require_memory("eval.copies", fmt::format("evaluation on {} copies", copies.evaluation), copies.bytes);
   return copies;

@@ -34,13 +34,16 @@ std::vector<std::string> aimed_at_trial(const Experiment& saved, std::vector<std
 }  // namespace
 
 std::optional<Evaluation> final_evaluation(const std::filesystem::path& run, std::optional<Checkpoint> checkpoint,
-                                           const Experiment& experiment, const std::function<bool()>& should_stop) {
-  const std::unique_ptr<Task> task = make_task(experiment, Purpose::evaluation);
+                                           const Experiment& experiment, const std::function<bool()>& should_stop) try {
+  const std::unique_ptr<Task> task = make_task(experiment, Purpose::evaluation, should_stop);
   const Checkpoint chosen = checkpoint.value_or(default_checkpoint(run));
   const std::int64_t step = load_checkpoint(run, chosen, *task);
   std::optional<Metrics> metrics = task->evaluate(Random(experiment.seed, "final evaluation"), should_stop);
   if (!metrics) return std::nullopt;
   return Evaluation{chosen, step, std::move(*metrics)};
+} catch (const Error&) {
+  if (!should_stop()) throw;
+  return std::nullopt;  // Stopping cut the environment off.
 }
 
 Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request) {

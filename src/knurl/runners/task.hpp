@@ -54,6 +54,7 @@ enum class Purpose : std::uint8_t { training, evaluation };
 
 /// A task made for evaluation cannot `advance` or `persist`. One made for training cannot `evaluate` if
 /// `eval.every_steps` is 0.
-[[nodiscard]] std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose);
+[[nodiscard]] std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose,
+                                              const std::function<bool()>& should_stop = {});
 
 }  // namespace knurl

@@ -34,8 +34,9 @@ class Trainer {
         end = after_step(from);
       } catch (const EnvFailure& error) {
         save_after(error, from);
-        // A scheduler signals the workers together with the trainer.
+        // Stopping cuts off a call that hangs, and a scheduler signals the workers together with the trainer.
         if (!request_.should_stop()) throw failure_after(from, error);
+        progress_.note(failure_after(from, error).what());
         end = Status::interrupted;
       } catch (const std::exception& error) {
         throw failure_after(from, error);
@@ -135,7 +136,7 @@ class Trainer {
 }  // namespace
 
 Result train(const Experiment& experiment, const TrainRequest& request) {
-  std::unique_ptr<Task> task = make_task(experiment, Purpose::training);
+  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, request.should_stop);
   RunFolder folder(request.out, experiment, request.restart);
 
   const Clock::time_point began = Clock::now();

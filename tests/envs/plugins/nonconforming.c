@@ -42,7 +42,10 @@ static int32_t create(const KnurlOption* options, uint32_t count, void** instanc
   return KNURL_OK;
 }
 
-static void destroy(void* instance) { (void)instance; }
+static void destroy(void* instance) {
+  (void)instance;
+  if (has("crash_in_destroy")) abort();
+}
 
 static State* state_of(const KnurlBatch* batch, size_t copy) {
   return (State*)((char*)batch->states + copy * (has("ignores_stride") ? sizeof(State) : batch->state_stride));
@@ -52,7 +55,7 @@ static uint64_t* random_of(const KnurlBatch* batch, size_t copy) {
   State* state = state_of(batch, copy);
   if (has("global_state") || has("global_state_declared")) return &global_random;
   if (has("hidden_state")) return &hidden_random[copy];
-  if (has("pointer_in_state") && state->elsewhere == NULL) state->elsewhere = malloc(sizeof(uint64_t));
+  if (has("pointer_in_state") && state->elsewhere == NULL) state->elsewhere = calloc(1, sizeof(uint64_t));
   return has("pointer_in_state") ? state->elsewhere : &state->random;
 }
 
@@ -82,7 +85,7 @@ static int32_t reset(void* instance, const KnurlBatch* batch, const uint32_t* co
   for (uint32_t i = 0; i < count; ++i) {
     if (!has("ignores_seed")) *random_of(batch, copies[i]) = seeds[i] + (has("seed_from_process") ? getpid() : 0);
     state_of(batch, copies[i])->steps = 0;
-    show(batch, has("reset_wrong_row") ? i : copies[i]);
+    show(batch, has("reset_wrong_row") || has("wrong_row_equal_episodes") ? i : copies[i]);
   }
   return KNURL_OK;
 }
@@ -99,7 +102,7 @@ static int32_t step(void* instance, const KnurlBatch* batch, KnurlMessage* messa
     }
     show(batch, copy);
     batch->rewards[copy] = is_late && has("infinite_reward") ? INFINITY : 0;
-    batch->terminated[copy] = *random_of(batch, copy) >> 59 == 0;
+    batch->terminated[copy] = !has("wrong_row_equal_episodes") && *random_of(batch, copy) >> 59 == 0;
     if (has("wide_flags")) memset(batch->truncated + copy * sizeof(int), 0, sizeof(int));
   }
   return KNURL_OK;

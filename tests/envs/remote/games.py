@@ -54,6 +54,7 @@ SPACES = {
     "offset": (spaces.Discrete(4, start=10), spaces.Discrete(3, start=-1)),
     "grid": (spaces.MultiDiscrete([[13, 13], [9, 8]]), spaces.Discrete(2)),
     "scalar": (spaces.Box(0, 1, (), np.float64), spaces.Box(-1, 1, (2, 1), np.float64)),
+    "tenths": (spaces.Discrete(2), spaces.Box(-0.1, 0.1, (1,), np.float64)),
     "integers": (spaces.Box(-9, 9, (2,), np.int64), spaces.MultiBinary(2)),
     "picture": (spaces.Box(0, 255, (210, 160, 3), np.uint8), spaces.Discrete(2)),
     "sequence": (spaces.Dict(cards=spaces.Sequence(spaces.Discrete(5)), turn=spaces.Discrete(2)), spaces.Discrete(2)),
@@ -132,6 +133,10 @@ class Faulty(Game):
         misbehave(self.fault)
         observation = {"shape": np.zeros(1), "nan": [0, np.nan], "none": None}.get(self.fault, observation)
         result = observation, {"reward": np.inf, "no_reward": None}.get(self.fault, reward), *rest
+        if self.fault == "swapped":
+            return observation, False, 1.0, False, {}
+        if self.fault == "mask_of_indices":
+            return *result[:4], {"action_mask": [1, 2]}
         return result[:4] if self.fault == "old_api" else result
 
 
@@ -147,6 +152,34 @@ class Masked(Game):
     def step(self, action):
         assert action == self.legal
         return *super().step(action)[:4], self.draw_mask()
+
+
+class MaskedByEpisode(Masked):
+    def step(self, action):
+        assert action == self.legal
+        observation, reward, *_ = Game.step(self, action)
+        return observation, reward, self.left == self.legal * 2, False, {"action_mask": np.eye(2)[self.legal]}
+
+
+class Counted(Game):
+    """Episodes of 3 to 5 steps, which show how many have begun."""
+
+    episodes = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.episodes += 1
+        result = super().reset(seed=seed)
+        self.left = 3 + seed % 3
+        return result
+
+    def observe(self):
+        return np.full(2, self.episodes / 100)
+
+
+class BadlyClosed(Game):
+    def close(self):
+        super().close()
+        raise OSError("the video is lost")
 
 
 class Far(Game):

@@ -54,6 +54,7 @@ def test_discrete_observations_become_one_hot(config, env, inputs):
     [
         ("offset", [-1, 0, 1]),
         ("scalar", [[[-1], [-1]], [[-1], [1]], [[1], [-1]], [[1], [1]]]),
+        ("tenths", [[-0.1], [0.1]]),
         ("integers", [[0, 0], [0, 1], [1, 0], [1, 1]]),
     ],
 )
@@ -96,6 +97,7 @@ def test_pictures_are_the_same_through_shared_memory_and_the_socket(config):
         (game("nothing"), "has no function 'nothing'; it has: Game, "),
         (game("not_an_env"), "returned int; expected a gymnasium.Env"),
         (game("needs_a_module"), "-m pip install no_such_simulator"),
+        ("env={gym: CartPole-v1, python: /bin/true}", "env.python: /bin/true exited with status 0 before"),
         ("env={gym: CartPole-v1, python: gone/python}", "env.python: cannot run"),
         ("env={id: CartPole-v1, options: {map: [1]}}", "env.options.map: found a list or map, which only gym takes"),
     ],
@@ -119,7 +121,8 @@ def test_first_observations_differ_by_seed_copy_and_episode(config):
 def test_options_reach_python_with_their_types_and_are_saved_so(config):
     config.write_text(
         f"env:\n  gym: {GAMES}:Game\n"
-        "  options: {diary: diary, rate: 1e-3, whole: 2.0, count: 010, flag: true, text: '7', map: [SF, {a: 1e-3, b: ~}]}"
+        "  options: {diary: diary, rate: 1e-3, whole: 2.0, count: 010, flag: true, text: '7',\n"
+        "    map: [SF, {a: 1e-3, b: ~}]}"
     )
     knurl("train", config, *ONCE, "--out", "run")
     expected = {
@@ -167,6 +170,39 @@ def test_an_action_mask_is_obeyed(config):
     assert knurl_json("train", config, game("Masked"), "env.copies=3")["metrics"]["mean_return"] == 5
 
 
+def test_a_repeat_obeys_the_masks_of_unseen_episodes(config):
+    result = knurl_json("train", config, game("MaskedByEpisode"), "env.copies=4", "env.wrappers=[repeat_actions]")
+    assert (result["metrics"]["min_return"], result["metrics"]["max_return"]) == (3, 5)
+
+
+@pytest.mark.parametrize(("trained", "scored"), [("id", "gym"), ("gym", "id")])
+def test_eval_env_may_be_of_the_other_kind_though_only_one_has_masks(config, trained, scored):
+    knurl("train", config, "--out", "plain")
+    knurl("train", config, f"env.{trained}=CartPole-v1", f"eval.env.{scored}=CartPole-v1", "--out", "run")
+    assert metrics_of("run")[-1]["eval/min_return"] > 5
+    assert (weights_of("run") == weights_of("plain")) == (trained == "id")
+
+
+def test_no_copy_is_reset_twice_where_the_time_limit_meets_anothers_end(config):
+    for workers in (1, 4):
+        settings = ("env.copies=4", "env.max_episode_steps=4", f"env.workers={workers}")
+        knurl("train", config, game("Counted"), *settings, *ONCE, "--out", workers)
+    assert weights_of("1") == weights_of("4")
+
+
+def test_a_failure_in_close_is_a_warning_and_every_copy_is_closed(config):
+    done = knurl("train", config, game("BadlyClosed", diary="diary"), "env.copies=3", *ONCE)
+    assert "failed in close: OSError: the video is lost" in done.stderr
+    assert len(diary("closed")) == len(diary("made")) == 4
+
+
+def test_an_old_gymnasium_is_refused(config):
+    Path("old").mkdir()
+    Path("old/gymnasium.py").write_text("__version__ = '0.29.1'")
+    done = knurl("train", config, "env.gym=CartPole-v1", status=2, env={**os.environ, "PYTHONPATH": "old"})
+    assert "pip install --upgrade 'gymnasium>=1'" in done.stderr
+
+
 def test_inputs_far_from_zero_are_learned_and_scored_in_a_new_process(config):
     settings = ("env.wrappers=[normalize_observations]", "agent.gamma=0", "env.copies=4", "train.steps=4000")
     knurl("train", config, game("Far"), *settings, "--out", "run")
@@ -188,6 +224,8 @@ IN_STEP = [
     ("nan", ["an observation of nan at index 1"]),
     ("reward", ["a reward of inf"]),
     ("no_reward", ["the reward is None"]),
+    ("swapped", ["terminated is 1.0; expected a bool"]),
+    ("mask_of_indices", ["action_mask is [1, 2]; expected 0 or 1 for each action"]),
     ("old_api", ["step must return (observation, reward, terminated, truncated, info)"]),
 ]
 

@@ -84,3 +84,30 @@ def test_sigterm_saves_even_if_a_scheduler_sends_it_to_every_process(config, wor
                 os.kill(worker, signal.SIGTERM)
         assert trainer.wait(30) == 128 + signal.SIGTERM
     assert weights_of("run")
+
+
+def test_ctrl_c_saves_though_the_environment_hangs(config):
+    env = f"env={{gym: '{GAMES}:Faulty', options: {{fault: sleep, after: 101}}, timeout_seconds: 0}}"
+    with background("train", config, env, "eval.every_steps=0", "--out", "run") as trainer:
+        wait_until(lambda: has_trained("run"))
+        time.sleep(0.2)
+        trainer.send_signal(signal.SIGINT)
+        assert trainer.wait(30) == 128 + signal.SIGINT
+        assert "had not replied when the run was told to stop" in trainer.stderr.read()
+    assert weights_of("run")
+
+
+def test_time_spent_suspended_is_no_timeout(config):
+    settings = ("env={gym: CartPole-v1, copies: 64, timeout_seconds: 2}", "train.steps=1e9", "agent.warmup_steps=1e9")
+    with background("train", config, *settings, "eval.every_steps=0", "--out", "run") as trainer:
+        wait_until(lambda: has_trained("run"))
+        [worker] = filter(is_worker, marked())
+        for process, number, pause in [
+            (worker, signal.SIGSTOP, 0.1),
+            (trainer.pid, signal.SIGSTOP, 3),
+            (trainer.pid, signal.SIGCONT, 0.1),
+            (worker, signal.SIGCONT, 0.5),
+        ]:
+            os.kill(process, number)
+            time.sleep(pause)
+        assert trainer.poll() is None

@@ -44,7 +44,7 @@ def test_a_request_that_is_repeated_or_wrong_is_refused_and_not_run(served):
     with serving(served) as server, client(server.address) as ask:
         assert "expected 1" in ask({"version": 2, "number": 1, "call": "open"})["error"]["message"]
         for request in good_requests():
-            reply = ask({**request, "gym": "os:system", "id": "other"})
+            reply = ask({**request, "gym": "os:system", "id": "other", "next_seeds": None})
             assert reply["number"] == request["number"]
         assert len(reply["rewards"]) == 8
         assert "is 4; expected 5" in ask(request)["error"]["message"]
@@ -52,6 +52,7 @@ def test_a_request_that_is_repeated_or_wrong_is_refused_and_not_run(served):
             ({"call": "step", "actions": struct.pack("<2i", 0, 7)}, "action"),
             ({"call": "step", "actions": b"x"}, "has 1 bytes; expected 8"),
             ({"call": "reset", "copies": struct.pack("<I", 2), "seeds": bytes(8)}, "below 2"),
+            ({"call": "step", "actions": bytes(8), "shared": True}, "no memory was offered"),
             ({"call": "start", "copies": 1}, "out of order"),
             ({"call": "eval"}, "unknown"),
         ]
@@ -137,6 +138,7 @@ def test_the_server_in_the_docs_trains(config):
         ("open", {"observation_space": {"kind": "box", "type": "uint8", "shape": [2**40]}}, 2, "elements; expected"),
         ("step", {"number": 1}, 1, "'number' is 1; expected 4"),
         ("step", {"rewards": b"abc"}, 1, "'rewards' has 3 bytes; expected 4"),
+        ("step", {"masks": b"ab"}, 1, "'masks' has 2 bytes; expected 0"),
         ("step", {"observations": struct.pack("<i", 9)}, 1, "an observation of 9"),
         ("step", {"error": {"message": "lost \x1b[2Jpower"}}, 1, "failed in step: lost  [2Jpower"),
         ("step", b"\xdd\xff\xff\xff\xff", 1, "broke the protocol in its reply to step"),

@@ -46,6 +46,7 @@ def test_it_listens_on_loopback_by_default():
         (["--bind", "127.0.0.1:5555"], "expected tcp://HOST:PORT"),
         (["--bind", "ipc://" + "x" * 108], "more than 107 characters"),
         (["--bind", "ipc://server.pub"], "a file that is no socket is there"),
+        (["env.max_episode_steps=5"], "it is for each client to set"),
         (["--key", "server.pub", "--allow", "server.pub"], "server.pub:1: expected 'secret'"),
         (["--key", "server.key", "--allow", "server.key"], "server.key:1: expected 'public'"),
         (["--key", "server.key", "--allow", "/dev/null"], "holds no key"),
@@ -93,8 +94,8 @@ def test_curve_admits_only_the_listed_clients(config):
             return knurl("train", config, connect(server), *keys, "--out", "run", status=status).stderr
 
         assert "does not allow this key" in train("env.server_key=server.pub", "env.client_key=revoked.key", status=2)
-        assert "env.server_key must be" in train("env.server_key=other.pub", "env.client_key=friend.key", status=1)
-        assert "env.server_key must be" in train(status=1)
+        assert "env.server_key must be" in train("env.server_key=other.pub", "env.client_key=friend.key", status=2)
+        assert "env.server_key must be" in train(status=2)
         assert "CURVE needs both" in train("env.server_key=server.pub", status=2)
         assert marked() == [server.pid]
         train("env.server_key=server.pub", "env.client_key=friend.key", status=0)

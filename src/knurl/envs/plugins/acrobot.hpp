@@ -39,7 +39,7 @@ class Acrobot {
     }
   }
 
-  [[nodiscard]] std::array<plugin::Bounds, 6> observation_bounds() const {
+  [[nodiscard]] std::array<std::pair<float, float>, 6> observation_bounds() const {
     const auto upper = static_cast<float>(top_spin_[0]);
     const auto lower = static_cast<float>(top_spin_[1]);
     return {{{-1, 1}, {-1, 1}, {-1, 1}, {-1, 1}, {-upper, upper}, {-lower, lower}}};

@@ -33,7 +33,7 @@ class CartPole {
     swing_length_ = half_length * 4.0 / 3.0;
   }
 
-  [[nodiscard]] static std::array<plugin::Bounds, 4> observation_bounds() {
+  [[nodiscard]] static std::array<std::pair<float, float>, 4> observation_bounds() {
     constexpr auto far = static_cast<float>(2 * track_end);
     constexpr auto low = static_cast<float>(2 * fallen_angle);
     return {{{-far, far}, {-INFINITY, INFINITY}, {-low, low}, {-INFINITY, INFINITY}}};

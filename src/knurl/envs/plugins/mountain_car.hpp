@@ -30,7 +30,7 @@ class MountainCar {
     if (top_speed_ <= 0) throw std::invalid_argument("max_speed must be above 0");
   }
 
-  [[nodiscard]] std::array<plugin::Bounds, 2> observation_bounds() const {
+  [[nodiscard]] std::array<std::pair<float, float>, 2> observation_bounds() const {
     const auto top = static_cast<float>(top_speed_);
     return {{{static_cast<float>(left_wall), static_cast<float>(right_wall)}, {-top, top}}};
   }

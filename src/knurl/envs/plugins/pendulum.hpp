@@ -33,12 +33,12 @@ class Pendulum {
     }
   }
 
-  [[nodiscard]] std::array<plugin::Bounds, 3> observation_bounds() const {
+  [[nodiscard]] std::array<std::pair<float, float>, 3> observation_bounds() const {
     const auto top = static_cast<float>(top_spin_);
     return {{{-1, 1}, {-1, 1}, {-top, top}}};
   }
 
-  [[nodiscard]] std::array<plugin::Bounds, 1> action_bounds() const {
+  [[nodiscard]] std::array<std::pair<float, float>, 1> action_bounds() const {
     const auto top = static_cast<float>(top_torque_);
     return {{{-top, top}}};
   }

@@ -1,6 +1,7 @@
 // Internal. The client's end of one session: numbered requests, each answered in time or reported.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,7 +16,7 @@ namespace knurl::remote {
 class Link {
  public:
   /// To the server that `connect` names, or else to a new worker.
-  Link(zmq::context_t& context, const EnvOptions& options, bool guarded);
+  Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std::function<bool()> should_stop);
 
   [[nodiscard]] double timeout_seconds() const { return timeout_seconds_; }
   [[nodiscard]] bool is_local() const { return is_local_; }
@@ -25,14 +26,17 @@ class Link {
   const Value& receive();
 
   /// Lets the environment clean up, if the other side is listening. Several links can do so at once.
-  void begin_closing() noexcept;
-  void finish_closing() noexcept;
+  void begin_closing();
+  void finish_closing();
 
  private:
   void connect(zmq::context_t& context, const EnvOptions& options);
   void check_peer();
+  /// Returns the seconds that this request has been waited for. Throws if that is in vain.
+  double keep_waiting();
   [[nodiscard]] zmq::socket_t& socket() { return worker_ ? worker_->socket() : own_socket_; }
 
+  std::function<bool()> should_stop_;
   double timeout_seconds_;
   double arrival_seconds_;
   bool is_local_ = true;
@@ -43,7 +47,9 @@ class Link {
   std::int64_t number_ = 0;
   bool is_waiting_ = false;
   bool is_closing_ = false;
-  Clock::time_point sent_;
+  bool has_met_ = false;
+  double waited_seconds_ = 0;
+  Clock::time_point last_look_;
   zmq::message_t bytes_;
   Value reply_;
 };

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "knurl/envs/remote/handshake.hpp"
-#include "knurl/envs/remote/limits.hpp"
 #include "knurl/envs/remote/link.hpp"
 #include "knurl/envs/remote/shared_rows.hpp"
 
@@ -14,17 +14,8 @@ namespace {
 
 using namespace remote;
 
-struct Resets {
-  /// Counting from a part's first.
-  std::vector<std::uint32_t> copies{};
-  std::vector<std::uint64_t> seeds{};
-
-  void add(std::size_t copy, std::uint64_t seed) {
-    copies.push_back(static_cast<std::uint32_t>(copy));
-    seeds.push_back(seed);
-  }
-  bool operator==(const Resets&) const = default;
-};
+/// A copy, counting from its part's first, and its seed.
+using Resets = std::vector<std::pair<std::uint32_t, std::uint64_t>>;
 
 /// One session, and the run of copies that it holds.
 struct Part {
@@ -43,6 +34,16 @@ struct Part {
   }
 };
 
+Writer reset_request(const Part& part) {
+  std::vector<std::uint32_t> copies;
+  std::vector<std::uint64_t> seeds;
+  for (const auto& [copy, seed] : part.resets) {
+    copies.push_back(copy);
+    seeds.push_back(seed);
+  }
+  return Writer().array("copies", copies).array("seeds", seeds).flag("shared", part.shared != nullptr);
+}
+
 std::string name_in_messages(const EnvOptions& options) {
   if (!options.connect.empty()) return options.connect;
   if (!options.gym.empty()) return options.gym;
@@ -57,13 +58,17 @@ bool has_same_rows(const EnvSpec& one, const EnvSpec& other) {
 /// Each call goes to every part before any reply is awaited, so that they all work at once.
 class RemoteEnv final : public Env {
  public:
-  RemoteEnv(EnvOptions options, bool guarded) : options_(std::move(options)), guarded_(guarded) {}
+  RemoteEnv(EnvOptions options, bool guarded, std::function<bool()> should_stop)
+      : options_(std::move(options)), guarded_(guarded), should_stop_(std::move(should_stop)) {}
   RemoteEnv(const RemoteEnv&) = delete;
   RemoteEnv& operator=(const RemoteEnv&) = delete;
 
   ~RemoteEnv() override {
-    for (Part& part : parts_) part.link->begin_closing();
-    for (Part& part : parts_) part.link->finish_closing();
+    if (const auto problem = close_all()) std::cerr << "warning: " << *problem << '\n';
+  }
+
+  void close() override {
+    if (const auto problem = close_all()) throw Error(*problem);
   }
 
   /// Apart from the constructor, so that the destructor also closes after a spec that is refused.
@@ -100,21 +105,18 @@ class RemoteEnv final : public Env {
 
   void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds, Sight& sight) override {
     const auto ask = [&](Part& part) -> std::optional<Writer> {
-      const auto begin = std::ranges::lower_bound(copies, part.first);
-      const auto count = static_cast<std::size_t>(std::ranges::lower_bound(copies, part.first + part.count) - begin);
       Resets wanted;
-      for (std::size_t i = begin - copies.begin(); wanted.copies.size() < count; ++i) {
-        wanted.add(copies[i] - part.first, seeds[i]);
+      auto i = static_cast<std::size_t>(std::ranges::lower_bound(copies, part.first) - copies.begin());
+      for (; i < copies.size() && copies[i] < part.first + part.count; ++i) {
+        wanted.emplace_back(copies[i] - part.first, seeds[i]);
       }
-      if (count == 0) return std::nullopt;
-      if (std::exchange(part.resets, wanted) == wanted && part.early != nullptr) {
+      if (part.early != nullptr && !part.resets.empty() && std::ranges::includes(wanted, part.resets)) {
         show_first(part, *std::exchange(part.early, nullptr), false, sight);
-        return std::nullopt;
+        std::erase_if(wanted, [&](const auto& one) { return std::ranges::binary_search(part.resets, one); });
       }
-      return Writer()
-          .array("copies", wanted.copies)
-          .array("seeds", wanted.seeds)
-          .flag("shared", part.shared != nullptr);
+      if (wanted.empty()) return std::nullopt;
+      part.resets = std::move(wanted);
+      return reset_request(part);
     };
     call("reset", ask, [&](const Part& part, const Value& reply) { show_first(part, reply, true, sight); });
   }
@@ -135,13 +137,16 @@ class RemoteEnv final : public Env {
       reply["rewards"].copy_to(part.rows_of(result.rewards, 1));
       reply["terminated"].copy_to(part.rows_of(result.terminated, 1));
       reply["truncated"].copy_to(part.rows_of(result.truncated, 1));
-      if (spec_.has_masks) reply["masks"].copy_to(part.rows_of(result.next.masks, spec_.mask_bytes()));
+      // Masks that `open` did not announce are an error, as they would go unused.
+      if (spec_.has_masks || reply.find("masks") != nullptr) {
+        reply["masks"].copy_to(part.rows_of(result.next.masks, spec_.mask_bytes()));
+      }
       if (!result.info.empty()) reply["info"].copy_to(part.rows_of(result.info, spec_.info_names.size()));
 
       part.early = next_seeds.empty() ? nullptr : reply.find("first");
-      part.resets = {};
+      part.resets.clear();
       for (std::size_t copy = 0; part.early != nullptr && copy < part.count; ++copy) {
-        if (result.has_ended(part.first + copy)) part.resets.add(copy, next_seeds[part.first + copy]);
+        if (result.has_ended(part.first + copy)) part.resets.emplace_back(copy, next_seeds[part.first + copy]);
       }
     });
   }
@@ -180,9 +185,27 @@ class RemoteEnv final : public Env {
     throw Error(fmt::format("{} failed in {}: {}", spec_.id, name, error.what()));
   }
 
+  /// Returns the first failure. The others still get to close.
+  std::optional<std::string> close_all() {
+    std::optional<std::string> problem;
+    for (const auto stage : {&Link::begin_closing, &Link::finish_closing}) {
+      for (const Part& part : parts_) {
+        try {
+          std::invoke(stage, part.link);
+        } catch (const std::exception& error) {
+          if (!problem) problem = fmt::format("{} failed in close: {}", spec_.id, error.what());
+        }
+      }
+    }
+    parts_.clear();
+    return problem;
+  }
+
   void add_parts(std::size_t count, const auto& take_spec) {
     const std::size_t from = parts_.size();
-    while (parts_.size() < from + count) parts_.push_back({std::make_unique<Link>(context_, options_, guarded_)});
+    while (parts_.size() < from + count) {
+      parts_.push_back({std::make_unique<Link>(context_, options_, guarded_, should_stop_)});
+    }
     call(
         "open",
         [&](const Part& part) {
@@ -197,11 +220,6 @@ class RemoteEnv final : public Env {
 
   [[nodiscard]] std::size_t count_parts(std::size_t copies) const {
     const std::size_t needed = spec_.max_copies == 0 ? 1 : (copies - 1) / spec_.max_copies + 1;
-    if (needed > most_workers) {
-      throw OptionError("env.copies", fmt::format("{} allows {} copies in a process, so {} would need more than the "
-                                                  "limit of {} processes",
-                                                  spec_.id, spec_.max_copies, copies, most_workers));
-    }
     return std::max(needed, std::min(copies, static_cast<std::size_t>(options_.workers.value_or(1))));
   }
 
@@ -213,11 +231,11 @@ class RemoteEnv final : public Env {
   }
 
   void show_first(const Part& part, const Value& reply, bool may_be_shared, Sight& sight) const {
-    const std::vector<std::uint32_t>& copies = part.resets.copies;
+    const Resets& copies = part.resets;
     const auto scatter = [&](std::span<const std::uint8_t> rows, std::vector<std::uint8_t>& buffer) {
       const std::size_t width = rows.size() / copies.size();
       for (std::size_t i = 0; i < copies.size(); ++i) {
-        std::ranges::copy(row_of(rows, i, width), row_of(buffer, part.first + copies[i], width).begin());
+        std::ranges::copy(row_of(rows, i, width), row_of(buffer, part.first + copies[i].first, width).begin());
       }
     };
     scatter(observations_in(part, reply, may_be_shared, copies.size() * spec_.observation.bytes()), sight.observations);
@@ -226,6 +244,7 @@ class RemoteEnv final : public Env {
 
   EnvOptions options_;
   bool guarded_;
+  std::function<bool()> should_stop_;
   EnvSpec spec_;
   zmq::context_t context_;
   std::vector<Part> parts_;
@@ -235,8 +254,9 @@ class RemoteEnv final : public Env {
 
 }  // namespace
 
-std::unique_ptr<Env> make_remote_env(const EnvOptions& options, bool guarded) {
-  auto env = std::make_unique<RemoteEnv>(options, guarded);
+std::unique_ptr<Env> make_remote_env(const EnvOptions& options, bool guarded,
+                                     const std::function<bool()>& should_stop) {
+  auto env = std::make_unique<RemoteEnv>(options, guarded, should_stop);
   env->shake_hands();
   return env;
 }

@@ -8,6 +8,7 @@
 namespace knurl {
 
 /// `guarded` is for a plugin: see guard.hpp.
-[[nodiscard]] std::unique_ptr<Env> make_remote_env(const EnvOptions& options, bool guarded = false);
+[[nodiscard]] std::unique_ptr<Env> make_remote_env(const EnvOptions& options, bool guarded = false,
+                                                   const std::function<bool()>& should_stop = {});
 
 }  // namespace knurl

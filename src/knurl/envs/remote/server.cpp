@@ -75,7 +75,7 @@ class Server {
 
   void pass_last_word(const std::string& client, Guest& guest) try {
     zmq::message_t body;
-    if (!try_receive(guest.worker.socket(), body)) guest.worker.check();
+    if (!try_receive(guest.worker.socket(), body)) guest.worker.check(!guest.held);
     reply(client, std::move(body));
   } catch (const Error& error) {
     refuse(client, error.what());

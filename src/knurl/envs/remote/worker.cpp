@@ -62,7 +62,7 @@ Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded)
   process_ = std::make_unique<Child>(std::move(command), assignment.bytes());
 }
 
-void Worker::check() const {
+void Worker::check(bool has_connected) const {
   const auto end = process_->end();
   if (!end) return;
   if (!python_.empty() && end->status == Child::not_found) {
@@ -72,6 +72,9 @@ void Worker::check() const {
     throw OptionError("env.python", fmt::format("{} cannot run the Gymnasium server; its own message above says why "
                                                 "and how to mend it, or choose another interpreter",
                                                 python_));
+  }
+  if (!python_.empty() && end->status && !has_connected) {
+    throw OptionError("env.python", fmt::format("{} {} before it had started the server", python_, end->words));
   }
   throw Error("its process " + end->words);
 }

@@ -20,7 +20,7 @@ class Worker {
   [[nodiscard]] zmq::socket_t& socket() { return socket_; }
   [[nodiscard]] bool has_ended() const { return process_->end().has_value(); }
   /// If the process has ended, throws why: OptionError for an interpreter that cannot run it, otherwise Error.
-  void check() const;
+  void check(bool has_connected) const;
 
  private:
   /// Empty for a plugin.

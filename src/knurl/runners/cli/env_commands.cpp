@@ -5,6 +5,7 @@
 #include <array>
 #include <iostream>
 
+#include "knurl/core/option.hpp"
 #include "knurl/envs/conformance.hpp"
 #include "knurl/envs/loader.hpp"
 #include "knurl/envs/plugin_env.hpp"
@@ -96,6 +97,12 @@ void env_check_command(const Arguments& arguments, Output& out) {
 }
 
 void env_serve_command(const Arguments& arguments, Output& out) {
+  for (const std::string& text : arguments.overrides) {
+    for (const char* key : {"env.copies", "env.workers", "env.max_episode_steps", "env.wrappers", "env.log_info"}) {
+      if (text.starts_with(key))
+        throw InputError(fmt::format("override {}: it is for each client to set", quote(text)));
+    }
+  }
   remote::ServerOptions options = arguments.env.server;
   options.allowed.assign(arguments.env.allowed.begin(), arguments.env.allowed.end());
   if (arguments.env.sessions) options.most_sessions = count_of("--max-sessions", *arguments.env.sessions, 200);

@@ -32,8 +32,9 @@ Config env_config(const Arguments& arguments, const std::string& bare_key) {
   if (input.extension() == ".yaml" || input.extension() == ".yml" || input.extension() == ".json") {
     return {input, arguments.overrides};
   }
-  if (std::error_code ignored; exists(input / "train.yaml", ignored))
+  if (std::error_code ignored; exists(input / "train.yaml", ignored)) {
     return {input / "train.yaml", arguments.overrides};
+  }
 
   const auto [key, value] = classify(input.string(), bare_key);
   const config::Place place{std::make_shared<const config::Source>(config::Source{quote(input.string()), ".", false})};

@@ -17,6 +17,13 @@ if __name__ == "__main__":
         print(f"Knurl's Gymnasium server lacks modules. Install them with:\n  {line}", file=sys.stderr)
         sys.exit(os.EX_CONFIG)
 
+    import gymnasium
+
+    if gymnasium.__version__.startswith("0."):  # It would take "no time limit" for a limit of one step.
+        line = f"{shlex.quote(sys.executable)} -m pip install --upgrade 'gymnasium>=1'"
+        print(f"Knurl needs Gymnasium 1.0 or later, not {gymnasium.__version__}. Run:\n  {line}", file=sys.stderr)
+        sys.exit(os.EX_CONFIG)
+
     from knurl_gym.worker import main
 
     main()

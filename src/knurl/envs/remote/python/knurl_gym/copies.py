@@ -16,6 +16,7 @@ from knurl_gym.spaces import Rows
 # Many environments pass their seed on to NumPy's old generator, or to C.
 SEEDS = 2**31
 NUMBER = (float, int)
+STEP_RESULT = "(observation, reward, terminated, truncated, info)"
 
 
 class Copies:
@@ -44,12 +45,12 @@ class Copies:
         for row, (env, action) in enumerate(zip(self.envs, actions, strict=True)):
             result = env.step(action)
             if len(result) != 5:
-                raise RefusalError("step must return (observation, reward, terminated, truncated, info)")
+                raise RefusalError(f"step must return {STEP_RESULT}")
             observation, reward, terminated, truncated, info = result
             write(row, observation)
             rewards.append(reward if isinstance(reward, NUMBER) else number_in(reward, "the reward"))
-            terminations.append(1 if terminated else 0)
-            truncations.append(1 if truncated else 0)
+            terminations.append(terminated if type(terminated) is bool else flag_in(terminated, "terminated"))
+            truncations.append(truncated if type(truncated) is bool else flag_in(truncated, "truncated"))
             if info or self.has_masked:
                 self.write_mask(row, info)
             if self.info_names:
@@ -68,6 +69,8 @@ class Copies:
             if np.shape(mask) != self.masks[row].shape:
                 raise RefusalError(f"action_mask has shape {np.shape(mask)}; expected {self.masks[row].shape}")
             self.masks[row] = mask
+            if (self.masks[row] != mask).any():
+                raise RefusalError(f"action_mask is {mask!r:.100}; expected 0 or 1 for each action")
             self.has_masked = True
         elif self.has_masked:
             self.masks[row] = True
@@ -79,6 +82,14 @@ class Copies:
     def warn_of_unseen_names(self) -> None:
         for name in sorted(self.unseen_names):
             print(f"warning: env.log_info has {name!r}, which no step's info held", file=sys.stderr)
+
+
+def flag_in(value: object, name: str) -> bool:
+    """A float is more likely the reward, returned in the wrong place."""
+    held = np.asarray(value)
+    if held.size != 1 or held.dtype.kind not in "biu" or held.item() not in (0, 1):
+        raise RefusalError(f"{name} is {value!r:.100}; expected a bool, as in {STEP_RESULT}")
+    return bool(held.item())
 
 
 def number_in(value: object, name: str) -> float:

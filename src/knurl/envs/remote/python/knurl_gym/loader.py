@@ -31,7 +31,9 @@ class Source:
             # Gymnasium raises a new one, without the name, for the module of `module:Id`.
             name = error.name or getattr(error.__cause__, "name", None) or "MODULE"
             line = f"{shlex.quote(sys.executable)} -m pip install {shlex.quote(name.partition('.')[0])}"
-            raise RefusalError(f"no module is named '{name}'; if it is a package, try: {line}", "env.gym") from error
+            raise RefusalError(
+                f"no module is named '{name}', in {Path.cwd()} or installed; if it is a package, try: {line}", "env.gym"
+            ) from error
         except TypeError as error:
             found = re.search(r"unexpected keyword argument '(\w+)'", str(error))
             if found and found[1] in self.options:

@@ -1,6 +1,7 @@
 """The protocol's calls, in their order."""
 
 import traceback
+from contextlib import ExitStack
 
 import numpy as np
 from gymnasium import spaces
@@ -29,6 +30,7 @@ class Session:
         self.number = 0
         self.timeout_seconds = 0.0
         self.is_closed = False
+        self.has_offered = False
         self.envs: list[Env] = []
         self.info_names: list[str] = []
         self.layouts: tuple[Layout, Layout] | None = None
@@ -48,6 +50,8 @@ class Session:
 
     def serve(self, request: Message) -> Message:
         call = field(request, "call", str)
+        if field(request, "shared", bool, False) and not self.has_offered:
+            raise RefusalError("bad request: 'shared' is true, and no memory was offered")
         if call == "close":
             return self.close()
         if call == "open" and not self.envs:
@@ -90,6 +94,7 @@ class Session:
                 raise RefusalError("it returned the same environment twice; make a new one in each call", "env.gym")
             self.envs.append(env)
         segment = shared.create(size) if field(request, "share", bool, False) else None
+        self.has_offered = segment is not None
         rows = Rows(layout, segment.rows if segment else np.zeros(size, np.uint8).data)
         self.copies = Copies(self.envs, rows, Rows(layout, np.zeros(size, np.uint8).data), self.info_names)
         return {"shared": segment.offer if segment else None}
@@ -98,8 +103,11 @@ class Session:
         self.is_closed = True
         if self.copies:
             self.copies.warn_of_unseen_names()
-        for env in self.envs:
-            env.close()
+        with ExitStack() as closing:  # One that raises does not stop the rest.
+            for env in self.envs:
+                closing.callback(env.close)
+            # Python does not free what the watching thread can still reach, and some simulators report that as a leak.
+            self.envs, self.copies = [], None
         return {}
 
 
@@ -115,7 +123,7 @@ def reset(request: Message, copies: Copies) -> Message:
 def step(request: Message, copies: Copies, layout: Layout) -> Message:
     actions = layout.actions_in(raw(request, "actions", len(copies.envs) * layout.row.itemsize))
     reply = copies.step(actions) | observations(request, copies.rows, len(actions))
-    if "next_seeds" in request and (1 in reply["terminated"] or 1 in reply["truncated"]):
+    if request.get("next_seeds") is not None and (1 in reply["terminated"] or 1 in reply["truncated"]):
         seeds = memoryview(raw(request, "next_seeds", 8 * len(actions))).cast("Q")
         ended = [copy for copy in range(len(actions)) if reply["terminated"][copy] or reply["truncated"][copy]]
         first = copies.reset(ended, [seeds[copy] for copy in ended], copies.spare_rows)

@@ -82,6 +82,8 @@ class Layout:
             return numbers
         values = np.frombuffer(data, self.row)["0"]
         typed = (values if np.issubdtype(space.dtype, np.floating) else values.round()).astype(space.dtype)
+        if isinstance(space, spaces.Box):
+            np.clip(typed, space.low, space.high, out=typed)  # A bound as float32 may lie outside the float64 one.
         return [typed[i, ...] for i in range(len(typed))]
 
 

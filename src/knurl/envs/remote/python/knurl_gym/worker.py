@@ -14,6 +14,8 @@ from knurl_gym.loader import Source
 from knurl_gym.protocol import Message, error_reply
 from knurl_gym.session import Session
 
+TICK_SECONDS = 0.1
+
 
 class Worker:
     def __init__(self, session: Session, socket: "zmq.Socket[bytes]") -> None:
@@ -21,31 +23,33 @@ class Worker:
         self.socket = socket
         self.packer = msgpack.Packer(unicode_errors="replace")
         self.lock = threading.Lock()
-        self.busy_since: float | None = None
+        self.is_busy = False
+        self.busy_ticks = 0
 
     def run(self) -> None:
         threading.Thread(target=self.watch, daemon=True).start()
         while not self.session.is_closed:
             request = self.socket.recv()
-            self.busy_since = time.monotonic()
+            self.busy_ticks, self.is_busy = 0, True
             if not self.reply(self.session.answer(request)):
                 return
 
     def reply(self, message: Message) -> bool:
         """Only the first reply to a request is sent."""
         with self.lock:
-            if self.busy_since is None:
+            if not self.is_busy:
                 return False
-            self.busy_since = None
+            self.is_busy = False
             self.socket.send(self.packer.pack(message))
             return True
 
     def watch(self) -> None:
         """The client would notice a hang too, but could not say where it is."""
         while True:
-            time.sleep(0.1)
-            since, seconds = self.busy_since, self.session.timeout_seconds
-            if since is not None and 0 < seconds < time.monotonic() - since:
+            time.sleep(TICK_SECONDS)  # Counting ticks leaves out the time for which the process is suspended.
+            self.busy_ticks += 1
+            seconds = self.session.timeout_seconds
+            if self.is_busy and 0 < seconds <= (self.busy_ticks - 1) * TICK_SECONDS:
                 stack = traceback.format_stack(sys._current_frames()[threading.main_thread().ident or 0])
                 where = "Traceback (most recent call last):\n" + "".join(stack)
                 message = f"it gave no reply within {seconds:g} s; if it is only slow, raise env.timeout_seconds"
