@@ -43,7 +43,7 @@ def test_weights_that_safetensors_wrote_are_read(config):
     assert knurl_json("eval", "run")["metrics"] == result["metrics"]
 
 
-@pytest.mark.parametrize("name", ["format_1"])
+@pytest.mark.parametrize("name", ["format_1", "format_1_wrapped"])
 def test_a_run_of_each_format_version_still_opens(name):
     shutil.copytree(STORED / name, "run")
     stored = json.loads(Path("run/result.json").read_text())["metrics"]

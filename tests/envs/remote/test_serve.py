@@ -33,7 +33,7 @@ def test_a_run_through_a_server_is_the_same_run(config, served, local):
 
 
 def test_it_listens_on_loopback_by_default():
-    assert "[tcp://127.0.0.1:5555]" in knurl("env", "serve", "--help").stdout
+    assert "tcp://127.0.0.1:5555" in knurl("env", "serve", "--help").stdout
 
 
 @pytest.mark.parametrize(
