@@ -33,8 +33,9 @@ struct Catalogue {
 
   void add(const fs::path& library) {
     const auto refuse = [&](std::string_view why) { return InputError(fmt::format("{} {}", library.string(), why)); };
-    if (!fs::is_regular_file(library))
+    if (!fs::is_regular_file(library)) {
       throw refuse(fs::exists(library) ? "is not a file" : "does not exist; has it been built?");
+    }
     const auto env_at = reinterpret_cast<decltype(&knurl_env_v1)>(load_function(library, "knurl_env_v1"));
     if (env_at == nullptr) throw refuse("exports no knurl_env_v1: " + what_it_is(library));
     if (env_at(0) == nullptr) throw refuse("holds no environment");

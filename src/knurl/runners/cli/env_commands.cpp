@@ -99,8 +99,9 @@ void env_check_command(const Arguments& arguments, Output& out) {
 void env_serve_command(const Arguments& arguments, Output& out) {
   for (const std::string& text : arguments.overrides) {
     for (const char* key : {"env.copies", "env.workers", "env.max_episode_steps", "env.wrappers", "env.log_info"}) {
-      if (text.starts_with(key))
+      if (text.starts_with(key)) {
         throw InputError(fmt::format("override {}: it is for each client to set", quote(text)));
+      }
     }
   }
   remote::ServerOptions options = arguments.env.server;
