@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 
-.PHONY: build run test test-package lint format docs package benchmark benchmark-envs everything configure
+.PHONY: build run test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -17,6 +17,7 @@ test-package: everything
 	ctest --preset env --label-regex packaging --verbose
 
 lint: configure
+	cmake --build --preset env --target knurl_generated
 	scripts/lint.sh
 
 format: .env/ready
@@ -34,6 +35,10 @@ benchmark: build
 
 benchmark-envs: build
 	python benchmarks/versus_gymnasium.py $(ARGS)
+
+benchmark-data: build
+	python benchmarks/versus_torch.py $(ARGS)
+	python benchmarks/streaming.py
 
 everything: configure
 	cmake --build --preset env

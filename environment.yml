@@ -24,6 +24,14 @@ dependencies:
   - cppzmq >=4.9,<5
   - msgpack-cxx >=4.1,<8
   - libboost-headers >=1.74
+  # Data files and downloads
+  - zlib >=1.2.11,<2
+  - libpng >=1.6,<2
+  - libjpeg-turbo >=2.1,<4
+  - libprotobuf >=3.21
+  - libcurl >=7.85,<9
+  - openssl >=3,<4
+  - libarchive >=3.6,<4
   # The Gymnasium server
   - python >=3.11,<3.14
   - gymnasium >=1.0,<2
@@ -34,6 +42,8 @@ dependencies:
   - pytest >=8
   - pyyaml >=6
   - safetensors >=0.4
+  - scikit-learn >=1.4
+  - pillow >=10
   # Benchmarks
   - time
   # Lint

@@ -4,6 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
+import venv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,16 @@ class Measurement:
     megabytes: float
 
 
+def install_peer(peer: str) -> Path:
+    folder = ROOT / "benchmarks/.peers"
+    python = folder / "bin/python"
+    if not python.exists():
+        print(f"Installing {peer} with pip in {folder} (several GB)", flush=True)
+        venv.create(folder, with_pip=True, symlinks=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", peer], check=True)
+    return python
+
+
 def run_process(command: Command) -> tuple[Any, float, float]:
     """Returns the JSON that it prints, its seconds and its peak resident megabytes."""
     # GNU time starts the process, because a child's peak includes that of the large Python that forked it.
@@ -33,8 +44,13 @@ def run_process(command: Command) -> tuple[Any, float, float]:
         return json.loads(output), seconds, int(peak.read()) * 1024 / 1e6
 
 
+def train(config: Path, *overrides: str) -> tuple[Any, float, float]:
+    """As `run_process`, into a run folder that is then removed."""
+    with tempfile.TemporaryDirectory() as run:
+        return run_process([KNURL, "train", config, *overrides, "--out", run, "--json", "-q"])
+
+
 def train_knurl(config: Path, *overrides: str) -> Measurement:
     """The time is the whole process: start-up, evaluations and checkpoints too."""
-    with tempfile.TemporaryDirectory() as run:
-        result, seconds, megabytes = run_process([KNURL, "train", config, *overrides, "--out", run, "--json", "-q"])
+    result, seconds, megabytes = train(config, *overrides)
     return Measurement(seconds, result["updates"], result["metrics"]["mean_return"], megabytes)

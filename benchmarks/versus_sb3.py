@@ -2,27 +2,15 @@
 
 import argparse
 import statistics
-import subprocess
-import venv
 from collections.abc import Sequence
 from pathlib import Path
 
-from measure import KNURL, ROOT, Measurement, run_process, train_knurl
+from measure import KNURL, ROOT, Measurement, install_peer, run_process, train_knurl
 
 HERE = ROOT / "benchmarks"
 PEER = "stable-baselines3>=2.7,<3"
 WORKLOADS = ("small", "zoo", "solve", "scaling")
 SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
-
-
-def install_peer() -> Path:
-    folder = HERE / ".peers"
-    python = folder / "bin/python"
-    if not python.exists():
-        print(f"Installing {PEER} with pip in {folder} (several GB)", flush=True)
-        venv.create(folder, with_pip=True, symlinks=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", PEER], check=True)
-    return python
 
 
 def train_peer(python: Path, workload: str, seed: int) -> Measurement:
@@ -69,7 +57,7 @@ def main() -> None:
         if workload == "scaling":
             scale()
         else:
-            compare(workload, install_peer())
+            compare(workload, install_peer(PEER))
 
 
 if __name__ == "__main__":

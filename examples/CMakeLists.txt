@@ -12,5 +12,8 @@ target_link_libraries(own_loop PRIVATE knurl::knurl)
 add_executable(experiment experiment.cpp)
 target_link_libraries(experiment PRIVATE knurl::knurl)
 
+add_executable(custom_parts custom_parts.cpp)
+target_link_libraries(custom_parts PRIVATE knurl::knurl)
+
 add_library(catch_game MODULE catch_game.cpp)
 target_link_libraries(catch_game PRIVATE knurl::plugin)

@@ -11,6 +11,7 @@
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/supervised/describe.hpp"
 
 namespace knurl {
 namespace {
@@ -54,7 +55,9 @@ void print_section(std::string_view title, const Section& section) {
     }
   }
 
-  std::cout << fmt::format("\n## {}\n\n| Key | Default | Takes | Is |\n|---|---|---|---|\n", title);
+  std::cout << fmt::format("\n## {}\n\n", title);
+  if (section.kind && section.kind_key.empty()) std::cout << fmt::format("One of: {}.\n\n", fmt::join(kinds, ", "));
+  std::cout << "| Key | Default | Takes | Is |\n|---|---|---|---|\n";
   for (const Line& line : lines) {
     const std::string only = line.kinds.size() < kinds.size() ? fmt::format(" ({})", fmt::join(line.kinds, ", ")) : "";
     std::cout << fmt::format("| `{}`{} | {} |\n", line.key, only, line.rest);
@@ -72,7 +75,11 @@ void print_reference() {
   for (const Option& field : root.fields()) {
     if (const auto* section = std::get_if<Section>(&field.value)) print_section(field.name, *section);
     if (Wrapper wrapper; field.name == "env") print_section("A wrapper", describe(wrapper));
-    if (Layer layer; field.name == "net") print_section("A layer: dense or layer_norm", describe(layer));
+    if (DataTransform transform; field.name == "data") print_section("A transform", describe(transform));
+    if (Augmentation change; field.name == "data") print_section("An augmentation", describe(change));
+    if (Layer layer; field.name == "net") print_section("A layer", describe(layer));
+    if (MetricOptions metric; field.name == "metrics") print_section("A metric", describe(metric));
+    if (ObjectiveOptions objective; field.name == "objectives") print_section("An objective", describe(objective));
   }
 }
 

@@ -24,8 +24,10 @@ with_apt_and_pip() {
   command -v apt-get >/dev/null ||
     fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
   local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
-    nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev cargo time)
-  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4")
+    nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
+    protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev cargo time)
+  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4"
+    "scikit-learn>=1.4" "pillow>=10")
   local missing=() as_root=()
   for package in "${wanted[@]}"; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")

@@ -6,8 +6,8 @@ import pytest
 from program import ROOT
 
 SOURCE = ROOT / "src/knurl"
-ROWS = {"core": 0, "envs": 1, "memories": 1, "explorations": 1, "nets": 1, "agents": 2, "runners": 3, "knurl.hpp": 4}
-# Each outside library, and the one place that may include it.
+ROWS = {"core": 0, "envs": 1, "memories": 1, "explorations": 1, "nets": 1, "agents": 2, "supervised": 2, "runners": 3, "knurl.hpp": 4}
+# Each outside library, and the places that may include it.
 HOMES = {
     "fmt": "",
     "sys": "",
@@ -16,13 +16,19 @@ HOMES = {
     "torch": "nets/torch/",
     "hwy": "nets/fused/",
     "arpa": "envs/remote/",
-    "boost": "envs/remote/",
+    "boost": ("envs/remote/", "supervised/readers/"),
     "zmq.h": "envs/remote/",
     "zmq.hpp": "envs/remote/",
     "zmq_addon.hpp": "envs/remote/",
     "msgpack.hpp": "envs/remote/",
     "yaml-cpp": "runners/",
-    "nlohmann": "runners/",
+    "nlohmann": ("runners/", "supervised/"),
+    "zlib.h": "supervised/readers/",
+    "png.h": "supervised/readers/",
+    "turbojpeg.h": "supervised/readers/",
+    "archive.h": "supervised/download/",
+    "curl": "supervised/download/",
+    "openssl": "supervised/download/",
     "indicators": "runners/",
     "CLI": "runners/cli/",
 }

@@ -15,11 +15,22 @@ knurl_folder(envs USES knurl_transport SOURCES
 knurl_folder(memories SOURCES columns.cpp memory.cpp n_step.cpp)
 knurl_folder(explorations SOURCES exploration.cpp)
 knurl_folder(nets USES hwy::hwy SOURCES
-  backends.cpp describe.cpp estimator.cpp plan.cpp fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
+  backends.cpp describe.cpp describe_layers.cpp estimator.cpp loss.cpp plan.cpp planner.cpp shapes.cpp
+  fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
 knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
+knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::Threads SOURCES
+  class_weights.cpp describe.cpp design.cpp head.cpp learner.cpp metric_choice.cpp metrics.cpp data/batch.cpp
+  data/corpus.cpp data/cursor.cpp data/cursor_arrays.cpp data/encoding.cpp data/encoding_text.cpp data/examples.cpp
+  data/feed.cpp data/field.cpp data/inherit.cpp data/kinds.cpp data/packer.cpp data/roles.cpp data/splitter.cpp
+  data/statistics.cpp data/stream.cpp download/named.cpp readers/array_file.cpp readers/arrays.cpp readers/bytes.cpp
+  readers/cifar.cpp readers/dialect.cpp readers/folder.cpp readers/json_lines.cpp readers/keyed.cpp readers/memory.cpp
+  readers/paths.cpp readers/picture.cpp readers/record.cpp readers/source.cpp readers/table.cpp readers/tfrecord.cpp
+  readers/words.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
-  agent_task.cpp copies.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
-  safetensors.cpp train.cpp config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
+  agent_task.cpp copies.cpp defaults.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
+  safetensors.cpp saved_config.cpp supervised_task.cpp task.cpp train.cpp transfer.cpp predict/agent_predictor.cpp
+  predict/predict.cpp predict/supervised_predictor.cpp
+  config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
   config/scalars.cpp config/text.cpp config/write.cpp)
 if(indicators_FOUND)
   target_link_libraries(knurl_runners PRIVATE indicators::indicators)
@@ -40,19 +51,22 @@ target_compile_features(knurl INTERFACE cxx_std_20)
 target_link_libraries(knurl INTERFACE knurl_library $<BUILD_INTERFACE:${knurl_runtime}>)
 target_sources(knurl INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES
   knurl.hpp core/array.hpp core/error.hpp core/schedule.hpp core/setting.hpp envs/options.hpp memories/options.hpp
-  memories/transitions.hpp explorations/options.hpp nets/options.hpp agents/agent.hpp runners/experiment.hpp
-  runners/run.hpp runners/safetensors.hpp)
+  memories/transitions.hpp explorations/options.hpp nets/custom.hpp nets/layers.hpp nets/options.hpp agents/agent.hpp
+  supervised/extensions.hpp supervised/options.hpp runners/experiment.hpp runners/run.hpp runners/safetensors.hpp)
 
 include(EnvParts)
+include(DataParts)
 
 if(LibTorch_FOUND)
-  knurl_module(knurl_torch "${knurl_lib}/knurl" backend_torch nets/torch/optimizer.cpp nets/torch/torch_estimator.cpp)
+  knurl_module(knurl_torch "${knurl_lib}/knurl" backend_torch nets/torch/custom.cpp nets/torch/net.cpp
+               nets/torch/optimizer.cpp nets/torch/torch_estimator.cpp)
   target_link_libraries(knurl_torch PRIVATE knurl_library LibTorch::LibTorch)
   add_dependencies(knurl knurl_torch)
 endif()
 
 add_executable(knurl_program runners/cli/commands.cpp runners/cli/env_bench.cpp runners/cli/env_commands.cpp
-                             runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp runners/cli/signals.cpp)
+                             runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp
+                             runners/cli/predict_command.cpp runners/cli/signals.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)
 set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")

@@ -10,7 +10,8 @@ using namespace knurl;
 namespace {
 
 std::string refusal_of(const std::filesystem::path& file, const std::vector<std::string>& overrides = {}) {
-  return message_of<InputError>([&] { return Config(file, overrides).use(plan_task); });
+  return message_of<InputError>(
+      [&] { return Config(file, overrides).use([](const Experiment& one) { return plan_task(one); }); });
 }
 
 /// `text` begins on line 2.

@@ -12,6 +12,7 @@
 #include "knurl/explorations/options.hpp"
 #include "knurl/memories/options.hpp"
 #include "knurl/memories/transitions.hpp"
+#include "knurl/nets/custom.hpp"
 #include "knurl/nets/options.hpp"
 
 namespace knurl {
@@ -44,6 +45,7 @@ struct AgentRecipe {
   OptimizerOptions optimizer{};
   std::int64_t batch_size = 64;
   RunOptions run{};
+  LayerTable custom_layers{};
 };
 
 using Metrics = std::map<std::string, double>;

@@ -111,13 +111,7 @@ Metrics Dqn::take_metrics() {
   return metrics;
 }
 
-NamedArrays Dqn::weights() {
-  NamedArrays weights = parts_.online->read(Estimator::Slot::weights);
-  for (const auto& [name, array] : weights) {
-    check_finite("the net has diverged: part of " + name, array.view().as<float>());
-  }
-  return weights;
-}
+NamedArrays Dqn::weights() { return parts_.online->sound_weights(); }
 
 void Dqn::set_weights(const NamedArrays& weights) {
   parts_.online->set_weights(weights);

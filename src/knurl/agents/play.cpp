@@ -30,7 +30,9 @@ Spaces spaces_of(const EnvSpec& spec, const Wrappers& wrappers, std::size_t copi
           .action_count = wrappers.actions().size(),
           .copies = copies,
           .observation_type = wrappers.observation().type,
-          .has_masks = spec.has_masks};
+          .has_masks = spec.has_masks,
+          .observation_shape = wrappers.observation().shape,
+          .stacks_frames = wrappers.stacks_frames()};
 }
 
 void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> actions) {

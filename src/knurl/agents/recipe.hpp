@@ -4,7 +4,7 @@
 #include "knurl/agents/agent.hpp"
 #include "knurl/core/option.hpp"
 #include "knurl/nets/describe.hpp"
-#include "knurl/nets/plan.hpp"
+#include "knurl/nets/estimator.hpp"
 
 namespace knurl {
 
@@ -12,7 +12,8 @@ namespace knurl {
 [[nodiscard]] Option describe_seed(std::int64_t& seed);
 [[nodiscard]] Option describe_batch_size(std::int64_t& batch_size);
 
-/// Makes every check that `make_agent` makes, and allocates nothing large. `other_bytes` must fit beside the agent.
-[[nodiscard]] NetPlan plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes = 0);
+/// The online net's. Makes every check that `make_agent` makes, and allocates nothing large. `other_bytes` must fit
+/// beside the agent.
+[[nodiscard]] EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes = 0);
 
 }  // namespace knurl

@@ -11,6 +11,9 @@ namespace knurl {
 /// Throws OptionError on `key` if `bytes` are more than this process may use, before the system would kill it.
 void require_memory(const std::string& key, std::string_view what, double bytes);
 
+/// The physical cores that this process may run on, within its control group's quota.
+[[nodiscard]] std::size_t usable_cores();
+
 /// The folder of the bundled plugins and back ends: `knurl/`, beside the Knurl library.
 [[nodiscard]] std::filesystem::path parts_folder();
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "knurl/core/epochs.hpp"
 #include "knurl/core/error.hpp"
 
 namespace knurl {
@@ -27,14 +28,6 @@ std::string in_words(std::string_view noun, const Range& range) {
   return words;
 }
 
-std::string folded(std::string_view name) {
-  std::string letters;
-  for (const char letter : name) {
-    if (letter != '_') letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return letters;
-}
-
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -46,6 +39,15 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+std::string guess(std::string_view name, const auto& names) {
+  const std::string typed = folded(name.substr(0, 100));
+  const auto distance = [&](std::string_view known) { return edit_distance(typed, folded(known.substr(0, 100))); };
+  const std::string_view nearest = *std::ranges::min_element(names, {}, distance);
+  const bool close =
+      distance(nearest) <= std::max<std::size_t>(2, typed.size() / 3) && distance(nearest) < typed.size();
+  return close ? fmt::format("did you mean {}? ", quote(nearest)) : "";
 }
 
 void validate_section(const Section& section, const std::string& key) {
@@ -74,7 +76,19 @@ Options operator+(Options first, const Options& second) {
 Option item_of(const Option& list, std::size_t index) {
   Option item = std::get<List>(list.value).item(index);
   item.range = list.range;
+  item.anchor = list.anchor;
   return item;
+}
+
+std::optional<Option> number_of(const Option& list) {
+  return std::visit(Overloaded{[](std::monostate) { return std::optional<Option>(); },
+                               [&](auto* number) { return std::optional(Option{list.name, number, "", list.range}); }},
+                    std::get<List>(list.value).number);
+}
+
+Options only_if(bool applies, std::string_view refusal, Options options) {
+  for (Option& option : options) option.refusal = applies ? "" : refusal;
+  return options;
 }
 
 std::optional<Section> section_of(const Option& option) {
@@ -100,12 +114,17 @@ std::string expectation(const Option& option) {
                         [](const OpenMap&) -> Text { return "a map"; },
                         [&](const Choice& choice) { return one_of(choice); },
                         [&](const Section& section) -> Text { return section.kind ? one_of(*section.kind) : "a map"; },
-                        [](const List&) -> Text { return "a list"; },
+                        [&](const List& list) -> Text {
+                          const auto number = number_of(option);
+                          return (number ? expectation(*number) + ", or " : "") +
+                                 (list.takes_one ? "one value or a list" : "a list");
+                        },
                     },
                     option.value);
 }
 
 void validate(const Option& option, const std::string& key) {
+  if (!option.refusal.empty()) return;
   const auto check = [&](auto number) {
     if (option.range.holds(static_cast<double>(number))) return;
     throw OptionError(key, fmt::format("found {}; expected {}", number, expectation(option)));
@@ -118,10 +137,12 @@ void validate(const Option& option, const std::string& key) {
                  },
                  [&](Schedule* schedule) {
                    if (const auto* constant = std::get_if<double>(schedule)) check(*constant);
+                   if (!option.takes_epochs) refuse_epochs(*schedule, key);
                    validate_section(describe(*schedule, option.range), key);
                  },
                  [&](const Section& section) { validate_section(section, key); },
                  [&](const List& list) {
+                   if (const auto number = number_of(option)) validate(*number, key);
                    for (std::size_t i = 0; i < list.size(); ++i) {
                      validate(item_of(option, i), join_key(key, std::to_string(i)));
                    }
@@ -135,6 +156,14 @@ std::string join_key(std::string_view parent, std::string_view child) {
   return fmt::format("{}{}{}", parent, parent.empty() || child.empty() ? "" : ".", child);
 }
 
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (const char letter : name) {
+    if (letter != '_') letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return letters;
+}
+
 std::optional<std::size_t> find_name(std::string_view name, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, folded(name), folded);
   if (found == names.end()) return std::nullopt;
@@ -143,13 +172,15 @@ std::optional<std::size_t> find_name(std::string_view name, std::span<const std:
 
 std::string suggest(std::string_view name, std::span<const std::string_view> names) {
   if (names.empty()) return "it takes no options";
-  const std::string typed = folded(name.substr(0, 100));
-  const auto distance = [&](std::string_view known) { return edit_distance(typed, folded(known)); };
-  const std::string_view nearest = *std::ranges::min_element(names, {}, distance);
-  const bool close =
-      distance(nearest) <= std::max<std::size_t>(2, typed.size() / 3) && distance(nearest) < typed.size();
-  return fmt::format("{}expected one of: {}", close ? fmt::format("did you mean '{}'? ", nearest) : "",
-                     fmt::join(names, ", "));
+  return fmt::format("{}expected one of: {}", guess(name, names), fmt::join(names, ", "));
+}
+
+std::string suggest_among(std::string_view name, std::span<const std::string> names) {
+  if (names.empty()) return "there are none";
+  std::vector<std::string> shown(std::min<std::size_t>(names.size(), 20));
+  std::ranges::transform(names.first(shown.size()), shown.begin(), quote);
+  if (shown.size() < names.size()) shown.push_back(fmt::format("and {} more", names.size() - shown.size()));
+  return fmt::format("{}expected one of: {}", guess(name, names), fmt::join(shown, ", "));
 }
 
 std::string quote(std::string_view text) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -58,6 +59,8 @@ struct Section {
   std::function<void()> check{};
   /// For a section that means nothing until a field is set. It is then written as null.
   std::function<bool()> is_unset{};
+  /// Called once a config's values for it have been read.
+  std::function<void()> after_reading{};
 };
 
 struct List {
@@ -65,12 +68,16 @@ struct List {
   /// Leaves that many items, each with its defaults.
   std::function<void(std::size_t)> reset;
   std::function<Option(std::size_t)> item;
+  /// One item may be written without brackets.
+  bool takes_one = false;
+  /// Where a number goes that is written in place of the list.
+  std::variant<std::monostate, std::optional<std::int64_t>*, std::optional<double>*> number{};
 };
 
 /// A map whose keys Knurl passes on without knowing them.
 struct OpenMap {
   Settings* scalars;
-  /// Its lists and maps, each as JSON.
+  /// Its lists and maps, each as JSON. Null if it takes none.
   std::map<std::string, std::string>* structures;
 };
 
@@ -87,6 +94,10 @@ struct Option {
   bool required = false;
   /// For text that may be a path: makes it independent of the folder that it was written in.
   std::string (*anchor)(const std::string& text, const std::filesystem::path& folder) = nullptr;
+  /// Why a config may not set it, as where it belongs to another task. It is then neither checked nor written.
+  std::string_view refusal{};
+  /// Its schedule may count epochs.
+  bool takes_epochs = false;
 };
 
 [[nodiscard]] Options operator+(Options first, const Options& second);
@@ -129,10 +140,34 @@ template <class Item>
           }};
 }
 
+template <class Item>
+[[nodiscard]] List one_or_list_of(std::vector<Item>& items, decltype(List::number) or_number = {}) {
+  List list = list_of(items);
+  list.takes_one = true;
+  list.number = or_number;
+  return list;
+}
+
+/// For a struct that has a `describe`, and is there only if a config gives it.
+template <class Item>
+[[nodiscard]] Section optional_section(std::optional<Item>& item) {
+  const auto draft = std::make_shared<Item>(item.value_or(Item{}));
+  Section section = describe(*draft);
+  section.is_unset = [&item] { return !item; };
+  section.after_reading = [&item, draft] { item = *draft; };
+  return section;
+}
+
+/// The same options, each with this refusal unless `applies`.
+[[nodiscard]] Options only_if(bool applies, std::string_view refusal, Options options);
+
 [[nodiscard]] Section describe(Schedule& schedule, Range range);
 
-/// A list option's item, which has the list's range.
+/// A list option's item, which has the list's range and anchor.
 [[nodiscard]] Option item_of(const Option& list, std::size_t index);
+
+/// The number that may stand in place of a list option, if one may.
+[[nodiscard]] std::optional<Option> number_of(const Option& list);
 
 /// The section that an option is, or can be written as.
 [[nodiscard]] std::optional<Section> section_of(const Option& option);
@@ -148,8 +183,13 @@ void validate(const Option& option, const std::string& key);
 /// The place of `name` among `names`, ignoring case and underscores.
 [[nodiscard]] std::optional<std::size_t> find_name(std::string_view name, std::span<const std::string_view> names);
 
+/// As `find_name` compares it: in lower case, and without underscores.
+[[nodiscard]] std::string folded(std::string_view name);
+
 /// "did you mean 'x'? expected one of: x, y", with the question only where one is close to `name`.
 [[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string_view> names);
+/// For names that are a user's text, of which there may be many.
+[[nodiscard]] std::string suggest_among(std::string_view name, std::span<const std::string> names);
 
 /// A user's text for a message: quoted, short, and with no control characters.
 [[nodiscard]] std::string quote(std::string_view text);

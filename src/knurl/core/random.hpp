@@ -1,9 +1,12 @@
 // Internal. Named random streams.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <string_view>
+#include <utility>
 
 #include "knurl/core/archive.hpp"
 
@@ -16,7 +19,7 @@ namespace knurl {
   return hash;
 }
 
-/// SplitMix64. The standard distributions differ between libraries, so the two that Knurl needs are here.
+/// SplitMix64. The standard distributions differ between libraries, so those that Knurl needs are here.
 class Random {
  public:
   /// Each consumer names its own stream, so that one drawing more never changes what another draws.
@@ -37,6 +40,16 @@ class Random {
 
   /// From 0 up to, but never, `count`.
   std::size_t below(std::size_t count) { return static_cast<std::size_t>(uniform() * static_cast<double>(count)); }
+
+  /// With a mean of 0 and a deviation of 1.
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  void shuffle(auto& items) {
+    for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
+  }
 
   void persist(const Archive& archive) {
     auto bits = static_cast<std::int64_t>(state_);

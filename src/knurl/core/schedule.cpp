@@ -7,6 +7,7 @@
 #include <functional>
 #include <numbers>
 
+#include "knurl/core/epochs.hpp"
 #include "knurl/core/error.hpp"
 #include "knurl/core/option.hpp"
 
@@ -52,8 +53,9 @@ Options shared_fields(Decay& decay, Range range) {
           {.name = "steps",
            .value = &decay.steps,
            .help = "The steps that the decay takes, or that `rate` applies to",
-           .range = at_least(1),
-           .required = true}};
+           .range = at_least(decay.epochs ? 0 : 1),
+           .required = true},
+          {"epochs", &decay.epochs, "In place of `steps`, for a supervised task", above(0).up_to(1e9)}};
 }
 
 Options fields(double& constant, Range range) {
@@ -78,6 +80,7 @@ Options fields(InverseTimeDecay& decay, Range range) {
 
 Options fields(PiecewiseDecay& decay, Range range) {
   return {{"boundaries", list_of(decay.boundaries), "The steps at which the value changes, rising", at_least(1)},
+          {"epochs", list_of(decay.epochs), "In place of `boundaries`, for a supervised task", above(0).up_to(1e9)},
           {"values", list_of(decay.values), "The value in each piece; one more than there are boundaries", range}};
 }
 
@@ -96,15 +99,27 @@ void check(const ExponentialDecay& decay) {
   }
 }
 
+void check_pieces(const std::string& key, const auto& boundaries, std::size_t values) {
+  if (values != boundaries.size() + 1) {
+    throw OptionError("values", fmt::format("found {} values; expected {}, one more than there are {}", values,
+                                            boundaries.size() + 1, key));
+  }
+  const auto fall = std::ranges::adjacent_find(boundaries, std::greater_equal());
+  if (fall != boundaries.end()) {
+    throw OptionError(key, fmt::format("found {} after {}; expected rising steps", fall[1], fall[0]));
+  }
+}
+
 void check(const PiecewiseDecay& decay) {
-  if (decay.values.size() != decay.boundaries.size() + 1) {
-    throw OptionError("values", fmt::format("found {} values; expected {}, one more than there are boundaries",
-                                            decay.values.size(), decay.boundaries.size() + 1));
-  }
-  const auto fall = std::ranges::adjacent_find(decay.boundaries, std::greater_equal());
-  if (fall != decay.boundaries.end()) {
-    throw OptionError("boundaries", fmt::format("found {} after {}; expected rising steps", fall[1], fall[0]));
-  }
+  decay.epochs.empty() ? check_pieces("boundaries", decay.boundaries, decay.values.size())
+                       : check_pieces("epochs", decay.epochs, decay.values.size());
+}
+
+bool counts_epochs(const Schedule& schedule) {
+  return std::visit(
+      Overloaded{[](double) { return false; }, [](const PiecewiseDecay& pieces) { return !pieces.epochs.empty(); },
+                 [](const auto& decay) { return decay.epochs.has_value(); }},
+      schedule);
 }
 
 }  // namespace
@@ -113,12 +128,34 @@ double value_at(const Schedule& schedule, std::int64_t step) {
   return std::visit([step](const auto& decay) { return at(decay, step); }, schedule);
 }
 
+std::int64_t steps_in(double epochs, std::int64_t epoch_steps) {
+  return std::llround(std::clamp(epochs * static_cast<double>(epoch_steps), 1.0, 1e18));
+}
+
+Schedule in_steps(Schedule schedule, std::int64_t epoch_steps) {
+  if (!counts_epochs(schedule)) return schedule;
+  std::visit(Overloaded{[](double) {},
+                        [&](PiecewiseDecay& pieces) {
+                          pieces.boundaries.clear();
+                          for (const double end : pieces.epochs)
+                            pieces.boundaries.push_back(steps_in(end, epoch_steps));
+                        },
+                        [&](auto& decay) { decay.steps = steps_in(*decay.epochs, epoch_steps); }},
+             schedule);
+  return schedule;
+}
+
+void refuse_epochs(const Schedule& schedule, const std::string& key) {
+  if (counts_epochs(schedule)) throw OptionError(join_key(key, "epochs"), "an agent has no epochs; count steps");
+}
+
 Section describe(Schedule& schedule, Range range) {
   return {.fields = [&schedule,
                      range] { return std::visit([range](auto& decay) { return fields(decay, range); }, schedule); },
           .kind = choice_of(schedule,
                             {"constant", "linear", "exponential", "polynomial", "inverse_time", "cosine", "piecewise"}),
           .kind_key = "decay",
+          .rivals = {"steps", "boundaries", "epochs"},
           .check = [&schedule] { std::visit([](const auto& decay) { check(decay); }, schedule); }};
 }
 

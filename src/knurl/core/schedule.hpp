@@ -13,6 +13,7 @@ struct LinearDecay {
   double start = 1;
   double end = 0;
   std::int64_t steps = 0;
+  std::optional<double> epochs{};
 };
 
 /// `start * rate^(step / steps)`, never past `end`. With no `rate`, it reaches `end` at `steps`.
@@ -21,6 +22,7 @@ struct ExponentialDecay {
   std::optional<double> end{};
   std::optional<double> rate{};
   std::int64_t steps = 0;
+  std::optional<double> epochs{};
 };
 
 /// `end + (start - end) * (1 - step / steps)^power`, then `end`.
@@ -29,6 +31,7 @@ struct PolynomialDecay {
   double end = 0;
   std::int64_t steps = 0;
   double power = 2;
+  std::optional<double> epochs{};
 };
 
 /// `start / (1 + rate * step / steps)`, never below `end`.
@@ -37,6 +40,7 @@ struct InverseTimeDecay {
   double end = 0;
   double rate = 1;
   std::int64_t steps = 0;
+  std::optional<double> epochs{};
 };
 
 /// Half a cosine wave from `start` to `end`, reached at `steps` and then held.
@@ -44,15 +48,17 @@ struct CosineDecay {
   double start = 1;
   double end = 0;
   std::int64_t steps = 0;
+  std::optional<double> epochs{};
 };
 
 /// `values[0]` before step `boundaries[0]`, `values[1]` from there, and so on.
 struct PiecewiseDecay {
   std::vector<std::int64_t> boundaries{};
   std::vector<double> values{};
+  std::vector<double> epochs{};
 };
 
-/// A constant, or one of the decays.
+/// A constant, or one of the decays. A supervised task's may have `epochs` in place of `steps` or `boundaries`.
 using Schedule =
     std::variant<double, LinearDecay, ExponentialDecay, PolynomialDecay, InverseTimeDecay, CosineDecay, PiecewiseDecay>;
 

@@ -20,6 +20,10 @@ struct Spaces {
   DType observation_type = DType::float32;
   /// Whether only some actions are legal in each state.
   bool has_masks = false;
+  /// For layers that need one, such as [height, width, channels]. By default, [observation_size].
+  Shape observation_shape{};
+  /// Whether the shape's first axis is a stack of frames, which a convolution takes as channels.
+  bool stacks_frames = false;
 };
 
 /// One step of every copy, a row each.

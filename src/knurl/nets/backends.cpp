@@ -8,9 +8,11 @@
 namespace knurl {
 namespace {
 
+std::filesystem::path torch_library() { return parts_folder() / "backend_torch.so"; }
+
 /// LibTorch takes longer to load than a small agent takes to train, so only its users pay for it.
 std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
-  const std::filesystem::path library = parts_folder() / "backend_torch.so";
+  const std::filesystem::path library = torch_library();
   if (!exists(library)) {
     throw OptionError("run.backend", "found torch, but Knurl was built without LibTorch; use fused");
   }
@@ -26,14 +28,26 @@ std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
 
 }  // namespace
 
-BackendChoice choose_backend(const RunOptions& options) {
-  if (options.backend == Backend::torch) {
-    return {Backend::torch, fmt::format("torch, {} thread{}", options.threads, options.threads == 1 ? "" : "s")};
+BackendChoice choose_backend(Backend wanted, const EstimatorSpec& spec) {
+  const std::optional<std::string> obstacle = fused::find_obstacle(spec);
+  if (obstacle && wanted == Backend::fused) {
+    throw OptionError("run.backend", fmt::format("found fused, which cannot run {}; use auto or torch", *obstacle));
   }
-  return {Backend::fused,
-          fmt::format("fused ({}), 1 thread{}", fused::best_kernels().target,
-                      options.backend == Backend::automatic ? "; chosen as the fastest that runs every layer" : "")};
+  if (obstacle && !exists(torch_library())) {
+    throw OptionError("net",
+                      fmt::format("only the torch back end runs {}, and Knurl was built without LibTorch", *obstacle));
+  }
+  const bool chooses = wanted == Backend::automatic;
+  if (obstacle || wanted == Backend::torch) {
+    const std::size_t threads = threads_for(spec);
+    return {Backend::torch, fmt::format("torch, {} thread{}{}", threads, threads == 1 ? "" : "s",
+                                        chooses ? "; chosen as fused cannot run " + *obstacle : "")};
+  }
+  return {Backend::fused, fmt::format("fused ({}), 1 thread{}", fused::best_kernels().target,
+                                      chooses ? "; chosen as the fastest that runs every layer" : "")};
 }
+
+std::size_t threads_for(const EstimatorSpec& spec) { return spec.threads > 0 ? spec.threads : usable_cores(); }
 
 double estimator_bytes(const EstimatorSpec& spec) {
   // In training: the four slots, a transposed copy, and two copies while saving. For each row: outputs, slopes,
@@ -43,9 +57,9 @@ double estimator_bytes(const EstimatorSpec& spec) {
   const auto rows = static_cast<double>(spec.batch_size);
   double floats = rows * static_cast<double>(fused::stride_for(spec.net.inputs()));
   for (const LayerPlan& layer : spec.net.layers) {
-    const std::size_t weight_rows = layer.parameters() / layer.outputs;
-    floats += (copies * static_cast<double>(weight_rows) + row_copies * rows) *
-              static_cast<double>(fused::stride_for(layer.outputs));
+    const auto outputs = static_cast<double>(layer.outputs());
+    const auto padded = static_cast<double>(fused::stride_for(layer.outputs()));
+    floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
   }
   return floats * sizeof(float);
 }

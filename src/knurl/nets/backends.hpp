@@ -15,7 +15,10 @@ struct BackendChoice {
   std::string account;
 };
 
-[[nodiscard]] BackendChoice choose_backend(const RunOptions& options);
+/// Throws OptionError if `wanted` cannot run it.
+[[nodiscard]] BackendChoice choose_backend(Backend wanted, const EstimatorSpec& spec);
+
+[[nodiscard]] std::size_t threads_for(const EstimatorSpec& spec);
 
 /// About the most that an estimator uses on any back end, saving and loading included.
 [[nodiscard]] double estimator_bytes(const EstimatorSpec& spec);

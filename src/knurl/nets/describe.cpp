@@ -7,44 +7,23 @@
 namespace knurl {
 namespace {
 
-constexpr std::size_t most_layers = 1000;
-
-// Back ends compute in float32, where a smaller epsilon is 0 and a larger rate is infinite.
-constexpr Range epsilons = at_least(1e-30).up_to(1);
-constexpr Range rates = at_least(0).up_to(1e30);
-constexpr Range sizes = above(0).up_to(1e30);
-constexpr Range fractions = at_least(0).below(1);
+using namespace float_ranges;
 
 Choice backends(Backend& backend) { return choice_of(backend, {"auto", "fused", "torch"}); }
-
-Options common_fields(auto& layer) {
-  return {{"activation",
-           choice_of(layer.activation,
-                     {"linear", "relu", "leaky_relu", "elu", "gelu", "silu", "softplus", "sigmoid", "tanh"}),
-           "Applied to the layer's outputs"},
-          {"name", &layer.name, "Begins the names of its weights; by default, its kind and place, as in dense_0"}};
-}
-
-Options fields(Dense& layer) {
-  return Options{{.name = "units",
-                  .value = &layer.units,
-                  .help = "The number of outputs",
-                  .range = at_least(1).up_to(1 << 24),
-                  .required = true},
-                 {"l1", &layer.l1, "Adds this times the sum of the absolute weights to the loss", rates},
-                 {"l2", &layer.l2, "Adds this times the sum of the squared weights to the loss", rates}} +
-         common_fields(layer);
-}
-
-Options fields(LayerNorm& layer) {
-  return Options{{"epsilon", &layer.epsilon, "Added to the variance", epsilons}} + common_fields(layer);
-}
 
 Options fields(Huber& loss) {
   return {{"delta", &loss.delta, "The error at which it turns from square to line", sizes}};
 }
 Options fields(MeanSquaredError& /*loss*/) { return {}; }
 Options fields(MeanAbsoluteError& /*loss*/) { return {}; }
+Options fields(SigmoidCrossEntropy& /*loss*/) { return {}; }
+Options fields(AutomaticLoss& /*loss*/) { return {}; }
+Options fields(SoftmaxCrossEntropy& loss) {
+  return {{"label_smoothing", &loss.label_smoothing, "The share of each label that all classes get", fractions}};
+}
+Options fields(CustomLoss& loss) {
+  return {{.name = "use", .value = &loss.use, .help = "Its name among a program's own losses", .required = true}};
+}
 
 Option weight_decay(auto& rule) {
   return {"weight_decay", &rule.weight_decay, "Pulls weights and biases toward 0, as in PyTorch", rates};
@@ -82,33 +61,40 @@ Options fields_of_kind(auto& variant) {
 
 }  // namespace
 
-Section describe(Layer& layer) {
-  return {.fields = [&layer] { return fields_of_kind(layer); },
-          .kind = choice_of(layer, {"dense", "layer_norm"}),
-          .kind_key = ""};
-}
-
 Section describe(NetOptions& options) {
   const auto fields = [&options] {
-    return Options{{"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"},
-                   {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"}};
+    return Options{
+        {"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"},
+        {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
+        {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},
+        {"exclude", one_or_list_of(options.exclude), "Layers that `init_from` leaves as new; `*` matches any text"},
+        {"trainable", one_or_list_of(options.trainable), "The only layers that training changes; by default, all"}};
   };
   const auto check = [&options] {
-    if (options.layers.size() <= most_layers) return;
-    throw OptionError("layers",
-                      fmt::format("found {} layers; expected at most {}", options.layers.size(), most_layers));
+    if (options.layers.size() > most_layers) {
+      throw OptionError("layers",
+                        fmt::format("found {} layers; expected at most {}", options.layers.size(), most_layers));
+    }
+    if (!options.exclude.empty() && options.init_from.empty()) {
+      throw OptionError("exclude", "chooses among the layers of init_from, and there is none; remove it");
+    }
   };
   return {.fields = fields, .check = check};
 }
 
 Section describe(LossOptions& options) {
   return {.fields = [&options] { return fields_of_kind(options); },
-          .kind = choice_of(options, {"huber", "mean_squared_error", "mean_absolute_error"})};
+          .kind = choice_of(options, {"huber", "mean_squared_error", "mean_absolute_error", "softmax_cross_entropy",
+                                      "sigmoid_cross_entropy", "auto", "custom"})};
 }
 
 Section describe(OptimizerOptions& options) {
   const auto fields = [&options] {
-    return Options{{"learning_rate", &options.learning_rate, "The size of a step", rates},
+    return Options{{.name = "learning_rate",
+                    .value = &options.learning_rate,
+                    .help = "The size of a step",
+                    .range = rates,
+                    .takes_epochs = true},
                    {"clip_value", &options.clip_value, "Limits each element of the gradient to this size", sizes},
                    {"clip_norm", &options.clip_norm, "Then scales the whole gradient down to this length", sizes}} +
            fields_of_kind(options.type);
@@ -128,11 +114,13 @@ Section describe(RunOptions& options) {
   return {.fields = [&options] {
     return Options{{"backend", backends(options.backend), "What computes the net"},
                    {"device", choice_of(options.device, {"auto", "cpu"}), "Where the net is computed"},
-                   {"threads", &options.threads, "Threads for `torch`; `fused` uses one", at_least(1).up_to(1024)}};
+                   {"threads", &options.threads,
+                    "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+                    at_least(0).up_to(1024)}};
   }};
 }
 
-std::string_view name_of(Layer layer) { return describe(layer).kind.value().names.at(layer.index()); }
+std::string_view name_of(LossOptions loss) { return describe(loss).kind.value().names.at(loss.index()); }
 
 std::string_view name_of(Backend backend) { return backends(backend).names.at(static_cast<std::size_t>(backend)); }
 

@@ -3,12 +3,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "knurl/core/option.hpp"
 
 namespace knurl {
 
+Estimator::Estimator(EstimatorSpec spec)
+    : spec_(std::move(spec)), input_width_(spec_.net.inputs()), output_width_(spec_.net.outputs()) {
+  if (spec_.terms.empty()) spec_.terms.push_back({"loss", {spec_.loss}, 0, output_width_});
+  for (const Term& term : spec_.terms) target_width_ += term.width;
+}
+
 std::size_t Estimator::count_rows(ArrayView inputs) const {
-  const std::size_t width = spec_.net.inputs();
+  const std::size_t width = input_width_;
   if (inputs.size() % width != 0 || (inputs.type() != DType::float32 && inputs.type() != DType::uint8)) {
     throw InputError(fmt::format("expected rows of {} float32 or uint8 inputs, got {} of {}", width, inputs.size(),
                                  name_of(inputs.type())));
@@ -18,8 +26,8 @@ std::size_t Estimator::count_rows(ArrayView inputs) const {
 
 void Estimator::predict(ArrayView inputs, std::span<float> outputs) {
   const std::size_t rows = count_rows(inputs);
-  if (outputs.size() != rows * spec_.net.outputs()) {
-    throw InputError(fmt::format("expected room for {} outputs, got {}", rows * spec_.net.outputs(), outputs.size()));
+  if (outputs.size() != rows * output_width_) {
+    throw InputError(fmt::format("expected room for {} outputs, got {}", rows * output_width_, outputs.size()));
   }
   run_predict(inputs, rows, outputs);
 }
@@ -31,7 +39,7 @@ void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_ra
     throw InputError(fmt::format("expected 1 to {} rows, got {}", spec_.batch_size, rows));
   }
   const bool by_column = targets.columns.size() > 0;
-  const std::size_t values = by_column ? rows : rows * spec_.net.outputs();
+  const std::size_t values = by_column ? rows : rows * target_width_;
   if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
     throw InputError(fmt::format("expected {} target values for {} rows, got {} with {} columns", values, rows,
                                  targets.values.size(), targets.columns.size()));
@@ -44,6 +52,16 @@ NamedArrays Estimator::read(Slot slot) {
   NamedArrays arrays;
   exchange(slot, Archive::saving_to(arrays));
   return arrays;
+}
+
+NamedArrays Estimator::sound_weights() {
+  NamedArrays weights = read(Slot::weights);
+  for (const auto& [name, array] : weights) {
+    for (const float number : array.view().as<float>()) {
+      if (!std::isfinite(number)) throw Error(fmt::format("the net has diverged: part of {} is {}", name, number));
+    }
+  }
+  return weights;
 }
 
 void Estimator::set_weights(const NamedArrays& weights) {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/nets/loss.hpp"
 #include "knurl/nets/plan.hpp"
 
 namespace knurl {
@@ -17,6 +18,22 @@ inline constexpr double leaky_slope = 0.01;
 /// Added to the gradient's length before `clip_norm` divides by it, as in PyTorch.
 inline constexpr double clip_epsilon = 1e-6;
 
+/// One named loss, on some of the net's outputs.
+struct Term {
+  std::string name;
+  Loss loss;
+  std::size_t offset;
+  std::size_t width;
+  double weight = 1;
+  /// Its own, whose schedule counts updates. Otherwise it has the estimator's.
+  std::optional<OptimizerOptions> optimizer{};
+  /// Empty, or for each layer whether this term may train it.
+  std::vector<bool> layers{};
+
+  /// Such a term takes a step of its own. The others are summed, and take one together.
+  [[nodiscard]] bool stands_alone() const { return optimizer || !layers.empty(); }
+};
+
 struct EstimatorSpec {
   NetPlan net;
   LossOptions loss{};
@@ -24,11 +41,16 @@ struct EstimatorSpec {
   std::optional<OptimizerOptions> optimizer{};
   /// The most rows that `fit` takes. `predict` takes any number.
   std::size_t batch_size = 1;
+  /// 0 for one on each core.
   std::size_t threads = 1;
+  /// If there are none, there is one: `loss`, on every output.
+  std::vector<Term> terms{};
+  /// For dropout.
+  std::int64_t seed = 0;
 };
 
 struct Targets {
-  /// float32: a row of values for each row of inputs, or one value if there are `columns`.
+  /// float32. For each row of inputs: each term's targets in turn, or one value if there are `columns`.
   ArrayView values;
   /// int32, or empty: for each row, the one output that its value is for.
   ArrayView columns{};
@@ -52,20 +74,25 @@ class Estimator {
 
   /// The last fit's loss before its step, with penalties. Apart from `fit`, so that a device need not wait.
   [[nodiscard]] virtual double loss() const = 0;
-  /// Likewise, each of its rows' mean absolute error.
+  /// Likewise, each term's mean before its weight.
+  [[nodiscard]] virtual double term_loss(std::size_t term) const = 0;
+  /// Likewise, each of its rows' mean absolute error in the first term.
   virtual void errors(std::span<float> rows) const = 0;
 
-  /// Moves the weights `share` of the way to those of the same net on the same back end. A share of 1 copies them.
+  /// Moves the weights and buffers `share` of the way to those of the same net on the same back end. A share of 1
+  /// copies them.
   virtual void blend_from(const Estimator& source, double share) = 0;
 
   [[nodiscard]] NamedArrays read(Slot slot);
+  /// Throws Error if any is not finite.
+  [[nodiscard]] NamedArrays sound_weights();
   /// Throws InputError and changes nothing unless `weights` are exactly this net's.
   void set_weights(const NamedArrays& weights);
   /// Every back end uses the same names and shapes.
   void persist(const Archive& archive);
 
  protected:
-  explicit Estimator(EstimatorSpec spec) : spec_(std::move(spec)) {}
+  explicit Estimator(EstimatorSpec spec);
 
  private:
   // Sizes are checked before these are called.
@@ -76,6 +103,9 @@ class Estimator {
   [[nodiscard]] std::size_t count_rows(ArrayView inputs) const;
 
   EstimatorSpec spec_;
+  std::size_t input_width_;
+  std::size_t output_width_;
+  std::size_t target_width_ = 0;
   std::int64_t updates_ = 0;
 };
 

@@ -1,12 +1,31 @@
-// Internal. Each loss as a function of one error, output minus target.
+// Internal. Each loss, for one row.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
+#include "knurl/nets/custom.hpp"
 #include "knurl/nets/options.hpp"
 
 namespace knurl {
+
+struct Loss {
+  /// Never AutomaticLoss.
+  LossOptions options{};
+  /// Empty, or the weight of a row of each class. For a sigmoid, two for each output: that of a 0, and that of a 1.
+  std::vector<float> class_weights{};
+  LossCode code{};
+
+  /// The mean over a row's outputs, or a softmax's one value. It writes the derivative by each output.
+  double operator()(std::span<const float> outputs, std::span<const float> targets, std::span<float> gradient) const;
+};
+
+/// Whether it is a function of each error, output minus target, and so has a `loss_at`.
+[[nodiscard]] inline bool is_regression(const LossOptions& loss) {
+  return std::holds_alternative<Huber>(loss) || std::holds_alternative<MeanSquaredError>(loss) ||
+         std::holds_alternative<MeanAbsoluteError>(loss);
+}
 
 struct LossAt {
   float value;

@@ -1,33 +1,17 @@
-// The `net`, `loss`, `optimizer` and `run` sections of a config. docs/config.md describes each field.
+// The `net`, `loss`, `optimizer` and `run` sections of a config. docs/reference.md describes each field.
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "knurl/core/schedule.hpp"
+#include "knurl/nets/layers.hpp"
 
 namespace knurl {
-
-enum class Activation : std::uint8_t { linear, relu, leaky_relu, elu, gelu, silu, softplus, sigmoid, tanh };
-
-struct Dense {
-  std::int64_t units = 0;
-  Activation activation = Activation::linear;
-  double l1 = 0;
-  double l2 = 0;
-  std::string name{};
-};
-
-struct LayerNorm {
-  Activation activation = Activation::linear;
-  double epsilon = 1e-5;
-  std::string name{};
-};
-
-using Layer = std::variant<Dense, LayerNorm>;
 
 enum class Head : std::uint8_t { automatic, none };
 
@@ -35,6 +19,10 @@ struct NetOptions {
   std::vector<Layer> layers{Dense{.units = 64, .activation = Activation::relu},
                             Dense{.units = 64, .activation = Activation::relu}};
   Head head = Head::automatic;
+  std::filesystem::path init_from{};
+  std::vector<std::string> exclude{};
+  /// Empty for every layer.
+  std::vector<std::string> trainable{};
 };
 
 struct Huber {
@@ -42,8 +30,20 @@ struct Huber {
 };
 struct MeanSquaredError {};
 struct MeanAbsoluteError {};
+struct SoftmaxCrossEntropy {
+  double label_smoothing = 0;
+};
+struct SigmoidCrossEntropy {};
+/// The usual one for the target.
+struct AutomaticLoss {};
+/// A program's own: see custom.hpp.
+struct CustomLoss {
+  /// Its key among the program's losses.
+  std::string use{};
+};
 
-using LossOptions = std::variant<Huber, MeanSquaredError, MeanAbsoluteError>;
+using LossOptions = std::variant<Huber, MeanSquaredError, MeanAbsoluteError, SoftmaxCrossEntropy, SigmoidCrossEntropy,
+                                 AutomaticLoss, CustomLoss>;
 
 struct Adam {
   double beta1 = 0.9;
@@ -91,6 +91,7 @@ enum class DeviceChoice : std::uint8_t { automatic, cpu };
 struct RunOptions {
   Backend backend = Backend::automatic;
   DeviceChoice device = DeviceChoice::automatic;
+  /// 0 for one on each core.
   std::int64_t threads = 1;
 };
 

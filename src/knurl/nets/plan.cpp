@@ -1,35 +1,52 @@
 #include "knurl/nets/plan.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <set>
+#include <functional>
+#include <numeric>
 
-#include "knurl/nets/describe.hpp"
+#include "knurl/core/option.hpp"
 
 namespace knurl {
 namespace {
 
-bool is_plain_name(const std::string& name) {
-  return name.size() <= 100 && std::ranges::all_of(name, [](unsigned char letter) {
-           return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-         });
+Array drawn(const ParameterPlan& array, Random& random) {
+  std::vector<float> values(elements_in(array.shape), static_cast<float>(array.size));
+  if (array.start == ParameterPlan::Start::uniform) {
+    std::ranges::generate(values, [&] { return static_cast<float>((2 * random.uniform() - 1) * array.size); });
+  } else if (array.start == ParameterPlan::Start::normal) {
+    std::ranges::generate(values, [&] { return static_cast<float>(random.normal()); });
+  }
+  return {values, array.shape};
 }
 
 }  // namespace
 
-Shape LayerPlan::weight_shape() const {
-  return std::holds_alternative<Dense>(options) ? Shape{outputs, inputs} : Shape{outputs};
+std::size_t elements_in(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
 }
 
 std::size_t LayerPlan::parameters() const {
-  return outputs * (std::holds_alternative<Dense>(options) ? inputs + 1 : 2);
+  std::size_t count = 0;
+  for (const ParameterPlan& array : arrays) count += array.is_buffer ? 0 : elements_in(array.shape);
+  return count;
 }
 
 Activation LayerPlan::activation() const {
-  return std::visit([](const auto& layer) { return layer.activation; }, options);
+  return std::visit(
+      [](const auto& layer) {
+        if constexpr (requires { layer.activation; }) return layer.activation;
+        return Activation::linear;
+      },
+      options);
+}
+
+std::size_t NetPlan::outputs() const {
+  std::size_t count = 0;
+  for (const std::size_t index : shown) count += layers[index].outputs();
+  return count;
 }
 
 std::size_t NetPlan::parameters() const {
@@ -38,53 +55,52 @@ std::size_t NetPlan::parameters() const {
   return count;
 }
 
-NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
-  const bool adds_head = options.head == Head::automatic;
-  std::set<std::string> taken;
-  if (adds_head) taken.insert("head");
+std::vector<std::string> NetPlan::names() const {
+  std::vector<std::string> all(layers.size());
+  std::ranges::transform(layers, all.begin(), &LayerPlan::name);
+  return all;
+}
 
-  NetPlan plan;
-  std::size_t width = inputs;
-  for (const Layer& layer : options.layers) {
-    const std::size_t place = plan.layers.size();
-    std::string name = std::visit([](const auto& kind) { return kind.name; }, layer);
-    if (name.empty()) name = fmt::format("{}_{}", name_of(layer), place);
-    if (!is_plain_name(name) || !taken.insert(name).second) {
-      throw OptionError(fmt::format("net.layers.{}.{}.name", place, name_of(layer)),
-                        fmt::format("found {}; expected a name that no other layer or the head has, of at most 100 "
-                                    "letters, digits, _ and -",
-                                    quote(name)));
+const LayerPlan& NetPlan::named(const std::string& name, const std::string& key) const {
+  const auto found = std::ranges::find(layers, name, &LayerPlan::name);
+  if (found != layers.end()) return *found;
+  throw OptionError(key, fmt::format("found {}, which is no layer; {}", quote(name), suggest_among(name, names())));
+}
+
+std::size_t NetPlan::show(const std::string& name, const std::string& key) {
+  const auto wanted = static_cast<std::size_t>(&named(name, key) - layers.data());
+  std::size_t offset = 0;
+  for (const std::size_t index : shown) {
+    if (index == wanted) return offset;
+    offset += layers[index].outputs();
+  }
+  shown.push_back(wanted);
+  return offset;
+}
+
+std::vector<bool> NetPlan::matching(const std::vector<std::string>& patterns, const std::string& key) const {
+  std::vector<bool> chosen(layers.size());
+  for (const std::string& pattern : patterns) {
+    bool is_used = false;
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      const auto fits = [&](const std::string& text) { return fnmatch(text.c_str(), layers[i].name.c_str(), 0) == 0; };
+      if (fits(pattern) || fits(pattern + ".*")) chosen[i] = is_used = true;
     }
-    const auto* dense = std::get_if<Dense>(&layer);
-    plan.layers.push_back({name, layer, width, dense != nullptr ? static_cast<std::size_t>(dense->units) : width});
-    width = plan.layers.back().outputs;
+    if (!is_used) std::ignore = named(pattern, key);
   }
-
-  if (adds_head) {
-    plan.layers.push_back({"head", Dense{.units = static_cast<std::int64_t>(outputs)}, width, outputs});
-  } else if (plan.layers.empty() || width != outputs) {
-    throw OptionError("net.head", fmt::format("found none, so the layers must end in one with {} outputs; found {}",
-                                              outputs, plan.layers.empty() ? "no layer" : std::to_string(width)));
-  }
-  return plan;
+  return chosen;
 }
 
 NamedArrays initial_weights(const NetPlan& plan, const Random& random) {
-  NamedArrays arrays;
+  NamedArrays weights;
   for (const LayerPlan& layer : plan.layers) {
-    std::vector<float> weight(layer.parameters() - layer.outputs, 1);
-    std::vector<float> bias(layer.outputs, 0);
-    if (std::holds_alternative<Dense>(layer.options)) {
-      Random stream = random.branch(stable_hash(layer.name));
-      const double bound = 1 / std::sqrt(static_cast<double>(layer.inputs));
-      const auto draw = [&] { return static_cast<float>((2 * stream.uniform() - 1) * bound); };
-      std::ranges::generate(weight, draw);
-      std::ranges::generate(bias, draw);
+    Random stream = random.branch(stable_hash(layer.name));
+    const NamedArrays own = layer.code ? layer.code->parameters(layer.input_shape) : NamedArrays();
+    for (const ParameterPlan& array : layer.arrays) {
+      weights[layer.name + "." + array.name] = layer.code ? own.at(array.name) : drawn(array, stream);
     }
-    arrays[layer.name + ".weight"] = Array(weight, layer.weight_shape());
-    arrays[layer.name + ".bias"] = Array(bias, {layer.outputs});
   }
-  return arrays;
+  return weights;
 }
 
 }  // namespace knurl

@@ -1,4 +1,4 @@
-// Internal. A net with its sizes and names worked out: what every back end builds from.
+// Internal. A net with its shapes and names worked out: what every back end builds from.
 #pragma once
 
 #include <cstddef>
@@ -7,33 +7,105 @@
 
 #include "knurl/core/array.hpp"
 #include "knurl/core/random.hpp"
+#include "knurl/nets/custom.hpp"
 #include "knurl/nets/options.hpp"
 
 namespace knurl {
 
-/// Each layer has two parameters, `NAME.weight` and `NAME.bias`, shaped as PyTorch shapes them.
+[[nodiscard]] std::size_t elements_in(const Shape& shape);
+
+/// A feature: some of the numbers in a row, or in each step of a window.
+struct InputPart {
+  std::string name;
+  std::size_t offset;
+  Shape shape;
+  /// Where it holds ids for an embedding, how many there are.
+  std::size_t ids = 0;
+};
+
+struct NetInput {
+  Shape shape;
+  std::vector<InputPart> parts{};
+  /// Its first axis is a window's steps, or a stack's frames.
+  bool has_steps = false;
+};
+
+/// Where a layer's input comes from.
+struct Link {
+  enum class From : std::uint8_t { row, part, layer };
+
+  From from;
+  std::size_t index;
+  Shape shape;
+  /// It is a convolution's or a pooling's, which is flattened channel by channel, as PyTorch would.
+  bool is_map = false;
+
+  bool operator==(const Link&) const = default;
+};
+
+/// Named and shaped as in PyTorch.
+struct ParameterPlan {
+  enum class Start : std::uint8_t { constant, uniform, normal };
+
+  std::string name;
+  Shape shape;
+  Start start;
+  /// The constant, or the bound.
+  double size = 0;
+  /// A statistic, which no optimizer changes.
+  bool is_buffer = false;
+};
+
+/// A residual block becomes its layers, any projection, and a last layer that sums its two links.
 struct LayerPlan {
   std::string name;
+  /// With a size for each axis, and every default filled in.
   Layer options;
-  std::size_t inputs;
-  std::size_t outputs;
+  std::vector<Link> links{};
+  /// The links, joined and viewed as the layer needs them.
+  Shape input_shape{};
+  /// Whether each link is flattened before they are joined.
+  bool flattens = false;
+  Shape shape{};
+  bool is_map = false;
+  std::vector<ParameterPlan> arrays{};
+  std::shared_ptr<const LayerCode> code{};
+  bool trains = true;
 
-  [[nodiscard]] Shape weight_shape() const;
+  [[nodiscard]] std::size_t inputs() const { return elements_in(input_shape); }
+  [[nodiscard]] std::size_t outputs() const { return elements_in(shape); }
   [[nodiscard]] std::size_t parameters() const;
   [[nodiscard]] Activation activation() const;
 };
 
 struct NetPlan {
-  /// Never empty.
+  NetInput input;
+  /// Never empty. Each comes after those that it reads.
   std::vector<LayerPlan> layers;
+  /// The layers whose outputs make a row of the net's, one after another. The first is the last layer.
+  std::vector<std::size_t> shown;
 
-  [[nodiscard]] std::size_t inputs() const { return layers.front().inputs; }
-  [[nodiscard]] std::size_t outputs() const { return layers.back().outputs; }
+  [[nodiscard]] std::size_t inputs() const { return elements_in(input.shape); }
+  [[nodiscard]] std::size_t outputs() const;
   [[nodiscard]] std::size_t parameters() const;
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  /// Adds a layer to `shown`, and returns where its outputs begin. Throws OptionError on `key` if there is none.
+  std::size_t show(const std::string& name, const std::string& key);
+  [[nodiscard]] const LayerPlan& named(const std::string& name, const std::string& key) const;
+  /// For each layer, whether a pattern names it or its block. Throws OptionError on `key` for one that names none.
+  [[nodiscard]] std::vector<bool> matching(const std::vector<std::string>& patterns, const std::string& key) const;
 };
 
-/// Throws OptionError, with a key under `net`, for layers that do not fit together.
-[[nodiscard]] NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs);
+/// Throws OptionError, with a key under `net`, for layers that do not fit together. With `head: none`, an `outputs` of
+/// 0 allows any number.
+[[nodiscard]] NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t outputs,
+                               const LayerTable& custom = {});
+
+/// For rows of plain numbers.
+[[nodiscard]] inline NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
+  return plan_net(options, NetInput{{inputs}}, outputs);
+}
 
 /// PyTorch's default distributions. A layer's values depend on its name, not on the layers around it.
 [[nodiscard]] NamedArrays initial_weights(const NetPlan& plan, const Random& random);

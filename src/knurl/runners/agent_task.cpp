@@ -7,10 +7,11 @@
 
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
+#include "knurl/core/cadence.hpp"
 #include "knurl/envs/info_log.hpp"
 #include "knurl/runners/copies.hpp"
 #include "knurl/runners/describe.hpp"
-#include "knurl/runners/task.hpp"
+#include "knurl/runners/tasks.hpp"
 
 namespace knurl {
 namespace {
@@ -18,25 +19,20 @@ namespace {
 /// An evaluation must end even where episodes need not.
 constexpr std::int64_t endless_episode_cut = 10'000;
 
-AgentRecipe recipe_of(const Experiment& experiment, Purpose purpose) {
-  return {.seed = experiment.seed,
-          .agent = experiment.agent,
-          // A run can be scored on a machine that could not hold its replay.
-          .memory = purpose == Purpose::training ? experiment.memory : UniformMemory{.capacity = 1},
-          .exploration = experiment.exploration,
-          .net = experiment.net,
-          .loss = experiment.loss,
-          .optimizer = experiment.optimizer,
-          .batch_size = experiment.train.batch_size,
-          .run = experiment.run};
-}
-
 /// Errors name `eval.env` where that is what was written.
 std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::function<bool()>& should_stop) try {
   return make_env(evaluation_env(experiment), should_stop);
 } catch (const OptionError& error) {
   if (experiment.eval.env == EnvOptions()) throw;
   throw OptionError("eval." + error.key(), error.problem());
+}
+
+std::vector<std::string> warnings_for(const Experiment& experiment) {
+  const AgentOptions& agent = experiment.agent;
+  if (times_due(agent.learn_every_steps, agent.warmup_steps, experiment.train.steps) > 0) return {};
+  return {fmt::format(
+      "warning: train.steps ({}) ends before the first update, with agent.warmup_steps {} and learn_every_steps {}",
+      experiment.train.steps, agent.warmup_steps, agent.learn_every_steps)};
 }
 
 /// All that is decided before anything large is made.
@@ -49,7 +45,6 @@ struct Preparation {
 };
 
 Preparation prepare(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop) {
-  validate(experiment);
   const bool trains = purpose == Purpose::training;
   std::optional<EnvSpec> other;
   if (trains && experiment.eval.env != EnvOptions()) other = make_trial_env(experiment, should_stop)->spec();
@@ -69,10 +64,17 @@ Preparation prepare(const Experiment& experiment, Purpose purpose, const std::fu
   }
   Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
   spaces.has_masks = spec.has_masks || trial.has_masks;
+  const EstimatorSpec net = plan_agent(spaces, agent_recipe(experiment, purpose), copies.bytes);
   TaskPlan plan{
       .title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
-      .net = plan_agent(spaces, recipe_of(experiment, purpose), copies.bytes),
-      .signature = spec.signature()};
+      .net = net.net,
+      .signature = spec.signature(),
+      .backend = choose_backend(experiment.run.backend, net),
+      .steps = experiment.train.steps,
+      .stride = experiment.env.copies,
+      .evaluate_every = experiment.eval.every_steps,
+      .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
+      .notes = warnings_for(experiment)};
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 
@@ -93,10 +95,10 @@ NamedArrays statistics_of(EnvDriver& env) {
 class AgentTask final : public Task {
  public:
   AgentTask(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop)
-      : episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
+      : seed_(experiment.seed), episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
     auto [env, copies, spaces, plan] = prepare(experiment, purpose, should_stop);
     plan_ = std::move(plan);
-    agent_ = make_agent(spaces, recipe_of(experiment, purpose));
+    agent_ = make_agent(spaces, agent_recipe(experiment, purpose));
     if (purpose == Purpose::evaluation) {
       trial_ = open_trial(experiment, std::move(env), copies.evaluation, spaces.has_masks);
       return;
@@ -143,7 +145,7 @@ class AgentTask final : public Task {
                                                 const std::function<bool()>& should_stop) override {
     if (env_) trial_->persist_statistics(Archive::restoring_from(statistics_of(*env_)));
     try {
-      return knurl::score(*agent_, *trial_, episodes_, random, should_stop);
+      return score(*agent_, *trial_, episodes_, random, should_stop);
     } catch (const EnvFailure& error) {
       throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
     } catch (const Error& error) {
@@ -151,7 +153,10 @@ class AgentTask final : public Task {
     }
   }
 
-  [[nodiscard]] double score(const Metrics& evaluation) const override { return evaluation.at("mean_return"); }
+  [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {
+    const std::optional<Metrics> metrics = evaluate(Random(seed_, "final evaluation"), should_stop);
+    return metrics ? std::optional(Evaluation{.metrics = *metrics}) : std::nullopt;
+  }
 
   [[nodiscard]] NamedArrays weights() override {
     NamedArrays arrays = agent_->weights();
@@ -183,6 +188,7 @@ class AgentTask final : public Task {
   std::unique_ptr<Agent> agent_;
   std::unique_ptr<EnvDriver> env_;
   std::unique_ptr<EnvDriver> trial_;
+  std::int64_t seed_;
   std::size_t episodes_;
   std::vector<std::int32_t> actions_;
 
@@ -195,10 +201,28 @@ class AgentTask final : public Task {
 
 }  // namespace
 
-TaskPlan plan_task(const Experiment& experiment) { return prepare(experiment, Purpose::training, {}).plan; }
+AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose) {
+  AgentRecipe recipe{.seed = experiment.seed,
+                     .agent = experiment.agent,
+                     // A run can be scored on a machine that could not hold its replay.
+                     .memory = purpose == Purpose::training ? experiment.memory : UniformMemory{.capacity = 1},
+                     .exploration = experiment.exploration,
+                     .net = experiment.net,
+                     .loss = experiment.loss,
+                     .optimizer = experiment.optimizer,
+                     .batch_size = experiment.train.batch_size,
+                     .run = experiment.run,
+                     .custom_layers = experiment.extensions.layers};
+  // The runner loads these.
+  recipe.net.init_from.clear();
+  recipe.net.exclude.clear();
+  return recipe;
+}
 
-std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose,
-                                const std::function<bool()>& should_stop) {
+TaskPlan plan_agent_task(const Experiment& experiment) { return prepare(experiment, Purpose::training, {}).plan; }
+
+std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
+                                      const std::function<bool()>& should_stop) {
   return std::make_unique<AgentTask>(experiment, purpose, should_stop);
 }
 

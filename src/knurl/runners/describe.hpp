@@ -8,6 +8,12 @@ namespace knurl {
 
 [[nodiscard]] Section describe(Experiment& experiment);
 
+/// Fills in the epochs of a supervised task that was given no steps.
+[[nodiscard]] Experiment with_defaults(Experiment experiment);
+
+/// For a run with no evaluations. Throws OptionError, naming the `cause`, if `train` would stop on one.
+void require_no_goal(const TrainOptions& train, const std::string& cause);
+
 /// `env`, with the changes in `eval.env`.
 [[nodiscard]] EnvOptions evaluation_env(const Experiment& experiment);
 

@@ -1,4 +1,4 @@
-// A whole config, as a struct. docs/config.md describes each field.
+// A whole config, as a struct. docs/reference.md describes each field.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,10 @@
 
 #include "knurl/agents/agent.hpp"
 #include "knurl/envs/options.hpp"
+#include "knurl/supervised/extensions.hpp"
+#include "knurl/supervised/options.hpp"
 
 namespace knurl {
-
-enum class TaskType : std::uint8_t { agent };
 
 struct TrainOptions {
   std::int64_t steps = 100'000;
@@ -21,6 +21,10 @@ struct TrainOptions {
   std::int64_t checkpoint_every_steps = 0;
   double checkpoint_every_seconds = 60;
   std::int64_t summary_every_steps = 1000;
+  /// When set, it takes the place of `steps`.
+  std::optional<double> epochs{};
+  std::optional<std::int64_t> patience{};
+  double min_improvement = 0;
 };
 
 struct EvalOptions {
@@ -30,8 +34,14 @@ struct EvalOptions {
   std::optional<std::int64_t> copies{};
   /// Only what differs from training's. Its `copies`, `wrappers` and `log_info` are not used.
   EnvOptions env{};
+  /// When set, it takes the place of `every_steps`.
+  std::optional<double> every_epochs{};
+  std::string best_by{};
+  std::optional<std::int64_t> max_batches{};
 };
 
+/// Some defaults follow from `task`, so give that in the initializer: `Experiment{.task = TaskType::classifier}`.
+/// A supervised task's `train.steps` and `eval.every_steps` start at -1, which means 10 epochs, and each epoch.
 struct Experiment {
   std::int64_t version = 1;
   TaskType task = TaskType::agent;
@@ -42,11 +52,22 @@ struct Experiment {
   MemoryOptions memory{};
   ExplorationOptions exploration{};
   NetOptions net{};
-  LossOptions loss{};
+  LossOptions loss = usual_loss(task);
   OptimizerOptions optimizer{};
-  TrainOptions train{};
-  EvalOptions eval{};
-  RunOptions run{};
+  TrainOptions train = usual_train(task);
+  EvalOptions eval = usual_eval(task);
+  RunOptions run = usual_run(task);
+  DataOptions data{};
+  std::vector<MetricOptions> metrics{};
+  std::vector<ObjectiveOptions> objectives{};
+  /// No part of a config, which only names them.
+  Extensions extensions{};
+
+ private:
+  static LossOptions usual_loss(TaskType task);
+  static TrainOptions usual_train(TaskType task);
+  static EvalOptions usual_eval(TaskType task);
+  static RunOptions usual_run(TaskType task);
 };
 
 /// Reads a YAML or JSON config and applies `KEY=VALUE` overrides. Throws InputError, naming the file and line.

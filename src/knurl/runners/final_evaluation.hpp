@@ -1,14 +1,13 @@
 // Internal. Scoring a checkpoint, at the end of training and in `knurl eval`.
 #pragma once
 
-#include "knurl/runners/run.hpp"
+#include "knurl/runners/run_folder.hpp"
 
 namespace knurl {
 
-/// Its episodes are not those that chose the best checkpoint. Returns nothing if `should_stop` says so first.
-[[nodiscard]] std::optional<Evaluation> final_evaluation(const std::filesystem::path& run,
-                                                         std::optional<Checkpoint> checkpoint,
-                                                         const Experiment& experiment,
-                                                         const std::function<bool()>& should_stop);
+/// On other episodes or rows than those that chose the best checkpoint. It makes a task unless it is given one. Returns
+/// nothing if the setting's watcher says to stop first.
+[[nodiscard]] std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment,
+                                                         TaskSetting setting, std::unique_ptr<Task> task = {});
 
 }  // namespace knurl

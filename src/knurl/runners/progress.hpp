@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "knurl/runners/run.hpp"
+#include "knurl/supervised/recipe.hpp"
 
 namespace knurl {
 
@@ -19,7 +20,8 @@ using Clock = std::chrono::steady_clock;
 
 class Progress {
  public:
-  Progress(Verbosity verbosity, std::int64_t budget);
+  /// `headline` is the metric of training that it shows.
+  Progress(Verbosity verbosity, std::int64_t budget, std::string headline);
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -29,6 +31,8 @@ class Progress {
   void stepped(std::int64_t step, Clock::time_point now);
   /// `score` is there if this step was evaluated.
   void summarised(std::int64_t step, const Metrics& metrics, std::optional<double> score);
+  /// `total` is 0 where it is not known.
+  void downloaded(double bytes, double total);
 
  private:
   struct Bar;
@@ -40,8 +44,13 @@ class Progress {
   std::unique_ptr<Bar> bar_;
   Clock::time_point began_ = Clock::now();
   Clock::time_point shown_ = began_;
-  std::optional<double> return_;
+  std::string headline_;
+  std::optional<double> headline_value_;
   std::optional<double> score_;
+  double last_total_ = 0;
 };
+
+[[nodiscard]] supervised::Watcher make_watcher(
+    Verbosity verbosity, std::function<bool()> should_stop = [] { return false; });
 
 }  // namespace knurl

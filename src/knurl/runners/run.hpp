@@ -1,9 +1,11 @@
-// Training an experiment into a run folder, and scoring a run.
+// Training an experiment into a run folder, scoring a run, and predicting with one.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +27,26 @@ struct TrainRequest {
   std::function<bool()> should_stop = [] { return false; };
 };
 
-enum class Status : std::uint8_t { finished, reached_goal, interrupted };
+enum class Status : std::uint8_t { finished, reached_goal, interrupted, stopped_early };
+
+/// A row for each true class, and a column for each predicted one. With several labels, a row for each: its true
+/// negatives, false positives, false negatives and true positives.
+using ConfusionMatrix = std::vector<std::vector<std::int64_t>>;
+
+struct SplitScores {
+  Metrics metrics{};
+  /// Empty unless it is among the config's metrics.
+  ConfusionMatrix confusion_matrix{};
+};
+
+/// What a supervised task's evaluation has besides its `metrics`.
+struct SupervisedScores {
+  /// The one that those are for.
+  DataSplit split = DataSplit::test;
+  std::map<DataSplit, SplitScores> splits{};
+  /// The classes, in order.
+  std::vector<std::string> labels{};
+};
 
 /// What `result.json` holds.
 struct Result {
@@ -38,8 +59,9 @@ struct Result {
   std::int64_t updates = 0;
   std::int64_t parameters = 0;
   double train_seconds = 0;
-  /// The final evaluation: new episodes from the best checkpoint. Empty if interrupted.
+  /// The final evaluation of the best checkpoint: on new episodes, or the test split. Empty if interrupted.
   Metrics metrics{};
+  std::optional<SupervisedScores> supervised{};
 };
 
 /// Throws InputError before it writes anything, or Error for a failure while running.
@@ -55,6 +77,11 @@ struct EvalRequest {
   /// By default, the run's `eval.episodes` and `seed`, which repeat its final evaluation.
   std::optional<std::int64_t> episodes{};
   std::optional<std::int64_t> seed{};
+  /// By default the test split, or else validation, or else training's.
+  std::optional<DataSplit> split{};
+  /// Those that the run was trained with.
+  Extensions extensions{};
+  Verbosity verbosity = Verbosity::quiet;
 };
 
 struct Evaluation {
@@ -62,9 +89,31 @@ struct Evaluation {
   /// The step at which it was saved.
   std::int64_t step = 0;
   Metrics metrics{};
+  std::optional<SupervisedScores> supervised{};
 };
 
 [[nodiscard]] Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request = {});
+
+struct PredictRequest {
+  /// A file, folder or glob; or else `rows`.
+  std::filesystem::path input{};
+  std::shared_ptr<const DataSet> rows{};
+  /// Columns, groups of them, or layers. By default, every column.
+  std::vector<std::string> outputs{};
+  /// As in an EvalRequest.
+  std::vector<std::string> overrides{};
+  std::optional<Checkpoint> checkpoint{};
+  Extensions extensions{};
+  Verbosity verbosity = Verbosity::quiet;
+};
+
+/// What `knurl predict` writes. A value is a number, or a label's text, or empty text where there is none.
+struct Predictions {
+  std::vector<std::string> columns{};
+  std::vector<std::vector<Setting>> rows{};
+};
+
+[[nodiscard]] Predictions predict(const std::filesystem::path& run, const PredictRequest& request);
 
 /// One line of JSON, as `--json` prints it.
 [[nodiscard]] std::string to_json(const Result& result);

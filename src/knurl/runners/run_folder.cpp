@@ -10,7 +10,6 @@
 
 #include "knurl/core/files.hpp"
 #include "knurl/runners/json.hpp"
-#include "knurl/runners/safetensors.hpp"
 
 namespace knurl {
 namespace {
@@ -45,9 +44,13 @@ bool holds_a_run(const fs::path& folder) {
          exists(state_file(folder, Checkpoint::last));
 }
 
+Checkpoint default_checkpoint(const fs::path& run) {
+  return exists(state_file(run, Checkpoint::best)) ? Checkpoint::best : Checkpoint::last;
+}
+
 bool may_change_on_resume(const std::string& key) {
   const std::string dotted = key + ".";
-  return dotted.starts_with("eval.") || dotted.starts_with("run.") || key == "train.steps" ||
+  return dotted.starts_with("eval.") || dotted.starts_with("run.") || key == "train.steps" || key == "train.epochs" ||
          key.starts_with("train.checkpoint_every_") || key == "train.summary_every_steps";
 }
 
@@ -58,6 +61,14 @@ RunFolder::RunFolder(fs::path path, const Experiment& experiment, bool restart) 
   std::error_code failure;
   fs::create_directories(path_, failure);
   if (failure) throw InputError(fmt::format("'{}': cannot make the run folder: {}", path_.string(), failure.message()));
+  // Clearing the folder would destroy the weights that the run's config starts from.
+  const fs::path origin = experiment.net.init_from;
+  if (!origin.empty() &&
+      (equivalent(origin, path_, failure) || std::ranges::any_of(files_of(path_), [&](const fs::path& file) {
+         return equivalent(origin, file, failure) || equivalent(origin, file.parent_path(), failure);
+       }))) {
+    throw OptionError("net.init_from", "is in the run's own folder; choose another --out");
+  }
   lock();
   clear(restart);
   replace_file(config_file(path_), {config_heading, "\n", to_yaml(experiment)});
@@ -101,7 +112,7 @@ void RunFolder::append_metrics(std::int64_t step, const Metrics& metrics) {
 void RunFolder::save(Checkpoint checkpoint, Task& task) const {
   const NamedArrays weights = task.weights();
   fs::create_directories(checkpoint_folder(path_, checkpoint));
-  write_safetensors(model_file(path_, checkpoint), weights);
+  write_model(model_file(path_, checkpoint), weights, task.plan().encoding);
   const Json state{{"format_version", format_version}, {"step", task.steps()}, {"signature", task.plan().signature}};
   replace_file(state_file(path_, checkpoint), {dump(state, 2), "\n"});
 }
@@ -116,28 +127,33 @@ fs::path config_of_run(const fs::path& run) {
       fmt::format("{} is no run folder: it {}", run.string(), exists(run) ? "holds no config.yaml" : "does not exist"));
 }
 
-Checkpoint default_checkpoint(const fs::path& run) {
-  return exists(state_file(run, Checkpoint::best)) ? Checkpoint::best : Checkpoint::last;
-}
-
-std::int64_t load_checkpoint(const fs::path& run, Checkpoint checkpoint, Task& task) {
+SavedModel::SavedModel(const fs::path& run, std::optional<Checkpoint> wanted)
+    : checkpoint(wanted.value_or(default_checkpoint(run))), run_(run) {
   const fs::path state_path = state_file(run, checkpoint);
   if (!exists(state_path)) throw InputError(fmt::format("{} has no {} checkpoint", run.string(), name_of(checkpoint)));
   const std::string text = read_file(state_path, 1 << 20);
-  const std::int64_t step = naming_file(state_path, [&] {
+  naming_file(state_path, [&] {
     const auto state = ParsedJson::parse(text);
     if (const auto version = state.at("format_version").get<std::int64_t>(); version != format_version) {
       throw InputError(
           fmt::format("its format version is {}, and this Knurl reads {}; use a newer Knurl", version, format_version));
     }
-    if (const auto signature = state.at("signature").get<std::string>(); signature != task.plan().signature) {
-      throw InputError(fmt::format("it was trained on {}; this environment has {}", signature, task.plan().signature));
-    }
-    return state.at("step").get<std::int64_t>();
+    signature_ = state.at("signature").get<std::string>();
+    step = state.at("step").get<std::int64_t>();
   });
-  const NamedArrays weights = read_safetensors(model_file(run, checkpoint));
-  naming_file(model_file(run, checkpoint), [&] { task.set_weights(weights); });
-  return step;
+  model = read_model(model_file(run, checkpoint));
+}
+
+supervised::Encoding SavedModel::encoding() const {
+  return naming_file(model_file(run_, checkpoint), [&] { return supervised::encoding_from(model.encoding); });
+}
+
+void SavedModel::give_weights(const std::string& signature, const std::function<void(const NamedArrays&)>& take) const {
+  if (signature != signature_) {
+    throw InputError(fmt::format("{}: it was trained on {}; this {} has {}", state_file(run_, checkpoint).string(),
+                                 signature_, model.encoding.empty() ? "environment" : "config", signature));
+  }
+  naming_file(model_file(run_, checkpoint), [&] { take(model.arrays); });
 }
 
 fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides) {

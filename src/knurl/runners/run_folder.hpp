@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "knurl/runners/model_file.hpp"
 #include "knurl/runners/run.hpp"
 #include "knurl/runners/task.hpp"
 
@@ -44,11 +45,25 @@ class RunFolder {
 /// Throws InputError if `run` is no run folder.
 [[nodiscard]] std::filesystem::path config_of_run(const std::filesystem::path& run);
 
-/// `best`, or `last` where nothing was evaluated.
-[[nodiscard]] Checkpoint default_checkpoint(const std::filesystem::path& run);
+/// One of a run's checkpoints, read whole.
+class SavedModel {
+ public:
+  /// By default `best`, or `last` where nothing was evaluated.
+  SavedModel(const std::filesystem::path& run, std::optional<Checkpoint> wanted);
 
-/// Gives the task a checkpoint's weights, and returns the step at which they were saved.
-std::int64_t load_checkpoint(const std::filesystem::path& run, Checkpoint checkpoint, Task& task);
+  /// A supervised model's.
+  [[nodiscard]] supervised::Encoding encoding() const;
+  /// Throws InputError unless it was trained with that signature, and `take` accepts its weights.
+  void give_weights(const std::string& signature, const std::function<void(const NamedArrays&)>& take) const;
+
+  Checkpoint checkpoint;
+  std::int64_t step = 0;
+  ModelFile model;
+
+ private:
+  std::filesystem::path run_;
+  std::string signature_;
+};
 
 /// `runs/NAME`, after the config and those overrides that make it a different run.
 [[nodiscard]] std::filesystem::path default_run_folder(const std::filesystem::path& config,

@@ -11,6 +11,7 @@
 #include "knurl/core/files.hpp"
 #include "knurl/core/option.hpp"
 #include "knurl/runners/json.hpp"
+#include "knurl/runners/model_file.hpp"
 
 namespace knurl {
 namespace {
@@ -18,7 +19,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
 constexpr std::size_t length_bytes = sizeof(std::uint64_t);
-constexpr std::uint64_t longest_header = 16 << 20;
+constexpr std::uint64_t longest_header = 100'000'000;  // The format's own limit.
+constexpr const char* encoding_key = "knurl.data";
 /// In the order of DType.
 constexpr std::array<std::string_view, 5> type_codes{"F32", "U8", "I32", "I64", "F64"};
 
@@ -36,7 +38,7 @@ Array read_array(const ParsedJson& entry, std::string_view data) {
   return {ArrayView(data.data() + begin, (end - begin) / size_of(type), type), entry.at("shape").get<Shape>()};
 }
 
-NamedArrays parse(std::string_view bytes) {
+ModelFile parse(std::string_view bytes) {
   std::uint64_t length = 0;
   if (bytes.size() < length_bytes) throw InputError("it is too short");
   std::memcpy(&length, bytes.data(), length_bytes);
@@ -46,10 +48,14 @@ NamedArrays parse(std::string_view bytes) {
   const auto header = ParsedJson::parse(bytes.substr(length_bytes, length));
   const std::string_view data = bytes.substr(length_bytes + length);
 
-  NamedArrays arrays;
+  ModelFile model;
+  NamedArrays& arrays = model.arrays;
   std::size_t used = 0;
   for (const auto& [name, entry] : header.get_ref<const ParsedJson::object_t&>()) {
-    if (name == "__metadata__") continue;
+    if (name == "__metadata__") {
+      if (entry.contains(encoding_key)) model.encoding = entry[encoding_key];
+      continue;
+    }
     try {
       used += (arrays[name] = read_array(entry, data)).view().bytes().size();
     } catch (const InputError& error) {
@@ -58,13 +64,14 @@ NamedArrays parse(std::string_view bytes) {
     if (used > data.size()) throw InputError("its arrays overlap");
   }
   if (used != data.size()) throw InputError(fmt::format("its arrays cover {} of its {} bytes", used, data.size()));
-  return arrays;
+  return model;
 }
 
 }  // namespace
 
-void write_safetensors(const std::filesystem::path& file, const NamedArrays& arrays) {
+void write_model(const std::filesystem::path& file, const NamedArrays& arrays, const std::string& encoding) {
   Json header = Json::object();
+  if (!encoding.empty()) header["__metadata__"][encoding_key] = encoding;
   std::string data;
   for (const auto& [name, array] : arrays) {
     const std::span<const std::byte> bytes = array.view().bytes();
@@ -76,12 +83,17 @@ void write_safetensors(const std::filesystem::path& file, const NamedArrays& arr
   std::string text = dump(header);
   text.append(-text.size() % length_bytes, ' ');  // So that the data is aligned when the file is mapped.
   const std::uint64_t length = text.size();
+  if (length > longest_header) throw Error(file.string() + ": its names and vocabularies are past the limit of 100 MB");
   replace_file(file, {{reinterpret_cast<const char*>(&length), length_bytes}, text, data});
 }
 
-NamedArrays read_safetensors(const std::filesystem::path& file) {
+ModelFile read_model(const std::filesystem::path& file) {
   const std::string bytes = read_file(file, std::numeric_limits<std::size_t>::max());
   return naming_file(file, [&] { return parse(bytes); });
 }
+
+void write_safetensors(const std::filesystem::path& file, const NamedArrays& arrays) { write_model(file, arrays, ""); }
+
+NamedArrays read_safetensors(const std::filesystem::path& file) { return read_model(file).arrays; }
 
 }  // namespace knurl

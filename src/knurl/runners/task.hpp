@@ -8,8 +8,10 @@
 #include <string>
 
 #include "knurl/core/random.hpp"
-#include "knurl/nets/plan.hpp"
-#include "knurl/runners/experiment.hpp"
+#include "knurl/nets/backends.hpp"
+#include "knurl/runners/run.hpp"
+#include "knurl/supervised/data/encoding.hpp"
+#include "knurl/supervised/recipe.hpp"
 
 namespace knurl {
 
@@ -20,6 +22,19 @@ struct TaskPlan {
   NetPlan net;
   /// The inputs and outputs, in words. Weights only serve a task with the same.
   std::string signature;
+  BackendChoice backend;
+  /// The budget, and what each `advance` adds.
+  std::int64_t steps = 0;
+  std::int64_t stride = 1;
+  /// Steps between evaluations; 0 for none.
+  std::int64_t evaluate_every = 0;
+  /// The metric that chooses the best checkpoint and meets `stop_at`.
+  std::string best_by{};
+  bool lower_is_better = false;
+  /// What a supervised model learned of its data, for its checkpoints.
+  std::string encoding{};
+  /// For the log.
+  std::vector<std::string> notes{};
 };
 
 class Task {
@@ -38,8 +53,8 @@ class Task {
   /// Has no effect on training. Returns nothing if `should_stop` says so first.
   [[nodiscard]] virtual std::optional<Metrics> evaluate(const Random& random,
                                                         const std::function<bool()>& should_stop) = 0;
-  /// The number in an evaluation that chooses the best checkpoint and meets `stop_at`. Higher is better.
-  [[nodiscard]] virtual double score(const Metrics& evaluation) const = 0;
+  /// The same, on what did not choose the best checkpoint. It fills in the scores alone.
+  [[nodiscard]] virtual std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) = 0;
 
   [[nodiscard]] virtual NamedArrays weights() = 0;
   virtual void set_weights(const NamedArrays& weights) = 0;
@@ -49,12 +64,19 @@ class Task {
 
 enum class Purpose : std::uint8_t { training, evaluation };
 
-/// Makes every check that `make_task` makes for training. Throws OptionError.
-[[nodiscard]] TaskPlan plan_task(const Experiment& experiment);
+struct TaskSetting {
+  supervised::Watcher watcher{};
+  /// A supervised task that is made for evaluation takes its checkpoint's encoding, and scores one split.
+  std::optional<supervised::Encoding> encoding{};
+  std::optional<DataSplit> split{};
+};
+
+/// Makes every check that `make_task` makes for training. Throws InputError.
+[[nodiscard]] TaskPlan plan_task(const Experiment& experiment, const TaskSetting& setting = {});
 
 /// A task made for evaluation cannot `advance` or `persist`. One made for training cannot `evaluate` if
-/// `eval.every_steps` is 0.
+/// its `evaluate_every` is 0.
 [[nodiscard]] std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose,
-                                              const std::function<bool()>& should_stop = {});
+                                              const TaskSetting& setting = {});
 
 }  // namespace knurl

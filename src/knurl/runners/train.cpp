@@ -1,19 +1,23 @@
 // The one training loop.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <limits>
 
 #include "knurl/core/cadence.hpp"
 #include "knurl/envs/driver.hpp"
-#include "knurl/nets/backends.hpp"
 #include "knurl/nets/describe.hpp"
+#include "knurl/runners/describe.hpp"
 #include "knurl/runners/final_evaluation.hpp"
 #include "knurl/runners/progress.hpp"
 #include "knurl/runners/run.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/supervised/describe.hpp"
 
 namespace knurl {
 namespace {
+
+constexpr double worst = -std::numeric_limits<double>::infinity();
 
 class Trainer {
  public:
@@ -22,7 +26,8 @@ class Trainer {
         request_(request),
         task_(task),
         folder_(folder),
-        progress_(request.verbosity, experiment.train.steps) {}
+        plan_(task.plan()),
+        progress_(request.verbosity, plan_.steps, experiment.task == TaskType::agent ? "return" : "loss") {}
 
   Status run() {
     introduce();
@@ -47,7 +52,7 @@ class Trainer {
 
  private:
   [[nodiscard]] Error failure_after(std::int64_t from, const std::exception& cause) const {
-    return Error{fmt::format("at step {}: {}", from + experiment_.env.copies, cause.what())};
+    return Error{fmt::format("at step {}: {}", from + plan_.stride, cause.what())};
   }
 
   /// The weights are sound, as the agent has seen nothing of the step that failed.
@@ -59,16 +64,10 @@ class Trainer {
   }
 
   void introduce() const {
-    const TaskPlan& plan = task_.plan();
     progress_.note(
-        fmt::format("Training {}, {} parameters, in {}", plan.title, plan.net.parameters(), request_.out.string()));
-    progress_.note("Back end: " + choose_backend(experiment_.run).account);
-    const AgentOptions& agent = experiment_.agent;
-    if (times_due(agent.learn_every_steps, agent.warmup_steps, experiment_.train.steps) == 0) {
-      progress_.note(fmt::format(
-          "warning: train.steps ({}) ends before the first update, with agent.warmup_steps {} and learn_every_steps {}",
-          experiment_.train.steps, agent.warmup_steps, agent.learn_every_steps));
-    }
+        fmt::format("Training {}, {} parameters, in {}", plan_.title, plan_.net.parameters(), request_.out.string()));
+    progress_.note("Back end: " + plan_.backend.account);
+    for (const std::string& note : plan_.notes) progress_.note(note);
   }
 
   /// Does what came due after step `from`, and says how the run ends, if it does.
@@ -78,7 +77,7 @@ class Trainer {
     const auto due = [&](std::int64_t period) { return times_due(period, from, step) > 0; };
 
     std::optional<Status> end;
-    const bool finished = step >= train.steps;
+    const bool finished = step >= plan_.steps;
     if (finished) {
       end = Status::finished;
       folder_.save(Checkpoint::last, task_);  // First, in case the evaluation fails.
@@ -86,14 +85,15 @@ class Trainer {
 
     std::optional<Metrics> evaluation;
     std::optional<double> score;
-    if (due(experiment_.eval.every_steps) || (end && experiment_.eval.every_steps > 0)) {
+    if (due(plan_.evaluate_every) || (end && plan_.evaluate_every > 0)) {
       const Random random = Random(experiment_.seed, "evaluation").branch(static_cast<std::uint64_t>(step));
       evaluation = task_.evaluate(random, request_.should_stop);
     }
     if (evaluation) {
-      score = task_.score(*evaluation);
-      keep_if_best(*score);
-      if (train.stop_at && *score >= *train.stop_at) end = Status::reached_goal;
+      score = evaluation->at(plan_.best_by);
+      keep_if_best(merit_of(*score));
+      if (!end && train.patience && evaluations_in_vain_ >= *train.patience) end = Status::stopped_early;
+      if (train.stop_at && merit_of(*score) >= merit_of(*train.stop_at)) end = Status::reached_goal;
     }
     if (request_.should_stop()) end = Status::interrupted;
 
@@ -110,10 +110,20 @@ class Trainer {
     return end;
   }
 
+  /// Higher is better. A metric that is not defined is the worst.
+  [[nodiscard]] double merit_of(double score) const {
+    return std::isnan(score) ? worst : plan_.lower_is_better ? -score : score;
+  }
+
   /// On a tie the later weights win, as they have seen more.
-  void keep_if_best(double score) {
-    if (score < best_score_) return;
-    best_score_ = score;
+  void keep_if_best(double merit) {
+    ++evaluations_in_vain_;
+    if (merit > merit_to_beat_ + experiment_.train.min_improvement) {
+      merit_to_beat_ = merit;
+      evaluations_in_vain_ = 0;
+    }
+    if (merit < best_merit_) return;
+    best_merit_ = merit;
     folder_.save(Checkpoint::best, task_);
   }
 
@@ -128,23 +138,28 @@ class Trainer {
   const TrainRequest& request_;
   Task& task_;
   RunFolder& folder_;
+  const TaskPlan& plan_;
   Progress progress_;
-  double best_score_ = -std::numeric_limits<double>::infinity();
+  double best_merit_ = worst;
+  double merit_to_beat_ = worst;
+  std::int64_t evaluations_in_vain_ = 0;
   Clock::time_point saved_ = Clock::now();
 };
 
 }  // namespace
 
-Result train(const Experiment& experiment, const TrainRequest& request) {
-  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, request.should_stop);
+Result train(const Experiment& given, const TrainRequest& request) {
+  const Experiment experiment = with_defaults(given);
+  const TaskSetting setting{make_watcher(request.verbosity, request.should_stop)};
+  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, setting);
   RunFolder folder(request.out, experiment, request.restart);
 
   const Clock::time_point began = Clock::now();
   const Status status = Trainer(experiment, request, *task, folder).run();
-  Result result{.task = "agent",
+  Result result{.task = std::string(name_of(experiment.task)),
                 .status = status,
                 .run_dir = absolute(request.out).lexically_normal(),
-                .backend = std::string(name_of(choose_backend(experiment.run).backend)),
+                .backend = std::string(name_of(task->plan().backend.backend)),
                 .device = "cpu",
                 .steps = task->steps(),
                 .updates = task->updates(),
@@ -152,9 +167,11 @@ Result train(const Experiment& experiment, const TrainRequest& request) {
                 .train_seconds = seconds_between(began, Clock::now())};
 
   if (status != Status::interrupted) {
-    task.reset();  // A simulator may allow only one instance.
-    const auto last_word = final_evaluation(request.out, std::nullopt, experiment, request.should_stop);
-    if (last_word) result.metrics = last_word->metrics;
+    // A simulator may allow only one instance, but data need not be read again.
+    if (experiment.task == TaskType::agent) task.reset();
+    const auto last_word =
+        final_evaluation(SavedModel(request.out, std::nullopt), experiment, setting, std::move(task));
+    if (last_word) std::tie(result.metrics, result.supervised) = std::tie(last_word->metrics, last_word->supervised);
     if (!last_word) result.status = Status::interrupted;
   }
   folder.write_result(result);

@@ -17,7 +17,8 @@ bool is(const Wrapper& wrapper) {
 
 }  // namespace
 
-Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list) {
+Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list)
+    : stacks_frames_(std::ranges::any_of(list, is<StackFrames>)) {
   const Space& action = spec.action.space();
   if (action.kind == Space::Kind::discrete) {
     actions_ = ActionList(spec.action, 0);

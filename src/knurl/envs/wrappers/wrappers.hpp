@@ -18,6 +18,7 @@ class Wrappers {
   /// What the agent sees.
   [[nodiscard]] const Frame& observation() const { return observation_; }
   [[nodiscard]] bool changes_observations() const { return !stages_.empty(); }
+  [[nodiscard]] bool stacks_frames() const { return stacks_frames_; }
   [[nodiscard]] const ActionList& actions() const { return actions_; }
   /// The environment's steps for each action.
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
@@ -48,6 +49,7 @@ class Wrappers {
   std::vector<std::variant<ScaleRewards, ClipRewards>> rewards_;
   ActionList actions_;
   std::int64_t repeats_ = 1;
+  bool stacks_frames_ = false;
 };
 
 }  // namespace knurl

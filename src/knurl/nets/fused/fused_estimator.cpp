@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "knurl/nets/describe.hpp"
 #include "knurl/nets/fused/layer.hpp"
 #include "knurl/nets/fused/optimizer.hpp"
 #include "knurl/nets/loss.hpp"
@@ -36,13 +37,24 @@ class FlushDenormals {
 class FusedEstimator final : public Estimator {
  public:
   FusedEstimator(const EstimatorSpec& given, const Kernels& kernels)
-      : Estimator(given), kernels_(&kernels), in_(given.batch_size, given.net.inputs()), errors_(given.batch_size) {
+      : Estimator(given),
+        kernels_(&kernels),
+        in_(given.batch_size, given.net.inputs()),
+        errors_(given.batch_size),
+        term_losses_(spec().terms.size()),
+        slopes_(given.net.outputs()) {
     for (const LayerPlan& layer : spec().net.layers) {
+      if (layer.arrays.empty()) continue;  // It only changes the shape.
       layers_.emplace_back(layer, kernels, given.batch_size, given.optimizer.has_value(), layers_.empty());
+    }
+    for (const std::size_t index : spec().net.shown) {
+      const auto is_before = [&](const FusedLayer& layer) { return &layer.plan() <= &spec().net.layers[index]; };
+      shown_.push_back(static_cast<std::size_t>(std::ranges::count_if(layers_, is_before)));
     }
   }
 
   [[nodiscard]] double loss() const override { return loss_; }
+  [[nodiscard]] double term_loss(std::size_t term) const override { return term_losses_.at(term); }
 
   void errors(std::span<float> rows) const override {
     std::copy_n(errors_.begin(), std::min(rows.size(), errors_.size()), rows.begin());
@@ -63,10 +75,14 @@ class FusedEstimator final : public Estimator {
 
  private:
   void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) override {
+    float* next = outputs.data();
     for (std::size_t first = 0; first < rows; first += spec().batch_size) {
-      const Matrix out = forward(inputs, first, std::min(spec().batch_size, rows - first), false);
-      for (std::size_t row = 0; row < out.rows; ++row) {
-        std::copy_n(out.row(row), out.columns, &outputs[(first + row) * out.columns]);
+      const std::size_t count = forward(inputs, first, std::min(spec().batch_size, rows - first), false).rows;
+      for (std::size_t row = 0; row < count; ++row) {
+        for (const std::size_t passed : shown_) {
+          const Matrix out = passed == 0 ? in_.top(count) : layers_[passed - 1].out(count);
+          next = std::copy_n(out.row(row), out.columns, next);
+        }
       }
     }
   }
@@ -74,7 +90,10 @@ class FusedEstimator final : public Estimator {
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) override {
     [[maybe_unused]] const FlushDenormals mode;
     const Matrix out = forward(inputs, 0, rows, true);
-    loss_ = std::visit([&](const auto& loss) { return compare(loss, out, targets); }, spec().loss);
+    std::ranges::fill(layers_.back().out_gradient(rows).with_padding(), 0.0F);
+    const auto by_column = [&](const auto& loss) { return compare_columns(loss, out, targets); };
+    loss_ = targets.columns.size() > 0 ? std::visit(by_column, spec().terms.front().loss.options)
+                                       : compare_rows(out, targets.values.as<float>());
     for (std::size_t i = layers_.size() - 1; i > 0; --i) {
       loss_ += layers_[i].backward(layers_[i - 1].out(rows), layers_[i - 1].out_gradient(rows));
     }
@@ -98,38 +117,61 @@ class FusedEstimator final : public Estimator {
     return values;
   }
 
-  /// Returns the mean loss, and leaves its gradient with the last layer.
-  double compare(const auto& loss, Matrix out, const Targets& targets) {
-    const Matrix gradient = layers_.back().out_gradient(out.rows);
-    std::ranges::fill(gradient.with_padding(), 0.0F);
-    const std::span<const float> wanted = targets.values.as<float>();
-    const auto chosen =
-        targets.columns.size() > 0 ? targets.columns.as<std::int32_t>() : std::span<const std::int32_t>();
-    const std::size_t width = chosen.empty() ? out.columns : 1;
-    const float share = 1 / static_cast<float>(wanted.size());
-
-    double sum = 0;
-    for (std::size_t row = 0; row < out.rows; ++row) {
-      const std::size_t first = chosen.empty() ? 0 : static_cast<std::size_t>(chosen[row]);
-      if (first >= out.columns) {
-        throw InputError(fmt::format("expected a column below {}, got {}", out.columns, chosen[row]));
-      }
-      float distance = 0;
-      for (std::size_t i = 0; i < width; ++i) {
-        const float error = out.row(row)[first + i] - wanted[row * width + i];
+  /// Returns the mean loss of each row's chosen column, and leaves its gradient with the last layer.
+  template <class Kind>
+  double compare_columns(const Kind& loss, Matrix out, const Targets& targets) {
+    if constexpr (requires { loss_at(loss, 0.0F); }) {
+      const Matrix gradient = layers_.back().out_gradient(out.rows);
+      const std::span<const float> wanted = targets.values.as<float>();
+      const std::span<const std::int32_t> chosen = targets.columns.as<std::int32_t>();
+      const float share = 1 / static_cast<float>(out.rows);
+      double sum = 0;
+      for (std::size_t row = 0; row < out.rows; ++row) {
+        const auto column = static_cast<std::size_t>(chosen[row]);
+        if (column >= out.columns) {
+          throw InputError(fmt::format("expected a column below {}, got {}", out.columns, chosen[row]));
+        }
+        const float error = out.row(row)[column] - wanted[row];
         const LossAt at = loss_at(loss, error);
-        gradient.row(row)[first + i] = at.slope * share;
+        gradient.row(row)[column] = at.slope * share;
         sum += at.value;
-        distance += std::abs(error);
+        errors_[row] = std::abs(error);
       }
-      errors_[row] = distance / static_cast<float>(width);
+      return term_losses_[0] = sum / static_cast<double>(out.rows);
     }
-    return sum / static_cast<double>(wanted.size());
+    throw InputError("only a regression loss takes columns");
+  }
+
+  /// The same for whole rows: the weighted sum of the terms.
+  double compare_rows(Matrix out, std::span<const float> wanted) {
+    const Matrix gradient = layers_.back().out_gradient(out.rows);
+    std::ranges::fill(term_losses_, 0.0);
+    double total = 0;
+    for (std::size_t row = 0; row < out.rows; ++row) {
+      for (std::size_t index = 0; index < term_losses_.size(); ++index) {
+        const Term& term = spec().terms[index];
+        const std::span<const float> outputs(out.row(row) + term.offset, term.width);
+        const std::span slopes = std::span(slopes_).first(term.width);
+        const double share = term.loss(outputs, wanted.first(term.width), slopes) / static_cast<double>(out.rows);
+        term_losses_[index] += share;
+        total += term.weight * share;
+        const float scale = narrow(term.weight / static_cast<double>(out.rows));
+        float distance = 0;
+        for (std::size_t i = 0; i < term.width; ++i) {
+          gradient.row(row)[term.offset + i] += slopes[i] * scale;
+          distance += std::abs(outputs[i] - wanted[i]);
+        }
+        if (index == 0) errors_[row] = distance / static_cast<float>(term.width);
+        wanted = wanted.subspan(term.width);
+      }
+    }
+    return total;
   }
 
   void step(const OptimizerOptions& optimizer, double learning_rate) {
     double squares = 0;
     for (const FusedLayer& layer : layers_) {
+      if (!layer.plan().trains) continue;
       const std::span<float> gradients = layer.parameters(Slot::gradients).with_padding();
       if (optimizer.clip_value) kernels_->clamp(gradients, narrow(*optimizer.clip_value));
       if (optimizer.clip_norm) squares += kernels_->sum_of_squares(gradients);
@@ -140,6 +182,7 @@ class FusedEstimator final : public Estimator {
       update.gradient_scale = narrow(std::min(*optimizer.clip_norm / (std::sqrt(squares) + clip_epsilon), 1.0));
     }
     for (const FusedLayer& layer : layers_) {
+      if (!layer.plan().trains) continue;
       kernels_->update(update, layer.parameters(Slot::weights).with_padding(), layer.parameters(Slot::gradients).data,
                        layer.parameters(Slot::first_moment).data, layer.parameters(Slot::second_moment).data);
     }
@@ -148,11 +191,36 @@ class FusedEstimator final : public Estimator {
   const Kernels* kernels_;
   Buffer in_;
   std::vector<FusedLayer> layers_;
+  /// For each layer that is shown, how many of `layers_` lead to it.
+  std::vector<std::size_t> shown_;
   std::vector<float> errors_;
+  std::vector<double> term_losses_;
+  std::vector<float> slopes_;
   double loss_ = 0;
 };
 
 }  // namespace
+
+std::optional<std::string> find_obstacle(const EstimatorSpec& spec) {
+  for (std::size_t i = 0; i < spec.net.layers.size(); ++i) {
+    const LayerPlan& layer = spec.net.layers[i];
+    const Layer& kind = layer.options;
+    if (!std::holds_alternative<Dense>(kind) && !std::holds_alternative<LayerNorm>(kind) &&
+        !std::holds_alternative<Flatten>(kind) && !std::holds_alternative<Reshape>(kind)) {
+      return fmt::format("the {} layer {}", name_of(kind), quote(layer.name));
+    }
+    const Link& link = layer.links.front();
+    const bool follows = i == 0 ? link.from != Link::From::layer && layer.inputs() == spec.net.inputs()
+                                : link.from == Link::From::layer && link.index == i - 1;
+    if (layer.links.size() > 1 || !follows) return fmt::format("the named inputs of layer {}", quote(layer.name));
+  }
+  for (const Term& term : spec.terms) {
+    if (term.stands_alone() || term.offset >= spec.net.layers.back().outputs()) {
+      return fmt::format("objective {}, with an output, optimizer or layers of its own", quote(term.name));
+    }
+  }
+  return std::nullopt;
+}
 
 std::unique_ptr<Estimator> make_estimator(const EstimatorSpec& spec, const Kernels& kernels) {
   return std::make_unique<FusedEstimator>(spec, kernels);

@@ -8,6 +8,9 @@
 
 namespace knurl::fused {
 
+/// The first thing in `spec` that this back end cannot run, in words.
+[[nodiscard]] std::optional<std::string> find_obstacle(const EstimatorSpec& spec);
+
 [[nodiscard]] std::unique_ptr<Estimator> make_estimator(const EstimatorSpec& spec, const Kernels& kernels);
 
 }  // namespace knurl::fused

@@ -21,15 +21,15 @@ void zero_other_rows(Matrix matrix, Indices kept) {
 FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_t most_rows, bool trains, bool is_first)
     : plan_(&plan),
       kernels_(&kernels),
-      weight_rows_(plan.parameters() / plan.outputs - 1),
+      weight_rows_(plan.parameters() / plan.outputs() - 1),
       relu_in_product_(std::holds_alternative<Dense>(plan.options) && plan.activation() == Activation::relu),
       separate_activation_(relu_in_product_ ? Activation::linear : plan.activation()),
-      out_(most_rows, plan.outputs),
+      out_(most_rows, plan.outputs()),
       counting_(most_rows),
-      input_room_(plan.inputs),
-      output_room_(plan.outputs) {
+      input_room_(plan.inputs()),
+      output_room_(plan.outputs()) {
   std::iota(counting_.begin(), counting_.end(), 0);
-  std::fill_n(slots_.begin(), trains ? slots_.size() : 1, Buffer(weight_rows_ + 1, plan.outputs));
+  std::fill_n(slots_.begin(), trains ? slots_.size() : 1, Buffer(weight_rows_ + 1, plan.outputs()));
   if (!trains) return;
   out_gradient_ = out_;
   if (separate_activation_ != Activation::linear) slopes_ = out_;
@@ -37,7 +37,7 @@ FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_
     normalized_ = out_;
     inverse_deviations_ = Buffer(1, most_rows);
   } else if (!is_first) {
-    transposed_weights_ = Buffer(plan.outputs, plan.inputs);
+    transposed_weights_ = Buffer(plan.outputs(), plan.inputs());
   }
 }
 
@@ -99,7 +99,7 @@ void FusedLayer::exchange(Slot slot, const Archive& archive) const {
   };
   const Archive layer = archive.part(plan_->name);
   if (!archive.restoring()) for_each_weight([](float live, float& stored) { stored = live; });
-  layer.array("weight", std::span(saved), plan_->weight_shape());
+  layer.array("weight", std::span(saved), plan_->arrays.front().shape);
   if (archive.restoring()) for_each_weight([](float& live, float stored) { live = stored; });
   layer.array("bias", std::span(biases(slot), ours.columns));
 }

@@ -30,6 +30,8 @@ class FusedLayer {
   /// A row of weights for each input (a layer norm has one, its gains), and then the row of biases.
   [[nodiscard]] Matrix parameters(Slot slot) const { return slots_.at(static_cast<std::size_t>(slot)).matrix(); }
 
+  [[nodiscard]] const LayerPlan& plan() const { return *plan_; }
+
   void exchange(Slot slot, const Archive& archive) const;
 
  private:

@@ -1,8 +1,9 @@
 #include "knurl/nets/torch/optimizer.hpp"
 
+#include <ATen/ops/_fused_adam.h>
+#include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/scalar_tensor.h>
 #include <torch/optim/adagrad.h>
-#include <torch/optim/adam.h>
-#include <torch/optim/adamw.h>
 #include <torch/optim/rmsprop.h>
 #include <torch/optim/sgd.h>
 
@@ -34,20 +35,25 @@ OptimizerStep bind(const Parameters& parameters, const auto& options, const auto
   };
 }
 
-template <class Optimizer, class State, class Options>
-OptimizerStep bind_adam(const auto& rule, const Parameters& parameters) {
-  const auto options = Options().betas({rule.beta1, rule.beta2}).eps(rule.epsilon).weight_decay(rule.weight_decay);
-  return bind<Optimizer, State>(parameters, options, [](State& state, const Parameter& parameter) {
-    state.exp_avg(parameter.first_moment).exp_avg_sq(parameter.second_moment);
-  });
+/// One pass over each parameter. LibTorch's Adam class makes several.
+OptimizerStep bind_adam(const auto& rule, const Parameters& parameters, const auto& fused_step) {
+  return [=](double learning_rate, std::int64_t number) {
+    const at::Tensor count = at::scalar_tensor(number, at::kFloat);
+    for (const Parameter& one : parameters) {
+      if (!one.value.grad().defined()) continue;
+      fused_step(std::vector{one.value}, std::vector{one.value.grad().contiguous()}, std::vector{one.first_moment},
+                 std::vector{one.second_moment}, at::TensorList(), std::vector{count}, learning_rate, rule.beta1,
+                 rule.beta2, rule.weight_decay, rule.epsilon, false, false);
+    }
+  };
 }
 
 OptimizerStep make(const Adam& rule, const Parameters& parameters) {
-  return bind_adam<optim::Adam, optim::AdamParamState, optim::AdamOptions>(rule, parameters);
+  return bind_adam(rule, parameters, [](const auto&... arguments) { at::_fused_adam_(arguments...); });
 }
 
 OptimizerStep make(const AdamW& rule, const Parameters& parameters) {
-  return bind_adam<optim::AdamW, optim::AdamWParamState, optim::AdamWOptions>(rule, parameters);
+  return bind_adam(rule, parameters, [](const auto&... arguments) { at::_fused_adamw_(arguments...); });
 }
 
 OptimizerStep make(const Sgd& rule, const Parameters& parameters) {

@@ -1,18 +1,12 @@
-// The reference back end: autograd and LibTorch's own operations, with nothing tuned.
+// The back end for every layer, and the reference for `fused`: autograd and LibTorch's own operations.
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/core/Tensor.h>
-#include <ATen/ops/elu.h>
+#include <ATen/ops/binary_cross_entropy_with_logits.h>
+#include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/gelu.h>
 #include <ATen/ops/huber_loss.h>
 #include <ATen/ops/l1_loss.h>
-#include <ATen/ops/layer_norm.h>
-#include <ATen/ops/leaky_relu.h>
-#include <ATen/ops/linear.h>
 #include <ATen/ops/mse_loss.h>
-#include <ATen/ops/silu.h>
-#include <ATen/ops/softplus.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
@@ -22,12 +16,12 @@
 
 #include "knurl/core/option.hpp"
 #include "knurl/nets/backends.hpp"
+#include "knurl/nets/torch/custom.hpp"
+#include "knurl/nets/torch/net.hpp"
 #include "knurl/nets/torch/optimizer.hpp"
 
 namespace knurl::torch_backend {
 namespace {
-
-using at::Tensor;
 
 /// Shares the view's memory, which is only read.
 Tensor rows_of(ArrayView view, std::size_t rows, at::ScalarType type) {
@@ -35,45 +29,65 @@ Tensor rows_of(ArrayView view, std::size_t rows, at::ScalarType type) {
   return at::from_blob(const_cast<void*>(view.data()), {count, static_cast<std::int64_t>(view.size()) / count}, type);
 }
 
-std::span<float> elements_of(const Tensor& tensor) {
-  return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+Tensor columns_of(const Tensor& rows, std::size_t offset, std::size_t width) {
+  const auto count = static_cast<std::int64_t>(width);
+  return count == rows.size(1) ? rows : rows.narrow(1, static_cast<std::int64_t>(offset), count);
 }
 
-Tensor activate(Activation activation, const Tensor& x) {
-  switch (activation) {
-    case Activation::linear: break;
-    case Activation::relu: return x.relu();
-    case Activation::leaky_relu: return at::leaky_relu(x, leaky_slope);
-    case Activation::elu: return at::elu(x);
-    case Activation::gelu: return at::gelu(x);
-    case Activation::silu: return at::silu(x);
-    case Activation::softplus: return at::softplus(x);
-    case Activation::sigmoid: return x.sigmoid();
-    case Activation::tanh: return x.tanh();
-  }
-  return x;
-}
-
-Tensor mean_loss(const LossOptions& loss, const Tensor& outputs, const Tensor& wanted) {
+Tensor mean_loss(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
+  const bool weighs = !loss.class_weights.empty();
+  const Tensor weights = weighs ? rows_of(loss.class_weights, wanted.size(1), at::kFloat) : Tensor();
   return std::visit(
       Overloaded{[&](const Huber& huber) { return at::huber_loss(outputs, wanted, at::Reduction::Mean, huber.delta); },
                  [&](const MeanSquaredError&) { return at::mse_loss(outputs, wanted); },
-                 [&](const MeanAbsoluteError&) { return at::l1_loss(outputs, wanted); }},
-      loss);
+                 [&](const MeanAbsoluteError&) { return at::l1_loss(outputs, wanted); },
+                 [&](const SoftmaxCrossEntropy& softmax) {
+                   const Tensor rows =
+                       at::cross_entropy_loss(outputs, wanted, {}, at::Reduction::None, -100, softmax.label_smoothing);
+                   return (weighs ? rows * wanted.matmul(weights).flatten() : rows).mean();
+                 },
+                 [&](const SigmoidCrossEntropy&) {
+                   const Tensor each = weighs ? weights.select(1, 0).lerp(weights.select(1, 1), wanted) : Tensor();
+                   return at::binary_cross_entropy_with_logits(outputs, wanted, each);
+                 },
+                 [&](const auto&) { return custom_loss(loss, outputs, wanted); }},
+      loss.options);
 }
+
+void exchange_one(const Archive& archive, const std::string& name, const Tensor& tensor) {
+  archive.array(name, elements_of(tensor), Shape(tensor.sizes().begin(), tensor.sizes().end()));
+}
+
+/// The terms that take one step together, and what they train.
+struct Group {
+  /// Begins the names of its moments.
+  std::string prefix;
+  std::vector<std::size_t> terms;
+  OptimizerOptions optimizer;
+  bool has_own_rate;
+  /// The layers whose L1 and L2 it minimises: each belongs to the first group that trains it.
+  std::vector<std::size_t> penalised{};
+  std::vector<std::string> names{};
+  std::vector<Parameter> parameters{};
+  OptimizerStep step{};
+};
 
 class TorchEstimator final : public Estimator {
  public:
   explicit TorchEstimator(const EstimatorSpec& given) : Estimator(given) {
-    at::set_num_threads(static_cast<int>(given.threads));
-    for (const LayerPlan& layer : given.net.layers) {
-      add_parameter(layer.name + ".weight", layer.weight_shape());
-      add_parameter(layer.name + ".bias", {layer.outputs});
+    at::set_num_threads(static_cast<int>(threads_for(given)));
+    for (const LayerPlan& layer : spec().net.layers) {
+      Tensors& arrays = arrays_.emplace_back();
+      for (const ParameterPlan& array : layer.arrays) {
+        arrays.push_back(at::zeros(std::vector<std::int64_t>(array.shape.begin(), array.shape.end()), at::kFloat));
+        arrays.back().set_requires_grad(given.optimizer && layer.trains && !array.is_buffer);
+      }
     }
-    if (given.optimizer) step_ = make_optimizer(*given.optimizer, parameters_);
+    if (given.optimizer) make_groups(*given.optimizer);
   }
 
   [[nodiscard]] double loss() const override { return loss_.item<double>(); }
+  [[nodiscard]] double term_loss(std::size_t term) const override { return term_losses_.at(term).item<double>(); }
 
   void errors(std::span<float> rows) const override {
     const Tensor means = differences_.abs().mean(1).contiguous();
@@ -82,97 +96,166 @@ class TorchEstimator final : public Estimator {
 
   void blend_from(const Estimator& source, double share) override {
     const c10::NoGradGuard no_gradients;
-    const auto& theirs = dynamic_cast<const TorchEstimator&>(source).parameters_;
-    for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      const Tensor& ours = parameters_[i].value;
-      share == 1 ? ours.copy_(theirs.at(i).value) : ours.lerp_(theirs.at(i).value, share);
+    const auto& theirs = dynamic_cast<const TorchEstimator&>(source).arrays_;
+    for (std::size_t layer = 0; layer < arrays_.size(); ++layer) {
+      for (std::size_t i = 0; i < arrays_[layer].size(); ++i) {
+        const Tensor& from = theirs.at(layer).at(i);
+        share == 1 ? arrays_[layer][i].copy_(from) : arrays_[layer][i].lerp_(from, share);
+      }
     }
   }
 
  private:
+  void make_groups(const OptimizerOptions& shared) {
+    groups_.push_back({"", {}, shared, false});
+    for (std::size_t i = 0; i < spec().terms.size(); ++i) {
+      const Term& term = spec().terms[i];
+      if (term.stands_alone()) {
+        groups_.push_back({term.name + "/", {i}, term.optimizer.value_or(shared), term.optimizer.has_value()});
+      } else {
+        groups_.front().terms.push_back(i);
+      }
+    }
+    std::erase_if(groups_, [](const Group& group) { return group.terms.empty(); });
+
+    for (std::size_t index = 0; index < arrays_.size(); ++index) {
+      const LayerPlan& layer = spec().net.layers[index];
+      bool is_claimed = false;
+      for (Group& group : groups_) {
+        const std::vector<bool>& allowed = spec().terms[group.terms.front()].layers;
+        if (!allowed.empty() && !allowed[index]) continue;
+        if (!std::exchange(is_claimed, true)) group.penalised.push_back(index);
+        for (std::size_t i = 0; i < layer.arrays.size(); ++i) {
+          const Tensor& value = arrays_[index][i];
+          if (!value.requires_grad()) continue;
+          group.names.push_back(layer.name + "." + layer.arrays[i].name);
+          group.parameters.push_back({value, value.new_zeros(value.sizes()), value.new_zeros(value.sizes())});
+        }
+      }
+    }
+    for (Group& group : groups_) group.step = make_optimizer(group.optimizer, group.parameters);
+  }
+
   void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) override {
     if (rows == 0) return;
     const c10::NoGradGuard no_gradients;
-    const Tensor values = forward(inputs, rows).contiguous();
+    const Tensor values = forward(inputs, rows, nullptr).contiguous();
     std::ranges::copy(elements_of(values), outputs.begin());
   }
 
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) override {
-    Tensor outputs = forward(inputs, rows);
-    if (targets.columns.size() > 0) {
-      outputs = outputs.gather(1, rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong));
-    }
-    const Tensor wanted = rows_of(targets.values.as<float>(), rows, at::kFloat);
-    const Tensor loss = with_penalties(mean_loss(spec().loss, outputs, wanted));
-    for (const Parameter& parameter : parameters_) parameter.value.mutable_grad().reset();
-    loss.backward();
+    Random random = Random(spec().seed, "dropout").branch(static_cast<std::uint64_t>(updates()));
+    const Tensors losses = compare(forward(inputs, rows, &random), targets);
 
-    loss_ = loss.detach();
-    differences_ = outputs.detach() - wanted;
-    clip(spec().optimizer.value());
-    step_(learning_rate, updates());
+    // Every group's gradients are taken before any step changes a weight.
+    std::vector<Tensors> gradients;
+    loss_ = at::zeros({}, at::kFloat);
+    for (const Group& group : groups_) {
+      const Tensor total = total_of(group, losses);
+      loss_ += total.detach();
+      Tensors values;
+      for (const Parameter& parameter : group.parameters) values.push_back(parameter.value);
+      for (const Tensor& value : values) value.mutable_grad().reset();
+      if (total.requires_grad()) total.backward({}, &group != &groups_.back(), false, values);
+      Tensors& own = gradients.emplace_back();
+      for (const Tensor& value : values) own.push_back(value.grad());
+    }
+
+    const c10::NoGradGuard no_gradients;
+    for (std::size_t index = 0; index < groups_.size(); ++index) {
+      const Group& group = groups_[index];
+      clip(group.optimizer, gradients[index]);
+      for (std::size_t i = 0; i < group.parameters.size(); ++i) {
+        group.parameters[i].value.mutable_grad() = gradients[index][i];
+      }
+      group.step(group.has_own_rate ? value_at(group.optimizer.learning_rate, updates() - 1) : learning_rate,
+                 updates());
+    }
+  }
+
+  /// Each term's mean loss.
+  Tensors compare(const Tensor& outputs, const Targets& targets) {
+    const auto rows = static_cast<std::size_t>(outputs.size(0));
+    const Tensor all_wanted = rows_of(targets.values.as<float>(), rows, at::kFloat);
+    const bool by_column = targets.columns.size() > 0;
+    Tensors losses;
+    term_losses_.clear();
+    std::size_t offset = 0;
+    for (const Term& term : spec().terms) {
+      const Tensor wanted = by_column ? all_wanted : columns_of(all_wanted, offset, term.width);
+      const Tensor found =
+          by_column ? outputs.gather(1, rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong))
+                    : columns_of(outputs, term.offset, term.width);
+      if (losses.empty()) differences_ = found.detach() - wanted;
+      losses.push_back(mean_loss(term.loss, found, wanted));
+      term_losses_.push_back(losses.back().detach());
+      offset += term.width;
+    }
+    return losses;
+  }
+
+  [[nodiscard]] Tensor total_of(const Group& group, const Tensors& losses) const {
+    Tensor total;
+    for (const std::size_t term : group.terms) {
+      const double weight = spec().terms[term].weight;
+      const Tensor share = weight == 1 ? losses[term] : losses[term] * weight;
+      total = total.defined() ? total + share : share;
+    }
+    for (const std::size_t index : group.penalised) {
+      const auto penalise = [&](const auto& layer) {
+        if constexpr (requires { layer.l1; }) {
+          if (layer.l1 > 0) total = total + arrays_[index][0].abs().sum() * layer.l1;
+          if (layer.l2 > 0) total = total + arrays_[index][0].square().sum() * layer.l2;
+        }
+      };
+      std::visit(penalise, spec().net.layers[index].options);
+    }
+    return total;
   }
 
   void exchange(Slot slot, const Archive& archive) override {
-    for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      const Parameter& parameter = parameters_[i];
-      const Tensor tensor = slot == Slot::weights        ? parameter.value
-                            : slot == Slot::gradients    ? parameter.value.grad().contiguous()
-                            : slot == Slot::first_moment ? parameter.first_moment
-                                                         : parameter.second_moment;
-      archive.array(names_[i], elements_of(tensor), Shape(tensor.sizes().begin(), tensor.sizes().end()));
+    const bool is_moment = slot == Slot::first_moment || slot == Slot::second_moment;
+    for (std::size_t index = 0; index < arrays_.size(); ++index) {
+      const LayerPlan& layer = spec().net.layers[index];
+      for (std::size_t i = 0; i < layer.arrays.size(); ++i) {
+        const Tensor& value = arrays_[index][i];
+        const std::string name = layer.name + "." + layer.arrays[i].name;
+        if (slot == Slot::weights) exchange_one(archive, name, value);
+        if (slot == Slot::gradients && value.grad().defined()) exchange_one(archive, name, value.grad().contiguous());
+        // As `fused` saves them.
+        if (is_moment && !layer.trains) exchange_one(archive, name, value.new_zeros(value.sizes()));
+      }
+    }
+    for (const Group& group : groups_) {
+      for (std::size_t i = 0; is_moment && i < group.parameters.size(); ++i) {
+        const Parameter& one = group.parameters[i];
+        exchange_one(archive, group.prefix + group.names[i],
+                     slot == Slot::first_moment ? one.first_moment : one.second_moment);
+      }
     }
   }
 
-  void add_parameter(std::string name, const Shape& shape) {
-    const bool trains = spec().optimizer.has_value();
-    const Tensor zeros = at::zeros(std::vector<std::int64_t>(shape.begin(), shape.end()), at::kFloat);
-    parameters_.push_back({zeros, trains ? zeros.clone() : Tensor(), trains ? zeros.clone() : Tensor()});
-    zeros.set_requires_grad(trains);
-    names_.push_back(std::move(name));
+  [[nodiscard]] Tensor forward(ArrayView inputs, std::size_t rows, Random* random) const {
+    const Tensor x = rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
+    return run_net(spec().net, arrays_, x, random);
   }
 
-  [[nodiscard]] const Tensor& weight(std::size_t layer) const { return parameters_[2 * layer].value; }
-  [[nodiscard]] const Tensor& bias(std::size_t layer) const { return parameters_[2 * layer + 1].value; }
-
-  [[nodiscard]] Tensor forward(ArrayView inputs, std::size_t rows) const {
-    Tensor x = rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
-    for (std::size_t i = 0; i < spec().net.layers.size(); ++i) {
-      const LayerPlan& layer = spec().net.layers[i];
-      x = std::visit(Overloaded{[&](const Dense&) { return at::linear(x, weight(i), bias(i)); },
-                                [&](const LayerNorm& norm) {
-                                  return at::layer_norm(x, bias(i).sizes(), weight(i), bias(i), norm.epsilon);
-                                }},
-                     layer.options);
-      x = activate(layer.activation(), x);
+  static void clip(const OptimizerOptions& options, Tensors gradients) {
+    std::erase_if(gradients, [](const Tensor& gradient) { return !gradient.defined(); });
+    Tensors lengths;
+    for (const Tensor& gradient : gradients) {
+      if (options.clip_value) gradient.clamp_(-*options.clip_value, *options.clip_value);
+      if (options.clip_norm) lengths.push_back(gradient.norm());
     }
-    return x;
-  }
-
-  [[nodiscard]] Tensor with_penalties(Tensor loss) const {
-    for (std::size_t i = 0; i < spec().net.layers.size(); ++i) {
-      const auto* dense = std::get_if<Dense>(&spec().net.layers[i].options);
-      if (dense != nullptr && dense->l1 > 0) loss = loss + weight(i).abs().sum() * dense->l1;
-      if (dense != nullptr && dense->l2 > 0) loss = loss + weight(i).square().sum() * dense->l2;
-    }
-    return loss;
-  }
-
-  void clip(const OptimizerOptions& options) const {
-    std::vector<Tensor> lengths;
-    for (const Parameter& parameter : parameters_) {
-      if (options.clip_value) parameter.value.grad().clamp_(-*options.clip_value, *options.clip_value);
-      if (options.clip_norm) lengths.push_back(parameter.value.grad().norm());
-    }
-    if (!options.clip_norm) return;
+    if (lengths.empty()) return;
     const Tensor scale = (*options.clip_norm / (at::stack(lengths).norm() + clip_epsilon)).clamp_max(1.0);
-    for (const Parameter& parameter : parameters_) parameter.value.grad().mul_(scale);
+    for (const Tensor& gradient : gradients) gradient.mul_(scale);
   }
 
-  std::vector<std::string> names_;
-  std::vector<Parameter> parameters_;
-  OptimizerStep step_;
+  std::vector<Tensors> arrays_;
+  std::vector<Group> groups_;
   Tensor loss_;
+  Tensors term_losses_;
   Tensor differences_;
 };
 

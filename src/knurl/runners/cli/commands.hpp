@@ -21,6 +21,13 @@ struct EnvArguments {
   std::optional<std::int64_t> sessions;
 };
 
+struct PredictArguments {
+  std::filesystem::path input;
+  std::filesystem::path out;
+  std::vector<std::string> outputs;
+  bool raw = false;
+};
+
 struct Arguments {
   /// The config, run folder, environment or name.
   std::filesystem::path input;
@@ -28,11 +35,13 @@ struct Arguments {
   bool json = false;
   TrainRequest train;
   EvalRequest eval;
+  PredictArguments predict;
   EnvArguments env;
 };
 
 void train_command(const Arguments& arguments, Output& out);
 void eval_command(const Arguments& arguments, Output& out);
+void predict_command(const Arguments& arguments, Output& out);
 void config_check_command(const Arguments& arguments, Output& out);
 
 void env_list_command(const Arguments& arguments, Output& out);

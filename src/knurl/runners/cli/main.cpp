@@ -1,4 +1,6 @@
 // The command line: flags, streams and exit codes.
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -37,9 +39,40 @@ void add_input(CLI::App& app, const std::string& input, const std::string& help,
   add_flags(app, arguments);
 }
 
+void add_overrides(CLI::App& app, Arguments& arguments) {
+  app.add_option("overrides", arguments.overrides, "Settings to replace, by dotted path")->type_name("KEY=VALUE");
+}
+
 void add_common(CLI::App& app, const std::string& input, const std::string& help, Arguments& arguments) {
   add_input(app, input, help, arguments);
-  app.add_option("overrides", arguments.overrides, "Settings to replace, by dotted path")->type_name("KEY=VALUE");
+  add_overrides(app, arguments);
+}
+
+void add_checkpoint(CLI::App& app, Arguments& arguments) {
+  const auto store = [&arguments](const std::string& name) {
+    arguments.eval.checkpoint = name == "best" ? Checkpoint::best : Checkpoint::last;
+  };
+  app.add_option_function<std::string>("--checkpoint", store, "By default best, or last if there is no best")
+      ->check(CLI::IsMember({"best", "last"}));
+}
+
+void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& predict = *app.add_subcommand("predict", "Write a run's answer for each row of a file, as CSV");
+  PredictArguments& own = arguments.predict;
+  add_input(predict, "run", "A run folder", arguments);
+  predict.add_option_function<std::string>("input", store_in(own.input), "A table, array, picture, folder or glob")
+      ->required()
+      ->type_name("");
+  add_overrides(predict, arguments);
+  predict.add_option_function<std::string>("--out", store_in(own.out), "By default, stdout")->type_name("FILE");
+  predict.add_option("--outputs", own.outputs, "Columns, or prediction, values or box, or layers; with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAMES");
+  predict.add_flag("--raw", own.raw, "Put no ' before text that a spreadsheet would run as a formula");
+  add_checkpoint(predict, arguments);
+  predict.footer("Example: knurl predict runs/penguins new.csv --out answers.csv --outputs prediction");
+  predict.callback([&] { command = predict_command; });
 }
 
 void add_env_serve(CLI::App& env, Arguments& arguments, Command& command) {
@@ -121,16 +154,20 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
 
   CLI::App& eval = *app.add_subcommand("eval", "Score a run's checkpoint");
   add_common(eval, "run", "A run folder", arguments);
-  const auto store_checkpoint = [&arguments](const std::string& name) {
-    arguments.eval.checkpoint = name == "best" ? Checkpoint::best : Checkpoint::last;
+  add_checkpoint(eval, arguments);
+  const auto store_split = [&arguments](const std::string& name) {
+    arguments.eval.split = name == "train"  ? DataSplit::train
+                           : name == "test" ? DataSplit::test
+                                            : DataSplit::validation;
   };
-  eval.add_option_function<std::string>("--checkpoint", store_checkpoint,
-                                        "By default best, or last if there is no best")
-      ->check(CLI::IsMember({"best", "last"}));
+  eval.add_option_function<std::string>("--split", store_split, "The rows to score; by default test, if there are any")
+      ->check(CLI::IsMember({"train", "validation", "test"}));
   add_whole_number(eval, "--episodes", arguments.eval.episodes, "By default, the run's eval.episodes");
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
   eval.footer("Example: knurl eval runs/cartpole --episodes 100 env.options.length=1.0");
   eval.callback([&] { command = eval_command; });
+
+  add_predict(app, arguments, command);
 
   CLI::App& check = *app.add_subcommand("config", "Work with configs")
                          ->require_subcommand(1)
@@ -143,7 +180,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
 }
 
 int run(int count, char** words) {
-  CLI::App app("Knurl: fast reinforcement learning from one YAML file", "knurl");
+  CLI::App app("Knurl: fast reinforcement and supervised learning from one YAML file", "knurl");
   app.set_version_flag("--version", "knurl " KNURL_VERSION);
   app.footer("Example: knurl train configs/cartpole.yaml");
   app.require_subcommand(0, 1);
@@ -174,10 +211,16 @@ int run(int count, char** words) {
 }  // namespace knurl::cli
 
 int main(int count, char** words) {
+#ifdef __GLIBC__
+  // LibTorch frees its large buffers at every step. By default each would go back to the kernel, to be zeroed again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+#endif
   try {
     return knurl::cli::run(count, words);
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
+    if (knurl::cli::caught_signal() != 0) return 128 + knurl::cli::caught_signal();
     return dynamic_cast<const knurl::InputError*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -14,6 +14,7 @@
 #include "knurl/runners/config/scalars.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/supervised/describe.hpp"
 
 namespace knurl {
 namespace {
@@ -86,6 +87,11 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
   }
   if (const Node* link = tree_.find("extends")) throw link->place.error("extends", "only a file can extend another");
 
+  // The task decides the other keys, and their defaults.
+  TaskType task = TaskType::agent;
+  if (const Node* named = tree_.find("task")) config::read(*named, {"task", describe(task)}, "task");
+  experiment_ = with_defaults({.task = task});
+
   // Listed here only so that a misspelling of it gets a suggestion.
   std::string extends;
   const Section root{.fields = [&] { return Options{{"extends", &extends}} + describe(experiment_).fields(); }};
@@ -106,6 +112,9 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   return Config(file, overrides).experiment();
 }
 
-std::string to_yaml(Experiment experiment) { return config::to_yaml(config::to_json({"", describe(experiment)})); }
+std::string to_yaml(Experiment experiment) {
+  experiment = with_defaults(std::move(experiment));
+  return config::to_yaml(config::to_json({"", describe(experiment)}));
+}
 
 }  // namespace knurl

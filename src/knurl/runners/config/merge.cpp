@@ -130,6 +130,9 @@ class Override {
       node = parse(dump(to_json(option)), *value_.place.source);
       node.key = key;
     }
+    if (!node.is(Kind::list) && !node.is(Kind::null) && std::get<List>(option.value).takes_one) {
+      node = {.kind = Kind::list, .place = node.place, .key = node.key, .children = {node}};
+    }
     const std::size_t size = node.is(Kind::list) ? node.children.size() : 0;
     const auto index = static_cast<std::size_t>(as_whole_number(path_[depth]).value_or(-1));
     if (index >= size) {

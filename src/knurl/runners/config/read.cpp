@@ -42,6 +42,8 @@ void read_open_map(const Node& node, const OpenMap& map) {
     if (entry.is(Kind::scalar)) {
       (*map.scalars)[entry.key] = setting_of(entry);
     } else if (!entry.is(Kind::null)) {
+      if (map.structures == nullptr)
+        throw entry.place.error(entry.key, "found " + entry.summary() + "; expected one value");
       (*map.structures)[entry.key] = dump(json_of(entry));
     }
   }
@@ -54,7 +56,7 @@ InputError unknown_key(const Node& entry, const Section& section, const std::str
   if (entry.key.find("\u00a0") != std::string::npos) hint = " (it holds a no-break space; type an ordinary one)";
   for (const Option& field : section.fields()) {
     const auto* inner = std::get_if<Section>(&field.value);
-    if (inner != nullptr && std::ranges::count(names_of(inner->fields()), entry.key) > 0) {
+    if (inner != nullptr && field.refusal.empty() && std::ranges::count(names_of(inner->fields()), entry.key) > 0) {
       hint += fmt::format(" ({} has it)", join_key(key, field.name));
     }
   }
@@ -74,7 +76,7 @@ InputError unknown_key(const Node& entry, const Section& section, const std::str
   return entry.place.error(join_key(key, entry.key), fmt::format("unknown key{}; {}", hint, suggest(entry.key, known)));
 }
 
-void check_rivals(const Node& map, const Section& section, const std::string& key) {
+const Node* chosen_rival(const Node& map, const Section& section, const std::string& key) {
   const Node* first = nullptr;
   for (const Node& entry : map.children) {
     if (!is_set(&entry) || std::ranges::count(section.rivals, entry.key) == 0) continue;
@@ -85,6 +87,7 @@ void check_rivals(const Node& map, const Section& section, const std::string& ke
     }
     first = &entry;
   }
+  return first;
 }
 
 void read_section(const Node& written, const Option& option, const Section& section, std::string key) {
@@ -114,11 +117,32 @@ void read_section(const Node& written, const Option& option, const Section& sect
     if (field == fields.end()) throw unknown_key(entry, section, key);
     read(entry, *field, join_key(key, entry.key));
   }
-  check_rivals(map, section, key);
+  const Node* chosen = chosen_rival(map, section, key);
   for (const Option& field : fields) {
-    if (field.required && is_set(kind) && !is_set(map.find(field.name))) {
+    if (chosen != nullptr && chosen->key != field.name && std::ranges::count(section.rivals, field.name) > 0) {
+      // A rival's default would otherwise count in place of what was written.
+      if (auto* const* number = std::get_if<std::optional<double>*>(&field.value)) (*number)->reset();
+    } else if (field.required && is_set(kind) && !is_set(map.find(field.name))) {
       throw map.place.error(join_key(key, field.name), "is missing; expected " + expectation(field));
     }
+  }
+  if (section.after_reading) section.after_reading();
+}
+
+void read_list(const Node& node, const Option& option, const List& list, const std::string& key) {
+  if (node.is(Kind::scalar) && list.takes_one) {
+    const auto number = number_of(option);
+    if (number && !node.quoted && as_number(node.text)) return read(node, *number, key);
+    list.reset(1);
+    return read(node, item_of(option, 0), key);
+  }
+  if (!node.is(Kind::list)) throw mismatch(node, option, key);
+  list.reset(node.children.size());
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    const Node& item = node.children[i];
+    const std::string item_key = join_key(key, std::to_string(i));
+    if (item.is(Kind::null)) throw mismatch(item, item_of(option, i), item_key);
+    read(item, item_of(option, i), item_key);
   }
 }
 
@@ -126,6 +150,7 @@ void read_section(const Node& written, const Option& option, const Section& sect
 
 void read(const Node& node, const Option& option, const std::string& key) {
   if (node.is(Kind::null)) return;
+  if (!option.refusal.empty()) throw node.place.error(key, option.refusal);
   const auto require = [&](Kind kind) {
     if (!node.is(kind)) throw mismatch(node, option, key);
   };
@@ -159,16 +184,7 @@ void read(const Node& node, const Option& option, const std::string& key) {
                  },
                  [&](const Choice& choice) { read_choice(node, choice, key); },
                  [&](const Section& section) { read_section(node, option, section, key); },
-                 [&](const List& list) {
-                   require(Kind::list);
-                   list.reset(node.children.size());
-                   for (std::size_t i = 0; i < node.children.size(); ++i) {
-                     const Node& item = node.children[i];
-                     const std::string item_key = join_key(key, std::to_string(i));
-                     if (item.is(Kind::null)) throw mismatch(item, item_of(option, i), item_key);
-                     read(item, item_of(option, i), item_key);
-                   }
-                 },
+                 [&](const List& list) { read_list(node, option, list, key); },
              },
              option.value);
 }

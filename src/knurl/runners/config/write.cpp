@@ -16,12 +16,14 @@ Json section_to_json(const Section& section) {
   Json map = Json::object();
   const std::string kind(section.kind ? section.kind->names.at(section.kind->get()) : "");
   if (section.kind && !section.kind_key.empty()) map[std::string(section.kind_key)] = kind;
-  for (const Option& field : section.fields()) map[std::string(field.name)] = to_json(field);
+  for (const Option& field : section.fields()) {
+    if (field.refusal.empty()) map[std::string(field.name)] = to_json(field);
+  }
 
   bool found_winner = false;
   for (auto rival = section.rivals.rbegin(); rival != section.rivals.rend(); ++rival) {
     const std::string name(*rival);
-    if (found_winner || map[name].is_null()) {
+    if (found_winner || map[name].empty()) {
       map.erase(name);
     } else {
       found_winner = true;
@@ -87,12 +89,14 @@ Json to_json(const Option& option) {
             for (const auto& [name, value] : *open.scalars) {
               map[name] = std::visit([](const auto& held) { return Json(held); }, value);
             }
+            if (open.structures == nullptr) return map;
             for (const auto& [name, json] : *open.structures) map[name] = Json::parse(json);
             return map;
           },
           [](const Choice& choice) { return Json(choice.names.at(choice.get())); },
           [](const Section& section) { return section_to_json(section); },
           [&](const List& list) {
+            if (const auto number = number_of(option); number && list.size() == 0) return to_json(*number);
             Json items = Json::array();
             for (std::size_t i = 0; i < list.size(); ++i) items.push_back(to_json(item_of(option, i)));
             return items;

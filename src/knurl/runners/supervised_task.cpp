@@ -1,0 +1,172 @@
+// A supervised model with its data, as a Task.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "knurl/core/epochs.hpp"
+#include "knurl/runners/describe.hpp"
+#include "knurl/runners/json.hpp"
+#include "knurl/runners/tasks.hpp"
+#include "knurl/supervised/describe.hpp"
+#include "knurl/supervised/learner.hpp"
+
+namespace knurl {
+namespace {
+
+using supervised::Learner;
+
+constexpr std::size_t training_sample = 5000;
+constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSplit::test};
+
+std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
+                                      const ModelFile& origin) {
+  if (setting.encoding)
+    return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, *setting.encoding);
+  std::optional<supervised::Ancestor> ancestor;
+  if (!origin.encoding.empty()) {
+    const auto hides_head = [&](const std::string& pattern) {
+      return experiment.net.head == Head::none || fnmatch(pattern.c_str(), "head", 0) == 0;
+    };
+    ancestor = {naming_file(experiment.net.init_from, [&] { return supervised::encoding_from(origin.encoding); }),
+                std::ranges::none_of(experiment.net.exclude, hides_head)};
+  }
+  return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, ancestor);
+}
+
+std::vector<std::string> notes_on(const Learner& learner) {
+  std::vector<std::string> counts;
+  for (const DataSplit split : all_splits) {
+    if (learner.feed().has(split)) counts.push_back(fmt::format("{} {}", learner.feed().count(split), name_of(split)));
+  }
+  constexpr std::size_t most_listed = 20;
+  const std::span<const supervised::Field> fields = learner.encoding().features();
+  std::vector<std::string> features;
+  for (const supervised::Field& field : fields.first(std::min(fields.size(), most_listed))) {
+    const std::size_t values = field.vocabulary.size();
+    features.push_back(quote(field.name) + (field.is_array() ? fmt::format(" {}", field.shape)
+                                            : values > 0     ? fmt::format(" ({} categories)", values)
+                                                             : ""));
+  }
+  if (fields.size() > most_listed) features.push_back(fmt::format("and {} more", fields.size() - most_listed));
+  return {fmt::format("Rows: {}; {}", fmt::join(counts, ", "), learner.feed().streams() ? "streamed" : "in memory"),
+          fmt::format("Features: {}", fmt::join(features, ", "))};
+}
+
+void choose_score(const Experiment& experiment, const Learner& learner, TaskPlan& plan) {
+  std::vector<std::string> known{"loss"};
+  for (const Term& term : learner.design().spec.terms) {
+    if (learner.design().names_terms) known.push_back("loss/" + term.name);
+  }
+  for (const supervised::Metric& metric : learner.metrics()) {
+    if (metric.options.type != MetricOptions::Type::confusion_matrix) known.push_back(metric.name);
+  }
+  plan.best_by = choose_best_by(experiment.eval, known);
+  const auto metric = std::ranges::find(learner.metrics(), plan.best_by, &supervised::Metric::name);
+  plan.lower_is_better = metric == learner.metrics().end() || metric->lower_is_better;
+}
+
+TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trains) {
+  const EstimatorSpec& spec = learner.design().spec;
+  TaskPlan plan{
+      .title = fmt::format("{} {}", experiment.task == TaskType::autoencoder ? "an" : "a", name_of(experiment.task)),
+      .net = spec.net,
+      .signature = supervised_signature(experiment.task, spec.net),
+      .backend = choose_backend(experiment.run.backend, spec)};
+  if (!trains) return plan;
+  const TrainOptions& train = experiment.train;
+  const EvalOptions& eval = experiment.eval;
+  plan.steps = train.epochs ? steps_in(*train.epochs, learner.epoch_steps()) : train.steps;
+  if (learner.feed().has(DataSplit::validation)) {
+    plan.evaluate_every = eval.every_epochs ? steps_in(*eval.every_epochs, learner.epoch_steps()) : eval.every_steps;
+  } else {
+    require_no_goal(train, "there is no data.validation");
+  }
+  choose_score(experiment, learner, plan);
+  plan.encoding = to_text(learner.encoding());
+  plan.notes = notes_on(learner);
+  return plan;
+}
+
+class SupervisedTask final : public Task {
+ public:
+  SupervisedTask(const Experiment& experiment, const TaskSetting& setting, const ModelFile& origin)
+      : learner_(make_learner(experiment, setting, origin)),
+        trains_(!setting.encoding),
+        plan_(plan_of(experiment, *learner_, trains_)),
+        max_batches_(experiment.eval.max_batches) {
+    for (const DataSplit split : all_splits) {
+      if (learner_->feed().has(split)) headline_ = split;
+    }
+    headline_ = setting.split.value_or(headline_);
+    if (!learner_->feed().has(headline_)) {
+      throw InputError(fmt::format("the run has no {0} split; give its rows as data.{0}=FILE", name_of(headline_)));
+    }
+    learner_->start();
+  }
+
+  [[nodiscard]] const TaskPlan& plan() const override { return plan_; }
+  [[nodiscard]] std::int64_t steps() const override { return updates(); }
+  [[nodiscard]] std::int64_t updates() const override { return learner_->estimator().updates(); }
+
+  void advance() override { learner_->advance(); }
+  [[nodiscard]] Metrics take_metrics() override { return learner_->take_metrics(); }
+
+  [[nodiscard]] std::optional<Metrics> evaluate(const Random& /*random*/,
+                                                const std::function<bool()>& should_stop) override {
+    const auto scores = learner_->score(DataSplit::validation, {.batches = max_batches_}, should_stop);
+    return scores ? std::optional(scores->numbers) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {
+    const supervised::Head& head = learner_->design().head;
+    SupervisedScores all{headline_};
+    if (head.kind == supervised::Head::Kind::classes || head.kind == supervised::Head::Kind::flags)
+      all.labels = head.names;
+    for (const DataSplit split : all_splits) {
+      if (trains_ ? !learner_->feed().has(split) : split != headline_) continue;
+      const bool samples = trains_ && split == DataSplit::train;
+      const auto scores =
+          learner_->score(split, {.sample = samples ? std::optional(training_sample) : std::nullopt}, should_stop);
+      if (!scores) return std::nullopt;
+      all.splits[split] = {scores->numbers, scores->confusion};
+    }
+    return Evaluation{.metrics = all.splits.at(headline_).metrics, .supervised = all};
+  }
+
+  [[nodiscard]] NamedArrays weights() override { return learner_->estimator().sound_weights(); }
+  void set_weights(const NamedArrays& weights) override { learner_->estimator().set_weights(weights); }
+  void persist(const Archive& archive) override { learner_->persist(archive); }
+
+ private:
+  std::unique_ptr<Learner> learner_;
+  bool trains_;
+  TaskPlan plan_;
+  std::optional<std::int64_t> max_batches_;
+  DataSplit headline_ = DataSplit::train;
+};
+
+}  // namespace
+
+supervised::Recipe supervised_recipe(const Experiment& experiment) {
+  return {experiment.task,       experiment.seed,      experiment.data,
+          experiment.net,        experiment.loss,      experiment.metrics,
+          experiment.objectives, experiment.optimizer, experiment.train.batch_size,
+          experiment.run,        experiment.extensions};
+}
+
+std::string supervised_signature(TaskType task, const NetPlan& net) {
+  return fmt::format("{}, with inputs {} and {} outputs", name_of(task), net.input.shape, net.layers.back().outputs());
+}
+
+TaskPlan plan_supervised_task(const Experiment& experiment, const TaskSetting& setting, const ModelFile& origin) {
+  return plan_of(experiment, *make_learner(experiment, setting, origin), true);
+}
+
+std::unique_ptr<Task> make_supervised_task(const Experiment& experiment, const TaskSetting& setting,
+                                           const ModelFile& origin) {
+  return std::make_unique<SupervisedTask>(experiment, setting, origin);
+}
+
+}  // namespace knurl

@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "knurl/runners/describe.hpp"
+#include "knurl/runners/tasks.hpp"
+#include "knurl/runners/transfer.hpp"
+
+namespace knurl {
+
+std::string choose_best_by(const EvalOptions& eval, const std::vector<std::string>& known) {
+  if (eval.best_by.empty()) return known.front();
+  const auto found = std::ranges::find(known, folded(eval.best_by), folded);
+  if (found != known.end()) return *found;
+  throw OptionError("eval.best_by", fmt::format("found {}, which is not among the metrics; {}", quote(eval.best_by),
+                                                suggest_among(eval.best_by, known)));
+}
+
+TaskPlan plan_task(const Experiment& given, const TaskSetting& setting) {
+  const Experiment experiment = with_defaults(given);
+  validate(experiment);
+  const ModelFile origin = read_origin(experiment.net);
+  TaskPlan plan = experiment.task == TaskType::agent ? plan_agent_task(experiment)
+                                                     : plan_supervised_task(experiment, setting, origin);
+  if (!origin.arrays.empty()) {
+    NamedArrays weights = initial_weights(plan.net, Random(experiment.seed, "weights"));
+    std::ignore = transfer(origin.arrays, experiment.net, plan.net, weights);
+  }
+  return plan;
+}
+
+std::unique_ptr<Task> make_task(const Experiment& given, Purpose purpose, const TaskSetting& setting) {
+  const Experiment experiment = with_defaults(given);
+  validate(experiment);
+  const ModelFile origin = purpose == Purpose::training ? read_origin(experiment.net) : ModelFile();
+  std::unique_ptr<Task> task = experiment.task == TaskType::agent
+                                   ? make_agent_task(experiment, purpose, setting.watcher.should_stop)
+                                   : make_supervised_task(experiment, setting, origin);
+  if (!origin.arrays.empty()) {
+    NamedArrays weights = task->weights();
+    for (const std::string& line : transfer(origin.arrays, experiment.net, task->plan().net, weights))
+      setting.watcher.note(line);
+    task->set_weights(weights);
+  }
+  return task;
+}
+
+}  // namespace knurl

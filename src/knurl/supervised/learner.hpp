@@ -1,0 +1,77 @@
+// Internal. A supervised model, with its data.
+#pragma once
+
+#include "knurl/nets/backends.hpp"
+#include "knurl/supervised/data/feed.hpp"
+#include "knurl/supervised/metrics.hpp"
+
+namespace knurl::supervised {
+
+/// The encoding of the model that `net.init_from` names.
+struct Ancestor {
+  Encoding encoding;
+  bool gives_head;
+};
+
+/// Which of a split's examples are scored.
+struct Portion {
+  /// The first so many batches.
+  std::optional<std::int64_t> batches{};
+  /// A seeded sample of so many.
+  std::optional<std::size_t> sample{};
+};
+
+class Learner {
+ public:
+  /// For training. It reads and checks all of the data, and makes no net until `start`. Throws InputError.
+  Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& ancestor);
+  /// For scoring a saved model.
+  Learner(Recipe recipe, Watcher watcher, Encoding saved);
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
+
+  /// Makes the net, with its initial weights.
+  void start();
+
+  [[nodiscard]] const Encoding& encoding() const { return encoding_; }
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
+  [[nodiscard]] const Feed& feed() const { return *feed_; }
+  [[nodiscard]] std::int64_t epoch_steps() const;
+  [[nodiscard]] Estimator& estimator() const { return *estimator_; }
+
+  /// One update. Each epoch has its own order, and its last batch has the rows that are left.
+  void advance();
+  /// About training since the last call.
+  [[nodiscard]] std::map<std::string, double> take_metrics();
+  /// Has no effect on training. Returns nothing if `should_stop` says so first.
+  [[nodiscard]] std::optional<Scores> score(DataSplit split, const Portion& portion,
+                                            const std::function<bool()>& should_stop);
+
+  /// The place in the data follows from the number of updates.
+  void persist(const Archive& archive);
+
+ private:
+  void plan();
+  void read_example();
+  void score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses);
+
+  Recipe recipe_;
+  Corpus corpus_;
+  Encoding encoding_;
+  std::optional<Feed> feed_;
+  Design design_{{Head::Kind::values}};
+  std::vector<Metric> metrics_;
+  std::unique_ptr<Estimator> estimator_;
+  std::optional<Batch> batch_;
+  std::unique_ptr<Pass> epoch_;
+  std::vector<float> example_;
+  std::vector<float> outputs_;
+  /// Since the last summary: the rows, their whole loss, and each term's.
+  std::vector<double> sums_;
+};
+
+/// Throws Error unless every one is finite.
+void check_outputs(std::span<const float> outputs);
+
+}  // namespace knurl::supervised
