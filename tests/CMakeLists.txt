@@ -1,5 +1,5 @@
-# Catch2 tests the library from inside. pytest uses the program as a user does, beside the real Gymnasium, PyYAML and
-# safetensors.
+# Catch2 tests the library from inside. pytest uses the program as a user does, beside the real Gymnasium, PyYAML,
+# safetensors, NumPy, Pillow and scikit-learn.
 find_package(Catch2 CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
@@ -31,9 +31,16 @@ knurl_test(agents agents/dqn_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
 knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/safetensors_test.cpp
                    runners/train_test.cpp)
+knurl_test(supervised supervised/data_test.cpp supervised/readers_test.cpp supervised/readers_fuzzer.cpp)
+target_include_directories(test_supervised SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
+if(TARGET knurl_download)
+  add_executable(test_fetch supervised/fetch.cpp)
+  knurl_compile(test_fetch)
+  target_link_libraries(test_fetch PRIVATE knurl)
+endif()
 if(LibTorch_FOUND)
   target_compile_definitions(knurl_test_main INTERFACE KNURL_HAS_TORCH)
-  knurl_test(backends_agree nets/backends_agree_test.cpp)
+  knurl_test(backends_agree nets/backends_agree_test.cpp nets/layers_test.cpp)
 endif()
 
 foreach(name faulty nonconforming structured other_abi first_header)
@@ -51,7 +58,8 @@ function(knurl_pytest name)
 endfunction()
 
 knurl_pytest(remote tests/envs/remote)
-knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote)
+knurl_pytest(data tests/supervised)
+knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging)

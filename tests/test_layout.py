@@ -6,7 +6,17 @@ import pytest
 from program import ROOT
 
 SOURCE = ROOT / "src/knurl"
-ROWS = {"core": 0, "envs": 1, "memories": 1, "explorations": 1, "nets": 1, "agents": 2, "supervised": 2, "runners": 3, "knurl.hpp": 4}
+ROWS = {
+    "core": 0,
+    "envs": 1,
+    "memories": 1,
+    "explorations": 1,
+    "nets": 1,
+    "agents": 2,
+    "supervised": 2,
+    "runners": 3,
+    "knurl.hpp": 4,
+}
 # Each outside library, and the places that may include it.
 HOMES = {
     "fmt": "",

@@ -4,6 +4,7 @@
 #include "knurl/envs/remote/handshake.hpp"
 #include "knurl/envs/remote/sockets.hpp"
 #include "support/catch.hpp"
+#include "support/mutate.hpp"
 
 using namespace knurl;
 using namespace knurl::remote;
@@ -35,29 +36,18 @@ std::vector<std::string> good_messages() {
   return messages;
 }
 
-void mutate(std::string& bytes, const std::string& other, Random& random) {
-  // Mostly msgpack's own markers, which lead further than other bytes.
-  const auto byte = static_cast<char>(random.below(2) == 0 ? 0xc0 + random.below(32) : random.below(256));
-  const std::size_t at = random.below(bytes.size() + 1);
-  switch (random.below(8)) {
-    case 0: bytes.insert(at, 1, byte); break;
-    case 1: bytes.erase(at, 1 + random.below(8)); break;
-    case 2: bytes.insert(at, other, random.below(other.size()), random.below(40)); break;
-    default:
-      if (at < bytes.size()) bytes[at] = byte;
-  }
-}
-
 }  // namespace
 
 TEST_CASE("mutated messages are read or refused, and nothing else") {
   const std::vector<std::string> good = good_messages();
   Random random(0, "fuzz");
+  std::string markers(32, 0);
+  std::iota(markers.begin(), markers.end(), '\xc0');
   int decoded = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::string bytes = good[random.below(good.size())];
     for (std::size_t left = 1 + random.below(3); left > 0; --left) {
-      mutate(bytes, good[random.below(good.size())], random);
+      test::mutate(bytes, good[random.below(good.size())], markers, random);
     }
     REQUIRE_NOTHROW(LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
     try {

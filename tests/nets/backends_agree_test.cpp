@@ -22,6 +22,9 @@ struct Case {
   double input_scale = 2;
   /// Added to the biases of every third unit, before each step in turn.
   std::vector<float> bias_shifts{0, 0, 0};
+  /// Together as wide as the outputs. Their targets are one-hot.
+  std::vector<Term> terms{};
+  std::vector<std::string> trainable{};
 };
 
 std::vector<float> noise(Random& random, std::size_t count, double scale) {
@@ -66,7 +69,14 @@ void shift_biases(Estimator& estimator, float shift) {
 
 void compare_step(const Case& test, Estimator& ours, Estimator& reference, Random& random) {
   const std::vector<float> inputs = noise(random, test.rows * test.inputs, test.input_scale);
-  const std::vector<float> values = noise(random, test.rows * (test.by_column ? 1 : test.outputs), 2);
+  std::vector<float> values = noise(random, test.rows * (test.by_column ? 1 : test.outputs), 2);
+  for (std::size_t row = 0; row < test.rows; ++row) {
+    for (const Term& term : test.terms) {
+      const std::span own = std::span(values).subspan(row * test.outputs + term.offset, term.width);
+      std::ranges::fill(own, 0.0F);
+      own[random.below(own.size())] = 1;
+    }
+  }
   std::vector<std::int32_t> columns(test.by_column ? test.rows : 0);
   for (std::int32_t& column : columns) column = static_cast<std::int32_t>(random.below(test.outputs));
 
@@ -79,6 +89,8 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
   ours.fit(inputs, {values, columns}, 0.01);
   reference.fit(inputs, {values, columns}, 0.01);
   CHECK(ours.loss() == Approx(reference.loss()).epsilon(1e-4));
+  for (std::size_t i = 0; i < test.terms.size(); ++i)
+    CHECK(ours.term_loss(i) == Approx(reference.term_loss(i)).epsilon(1e-4));
   ours.errors(found);
   reference.errors(expected);
   check_close(std::span(found).first(test.rows), std::span(expected).first(test.rows));
@@ -88,7 +100,8 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
 }
 
 void compare(const Case& test) {
-  const EstimatorSpec spec{plan_net({test.layers}, test.inputs, test.outputs), test.loss, test.optimizer, test.rows};
+  const NetPlan net = plan_net({.layers = test.layers, .trainable = test.trainable}, test.inputs, test.outputs);
+  const EstimatorSpec spec{net, test.loss, test.optimizer, test.rows, 1, test.terms};
   for (const fused::Kernels* kernels : fused::all_kernels()) {
     INFO(kernels->target);
     const auto ours = fused::make_estimator(spec, *kernels);
@@ -150,6 +163,25 @@ TEST_CASE("the back ends agree on every loss, with and without chosen columns") 
   const bool by_column = GENERATE(false, true);
   CAPTURE(loss.index(), by_column);
   compare({.loss = loss, .by_column = by_column});
+}
+
+TEST_CASE("the back ends agree on cross-entropies, class weights and sums of terms, near 0 and far from it") {
+  const LossCode cubic = [](auto outputs, auto targets, std::span<float> gradient) {
+    gradient[1] = 3 * outputs[1] * outputs[1] * targets[0];
+    return std::pow(outputs[1], 3) * targets[0];
+  };
+  const Loss loss =
+      GENERATE_COPY(Loss{SoftmaxCrossEntropy{}}, Loss{SoftmaxCrossEntropy{0.2}, {1, 0, 5}}, Loss{SigmoidCrossEntropy{}},
+                    Loss{SigmoidCrossEntropy{}, {1, 2, 3, 0, 0.5F, 1}}, Loss{CustomLoss{}, {}, cubic});
+  CAPTURE(loss.options.index(), loss.class_weights.size());
+  compare({.outputs = 5, .terms = {{"first", {Huber{}}, 0, 2, 0.5}, {"second", loss, 2, 3, 2}}});
+  compare({.layers = {}, .input_scale = 500, .bias_shifts = {0}, .terms = {{"only", loss, 0, 3}}});
+}
+
+TEST_CASE("the back ends agree with frozen layers, and layers that only change the shape") {
+  compare({.layers = {Flatten{}, Dense{6, Activation::tanh}, Reshape{{2, 3}}, LayerNorm{}, Dense{7}},
+           .optimizer = {.type = Sgd{0.9, false, 0.1}, .clip_norm = 0.05},
+           .trainable = {"dense_1", "head"}});
 }
 
 TEST_CASE("the back ends agree on L1 and L2") {

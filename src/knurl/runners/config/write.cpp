@@ -53,7 +53,7 @@ void emit(YAML::Emitter& out, const Json& json, int depth) {
   if (json.is_structured()) {
     const bool is_leaf =
         std::none_of(json.begin(), json.end(), [](const Json& child) { return child.is_structured(); });
-    if (is_leaf && depth > 1) out << YAML::Flow;
+    if (is_leaf && (depth > 1 || json.empty())) out << YAML::Flow;
     out << (json.is_object() ? YAML::BeginMap : YAML::BeginSeq);
     for (const auto& item : json.items()) {
       if (json.is_object()) emit_text(out, item.key());

@@ -90,7 +90,7 @@ Candidate best_start(const std::vector<Line>& lines, char delimiter, Format form
       *std::ranges::max_element(widths, {}, [](auto& entry) { return std::pair(entry.second, entry.first); });
 
   auto first = std::ranges::max_element(lines, {}, [&](const Line& line) {
-    return line.could_be_header() ? std::pair(line.matches, line.width == width) : std::pair<std::size_t, bool>();
+    return std::pair(line.could_be_header() ? line.matches : 0, line.width == width && 2 * line.filled > width);
   });
   const std::size_t matches = first->could_be_header() ? first->matches : 0;
   bool is_header = matches > 0;
