@@ -1,3 +1,4 @@
+#include <numeric>
 #include <string>
 
 #include "knurl/core/random.hpp"
