@@ -147,6 +147,18 @@ def test_a_feature_that_a_record_lacks_is_missing():
     assert fields()["size"]["fill"] == [3]
 
 
+def test_raw_bytes_may_look_like_text_and_a_label_may_be_as_long():
+    rows = [(b"\0\0\0\1", b"bird"), (b"abcd", b"fish"), (b"\0\0\0\2", b"fish")]
+    save("x.tfrecord", records(example(x=x, label=label) for x, label in rows))
+    assert train({"train": "x.tfrecord", "shape": [4], "validation": 0})["labels"] == ["bird", "fish"]
+
+
+def test_a_folder_of_splits_is_not_taken_for_one_of_classes():
+    for split in ("train", "val"):
+        save(f"pets/{split}/cat/1.png", encoded(PICTURES[0]))
+    assert "its subfolders would be the classes" in refusal({"train": "pets"})
+
+
 def test_a_record_whose_length_begins_as_gzip_does_is_not_gzip():
     bodies = (example(label=0, x=1, unused=bytes(size)) for size in range(0x8B1F - 80, 0x8B1F))
     save("x.tfrecord", records([next(body for body in bodies if len(body) == 0x8B1F), example(label=1, x=2)]))
@@ -186,6 +198,7 @@ HUGE_PNG = encoded(np.zeros((9000, 9000), bool))
         ("data_batch_1.bin", b"\x0a" * 3073, "record 1: found the label 10; expected 0 to 9"),
         ("x.jsonl", b'{"x": 1, "label": 0}\n\n{"x": 1, "lab', "x.jsonl:3: expected one whole JSON object"),
         ("x.jsonl", b'{"x": [1, 2], "label": 0}\n{"x": [1, 2, 3], "label": 1}', "x.jsonl:2: column 'x': found the"),
+        ("x.jsonl", b'{"x": 1, "label": 1234567890123456789}', "x.jsonl:1: column 'label': found a number too large"),
         ("x.parquet", b"PAR1", "its name does not tell its format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -61,7 +61,7 @@ def test_an_agent_takes_observations_by_position_through_its_wrappers(config):
     assert numbers(answers, "q_") == pytest.approx(values, abs=1e-4)
     assert numbers(answers, "prediction").ravel().tolist() == values.argmax(1).tolist()
     for row, cause in [
-        ([1, 2, 3], "x.csv:2: found 3 numbers; expected the 4"),
+        ([1, 2, 3], "x.csv:2: found 3 numbers; expected a row"),
         ([1, 2, 3, "nan"], "x.csv:2: found nan"),
     ]:
         write_table("x.csv", ["abcd"[: len(row)], row])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from models import fields, insects, predict, refusal, text_of, train, weight_bytes, write_table
+from models import fields, insects, predict, refusal, text_of, train, weight_bytes, write_config, write_table
 from program import knurl
 
 ROWS = insects()
@@ -108,6 +108,7 @@ def with_line(number, text):
             text_of(COMMAS, delimiter=";").encode() + b"1,5;1.200;wood;ant",
             "table.csv:122: column 'mass': found '1.200'",
         ),
+        (b"a;kind\n1,200;x\n3,500;y", "table.csv:2: column 'a': found '1,200'; expected a number; its mark"),
         (CLEAN.encode("utf-16"), "table.csv: it is not UTF-8 text"),
         (gzip.compress(CLEAN.encode())[:-20], "table.csv: its gzip stream is cut off"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "has a wrong checksum"),
@@ -121,6 +122,20 @@ def with_line(number, text):
 def test_a_bad_table_is_refused_with_its_place(text, cause):
     Path("table.csv").write_bytes(text)
     assert cause in refusal({**DATA, "validation": 0})
+
+
+def test_a_value_that_is_also_a_given_name_does_not_make_its_row_a_header():
+    write_table("table.csv", [[1, 2, "spam"], [3, 4, "ham"]])
+    data = {"train": "table.csv", "columns": ["x", "y", "spam"], "target": "spam", "validation": 0}
+    assert train(data)["metrics"]["rows"] == 2
+
+
+def test_one_column_never_serves_two_features():
+    write_table("table.csv", [["x1_1", "x11", "label"], [1, 2, "250.0"], [3, 4, "250.00"], [3, 4, "250"]])
+    assert len(train({"train": "table.csv", "validation": 0, "categories": "label"})["labels"]) == 3
+    assert "every training row has the label '250'" in refusal({"train": "table.csv", "validation": 0})
+    for name in ("x1_1", "X11"):
+        assert "it has no column" in knurl("predict", "run", write_table("new.csv", [[name], [1]]), status=2).stderr
 
 
 def test_a_quoted_line_break_counts_as_a_line():
@@ -170,6 +185,13 @@ def test_a_missing_value_is_the_mean_or_the_commonest_and_a_new_category_is_none
     assert missing == [0, 0, *np.eye(2)[np.argmax(fields()["home"]["counts"])]]
     assert new[2:] == [0, 0]
     assert "such as 'moon'" in knurl("predict", "run", "new.csv").stderr
+
+
+def test_a_stray_spelling_and_a_column_of_ids_are_warned_of():
+    write_table("table.csv", [[f"id{i}", *row] for i, row in enumerate([*ROWS, ["1", "2", "wood", "ant."]])])
+    log = knurl("config", "check", write_config(DATA)).stderr
+    assert "column 'kind' has 'ant.' in only one training row" in log
+    assert "column 'id0' has 109 different values in 109 training rows" in log
 
 
 def test_dropped_rows_are_counted():

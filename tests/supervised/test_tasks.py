@@ -54,10 +54,12 @@ def test_the_final_evaluation_samples_training_rows_and_eval_scores_them_all():
 
 def test_a_split_is_never_scored_unless_it_is_the_one_that_was_held_out(table):
     train(table)
-    assert "it belongs to training" in knurl("eval", "run", "--seed", "1", status=2).stderr
+    assert knurl_json("eval", "run", "--seed", "1") == knurl_json("eval", "run")
+    assert "it belongs to training" in knurl("eval", "run", "data.transforms=[]", status=2).stderr
     assert "expected files" in knurl("eval", "run", "data.test=0.5", status=2).stderr
-    write_table("all.csv", insects(201))
-    assert "the split cannot be repeated" in knurl("eval", "run", status=2).stderr
+    for rows in ([insects()[0], *sorted(insects(200)[1:])], insects(201)):
+        write_table("all.csv", rows)
+        assert "the split cannot be repeated" in knurl("eval", "run", status=2).stderr
     Path("all.csv").rename("new.csv")
     assert knurl_json("eval", "run", "data.test=new.csv")["metrics"]["rows"] == 201
 
@@ -105,6 +107,20 @@ def test_a_window_holds_the_rows_before_its_target_and_never_spans_two_files():
     assert result["metrics"]["mae"] == pytest.approx(np.abs(errors).mean(), rel=1e-5)
 
 
+def test_a_window_never_spans_a_dropped_row():
+    write_table("series.csv", [["y"], *([i if i != 5 else "NA"] for i in range(12))])
+    data = {"train": "series.csv", "target": "y", "window": 3, "validation": 0, "missing": "drop"}
+    assert train(data, "regressor")["metrics"]["rows"] == 2 + 3
+    assert "a window needs 3 rows" in knurl("predict", "run", write_table("few.csv", [["y"], [1], [2]])).stderr
+
+
+def test_what_would_flatter_or_spoil_a_model_is_warned_of():
+    write_table("all.csv", [[i or "id", *row] for i, row in enumerate(insects())])
+    log = knurl("config", "check", write_config({"train": "*.csv", "test": "all.csv", "target": "kind"})).stderr
+    for warning in ("all.csv is in both data.train and data.test", "'id' counts the rows", "has large numbers"):
+        assert warning in log
+
+
 def test_streaming_sees_the_same_splits_and_each_training_row_once():
     rows = insects(600)
     for part in range(3):
@@ -128,6 +144,7 @@ def test_a_denoising_autoencoder_is_trained_toward_the_clean_input():
     result = train(data, "autoencoder", net={"layers": []}, train={"steps": 800, "batch_size": 128})
     # Under noise as large as the signal, the best answer is half of the input.
     assert result["metrics"]["mse"] == pytest.approx(0.25, abs=0.04)
+    assert "needs inputs from 0 to 1" in refusal(data, "autoencoder", loss="sigmoid_cross_entropy")
     answers = predict("x.npy")
     assert numbers(answers, "prediction") == pytest.approx(100 + (values - 100) / 2, abs=1.5)
     assert numbers(answers, "error").mean() == pytest.approx(result["metrics"]["mse"])

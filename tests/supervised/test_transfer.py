@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from models import fields, insects, numbers, predict, refusal, train, weight_bytes, write_config, write_table
-from program import knurl, metrics_of
+from program import knurl, knurl_json, metrics_of
 
 BODY = {"dense": {"name": "body", "units": 8, "activation": "tanh"}}
 BLOCK = {"residual": {"name": "block", "layers": [{"dense": {"units": 8}}, "batch_norm", "dropout"]}}
@@ -27,6 +27,32 @@ def test_with_only_the_head_trainable_every_other_tensor_stays_the_same(table, l
     assert changed(weight_bytes("base"), weight_bytes()) == {"head"}
     assert list(fields()) == list(fields("base"))
     assert fields()["mass"]["mean"] == fields("base")["mass"]["mean"]
+
+
+def test_on_the_same_rows_the_split_is_kept_whatever_the_seed(table):
+    base = train({**table, "test": 0.3}, out="base")
+    tuned = train({**table, "test": 0.3}, net={"init_from": "base"}, seed=5, optimizer={"learning_rate": 0})
+    assert tuned["splits"] == base["splits"]
+    assert knurl_json("eval", "run")["metrics"] == base["metrics"]
+
+
+def test_statistics_are_kept_only_for_the_same_column_under_the_same_transforms(table):
+    train({**table, "target": "mass"}, "regressor", out="base")
+    write_table("all.csv", [["length", "price", "home", "kind"], *insects(seed=1)[1:]])
+    train({**table, "target": "price"}, "regressor", net={"init_from": "base"})
+    assert fields()["length"]["mean"] == fields("base")["length"]["mean"]
+    assert fields()["price"]["mean"] != fields("base")["mass"]["mean"]
+    scaled = {**table, "target": "price", "transforms": [{"scale": {"by": 100}}, "standardize"]}
+    train(scaled, "regressor", net={"init_from": "base"})
+    assert fields()["length"]["mean"][0] > 1000
+
+
+def test_a_loaded_head_keeps_the_classes_of_an_objective(table):
+    objectives = [{"name": "kind"}, {"name": "home", "target": "home"}]
+    train(table, objectives=objectives, out="base")
+    write_table("all.csv", [[cell.replace("dry soil", "zoo") for cell in row] for row in insects()])
+    assert "no output for the label 'zoo'" in refusal(table, objectives=objectives, net={"init_from": "base"})
+    assert "none trains the head" in refusal(table, objectives=objectives[1:])
 
 
 def test_a_new_head_needs_exclude_and_the_report_says_what_was_loaded(table):

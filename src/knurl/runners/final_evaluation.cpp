@@ -27,6 +27,8 @@ Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request
     if (request.split && experiment.task == TaskType::agent)
       throw InputError("an agent has no splits; leave --split out");
     const TaskSetting setting{.watcher = make_watcher(request.verbosity), .split = request.split};
+    if (request.seed && experiment.task != TaskType::agent)
+      setting.watcher.note("--seed changes nothing: the split is the run's own");
     evaluation = final_evaluation(SavedModel(run, request.checkpoint), experiment, setting).value();
   });
   return evaluation;

@@ -38,7 +38,8 @@ void check_applies(const std::string& text, TaskType task) {
                                                         "data.missing",
                                                         "data.missing_values",
                                                         "metrics",
-                                                        "run"};
+                                                        "run",
+                                                        "seed"};
   if (std::ranges::any_of(allowed, [&](const std::string& key) { return sets(text, key); })) return;
   throw InputError(
       fmt::format("override {}: it belongs to training; expected a key under {}", quote(text),

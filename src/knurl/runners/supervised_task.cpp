@@ -35,23 +35,35 @@ std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSe
   return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, ancestor);
 }
 
+constexpr std::size_t most_listed = 20;
+
+std::string list_of_first(std::vector<std::string> items) {
+  if (items.size() > most_listed) items[most_listed] = fmt::format("and {} more", items.size() - most_listed);
+  items.resize(std::min(items.size(), most_listed + 1));
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
 std::vector<std::string> notes_on(const Learner& learner) {
   std::vector<std::string> counts;
   for (const DataSplit split : all_splits) {
     if (learner.feed().has(split)) counts.push_back(fmt::format("{} {}", learner.feed().count(split), name_of(split)));
   }
-  constexpr std::size_t most_listed = 20;
-  const std::span<const supervised::Field> fields = learner.encoding().features();
   std::vector<std::string> features;
-  for (const supervised::Field& field : fields.first(std::min(fields.size(), most_listed))) {
+  for (const supervised::Field& field : learner.encoding().features()) {
     const std::size_t values = field.vocabulary.size();
     features.push_back(quote(field.name) + (field.is_array() ? fmt::format(" {}", field.shape)
                                             : values > 0     ? fmt::format(" ({} categories)", values)
                                                              : ""));
   }
-  if (fields.size() > most_listed) features.push_back(fmt::format("and {} more", fields.size() - most_listed));
-  return {fmt::format("Rows: {}; {}", fmt::join(counts, ", "), learner.feed().streams() ? "streamed" : "in memory"),
-          fmt::format("Features: {}", fmt::join(features, ", "))};
+  std::vector<std::string> notes{
+      fmt::format("Rows: {}; {}", fmt::join(counts, ", "), learner.feed().streams() ? "streamed" : "in memory"),
+      "Features: " + list_of_first(features)};
+  if (const supervised::Head& head = learner.design().head; head.has_classes()) {
+    std::vector<std::string> classes(head.names.size());
+    std::ranges::transform(head.names, classes.begin(), quote);
+    notes.push_back("Classes: " + list_of_first(classes));
+  }
+  return notes;
 }
 
 void choose_score(const Experiment& experiment, const Learner& learner, TaskPlan& plan) {
@@ -122,8 +134,7 @@ class SupervisedTask final : public Task {
   [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {
     const supervised::Head& head = learner_->design().head;
     SupervisedScores all{headline_};
-    if (head.kind == supervised::Head::Kind::classes || head.kind == supervised::Head::Kind::flags)
-      all.labels = head.names;
+    if (head.has_classes()) all.labels = head.names;
     for (const DataSplit split : all_splits) {
       if (trains_ ? !learner_->feed().has(split) : split != headline_) continue;
       const bool samples = trains_ && split == DataSplit::train;

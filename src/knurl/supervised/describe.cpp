@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string anchor_path(const std::string& text, const fs::path& folder) {
-  return text.empty() ? text : absolute(folder / text).string();
+  return text.empty() ? text : absolute(folder == "." ? fs::path(text) : folder / text).string();
 }
 
 Option files(std::string_view name, List list, std::string_view help, Range range = {}) {
@@ -118,9 +118,6 @@ void check(const DataOptions& data) {
   if (data.delimiter.size() > 1 || data.delimiter.find_first_of("\"\r\n") != std::string::npos) {
     throw OptionError("delimiter",
                       fmt::format("found {}; expected one character, such as \";\" or \"\\t\"", quote(data.delimiter)));
-  }
-  if (data.window && data.missing == DataOptions::Missing::drop) {
-    throw OptionError("missing", "found drop, which would leave gaps in a window; expected impute or error");
   }
   if (!data.features.empty() && !data.ignore.empty()) {
     throw OptionError("ignore", "has no effect beside features, which lists every input; remove one");

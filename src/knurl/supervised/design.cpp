@@ -94,6 +94,7 @@ class Designer {
 
     NetPlan net = plan_net(recipe_.net, input_, outputs, recipe_.extensions.layers);
     for (std::size_t i = 0; i < terms.size(); ++i) attach(i, terms[i], net);
+    check_head_is_trained(terms);
     result.spec = {std::move(net),
                    {},
                    recipe_.optimizer,
@@ -204,6 +205,20 @@ class Designer {
       loss.class_weights =
           class_weights(recipe_.data.class_weights, encoding_, head_, loss.options, {aim.goal.offset, width});
     return {objective.name, std::move(loss), 0, width, objective.weight, objective.optimizer};
+  }
+
+  /// Metrics and predictions would otherwise come from outputs that mean nothing.
+  void check_head_is_trained(const std::vector<Term>& terms) const {
+    for (std::size_t output = 0; output < head_.outputs + (head_.has_box ? 4 : 0); ++output) {
+      const auto trains_it = [&](const Term& term) {
+        return output >= term.offset && output < term.offset + term.width;
+      };
+      if (std::ranges::any_of(terms, trains_it)) continue;
+      throw OptionError("objectives", output < head_.outputs
+                                          ? "none trains the head on all of the task's target; add one that has no "
+                                            "target or output, such as {name: main}"
+                                          : "none trains the head's box; add {name: box, target: box}");
+    }
   }
 
   void attach(std::size_t index, Term& term, NetPlan& net) const {

@@ -20,6 +20,8 @@ struct Head {
   bool has_sigmoid = false;
   bool has_box = false;
 
+  [[nodiscard]] bool has_classes() const { return kind == Kind::classes || kind == Kind::flags; }
+
   /// One row's outputs as probabilities, or as values in their own units; then any box, as corners from 0 to 1. A
   /// reconstruction stays in the units of the net's inputs.
   void read(std::span<const float> net_outputs, const Encoding& encoding, std::vector<double>& answer) const;

@@ -35,12 +35,15 @@ void check_outputs(std::span<const float> outputs) {
 
 Learner::Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& ancestor)
     : recipe_(std::move(recipe)), corpus_(recipe_, std::move(watcher)) {
-  const Splitter splitter = find_kinds(corpus_, encoding_);
+  Splitter splitter = find_kinds(corpus_, encoding_);
+  corpus_.warn_of_shared_files();
+  if (ancestor) splitter = inherit_split(splitter, corpus_, encoding_, ancestor->encoding.split);
   fit_statistics(corpus_, splitter, encoding_);
-  if (ancestor) inherit(encoding_, ancestor->encoding, ancestor->gives_head, corpus_.watcher());
+  if (ancestor) inherit_fields(encoding_, ancestor->encoding, ancestor->gives_head, corpus_.watcher());
   plan();
   batch_.emplace(encoding_, design_.goals, recipe_.data.augment);
   feed_.emplace(corpus_, encoding_, splitter).load();
+  check_sigmoid_targets();
 
   const auto count_steps = [&](std::optional<OptimizerOptions>& optimizer) {
     if (optimizer) optimizer->learning_rate = in_steps(optimizer->learning_rate, epoch_steps());
@@ -63,6 +66,25 @@ void Learner::plan() {
   example_.resize(encoding_.packed_example());
   sums_.resize(2 + design_.goals.size());
   std::ignore = choose_backend(recipe_.run.backend, design_.spec);
+}
+
+/// Outside 0 to 1, the loss has no least value. The first rows show a missing transform.
+void Learner::check_sigmoid_targets() {
+  std::vector<Goal> goals;
+  for (std::size_t i = 0; i < design_.goals.size(); ++i) {
+    const bool is_sigmoid = std::holds_alternative<SigmoidCrossEntropy>(design_.spec.terms[i].loss.options);
+    if (is_sigmoid && design_.goals[i].is_input) goals.push_back(design_.goals[i]);
+  }
+  if (goals.empty()) return;
+  Batch batch(encoding_, goals);
+  for (const auto pass = feed_->in_order(DataSplit::train);
+       batch.rows() < design_.spec.batch_size && pass->next(example_);)
+    batch.add(example_);
+  const auto [least, most] = std::ranges::minmax(batch.targets());
+  if (least >= -1e-3 && most <= 1 + 1e-3) return;
+  throw OptionError(
+      "loss",
+      fmt::format("sigmoid_cross_entropy needs inputs from 0 to 1, and found {} to {}; scale them", least, most));
 }
 
 void Learner::start() {

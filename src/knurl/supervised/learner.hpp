@@ -53,6 +53,7 @@ class Learner {
 
  private:
   void plan();
+  void check_sigmoid_targets();
   void read_example();
   void score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses);
 

@@ -29,7 +29,7 @@ bool is_error(Type type) { return type == Type::mse || type == Type::rmse || typ
 
 /// What it needs and the head lacks, in words.
 std::string_view unmet_need(Type type, const Head& head) {
-  const bool has_classes = head.kind == Kind::classes || head.kind == Kind::flags;
+  const bool has_classes = head.has_classes();
   if (type == Type::custom) return "";
   if (type == Type::iou) return head.has_box ? "" : "a detector";
   if (is_error(type) || type == Type::r2) return has_classes ? "a regressor or an autoencoder" : "";

@@ -51,7 +51,7 @@ double area_under_curve(std::vector<std::pair<double, bool>>& rows) {
 
 Scorer::Scorer(const std::vector<Metric>& metrics, const Head& head) : metrics_(metrics), head_(head) {
   const std::size_t width = head.names.size();
-  const bool has_classes = head.kind == Kind::classes || head.kind == Kind::flags;
+  const bool has_classes = head.has_classes();
   ranks_.resize(has_classes ? width : 0);
   counts_.resize(ranks_.size());
   errors_.resize(has_classes ? 0 : width);

@@ -132,7 +132,7 @@ void read_section(const Node& written, const Option& option, const Section& sect
 void read_list(const Node& node, const Option& option, const List& list, const std::string& key) {
   if (node.is(Kind::scalar) && list.takes_one) {
     const auto number = number_of(option);
-    if (number && !node.quoted && as_number(node.text)) return read(node, *number, key);
+    if (number && as_number(node.text)) return read(node, *number, key);
     list.reset(1);
     return read(node, item_of(option, 0), key);
   }

@@ -113,8 +113,8 @@ class AgentPredictor final : public Predictor {
     if (numbers_.size() == elements_ ||
         (wrappers_.stacks_frames() && numbers_.size() == wrappers_.observation().shape.front() * elements_))
       return;
-    throw source_->error(fmt::format("found {} numbers; expected the {} of an observation, {}", numbers_.size(),
-                                     elements_, in_words(env_.observation.space())));
+    throw source_->error(fmt::format("found {} numbers; expected a row to hold the {} of an observation, {}",
+                                     numbers_.size(), elements_, in_words(env_.observation.space())));
   }
 
   void lay_out(std::span<const double> numbers) {

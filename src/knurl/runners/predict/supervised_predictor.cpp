@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "knurl/runners/predict/predictor.hpp"
@@ -40,10 +42,13 @@ class SupervisedPredictor final : public Predictor {
       if (cursor_.begins_shard()) window_.clear();
       window_.add(packer_);
       if (window_.is_full()) window_.copy_oldest(example_);
+      lacks_a_window_ = lacks_a_window_ && !window_.is_full();
       batch_.add(example_);
       rows_.push_back({window_.is_full(), packer_.picture_size(), file_name()});
     }
     if (rows_.empty()) packer_.report(watcher_);
+    if (rows_.empty() && lacks_a_window_)
+      watcher_.note(fmt::format("warning: nothing is predicted, as a window needs {} rows", encoding_.window));
     return batch_.inputs();
   }
 
@@ -85,7 +90,7 @@ class SupervisedPredictor final : public Predictor {
 
   void name_columns() {
     const supervised::Head& head = design_.head;
-    const bool has_classes = head.kind == Kind::classes || head.kind == Kind::flags;
+    const bool has_classes = head.has_classes();
     if (has_classes || head.names.size() == 1) columns.push_back({"prediction", has_classes ? "prediction" : "values"});
     for (std::size_t i = 0; i < head.names.size() && (has_classes || head.names.size() > 1); ++i) {
       columns.push_back({(has_classes ? "p_" : "prediction_") + head.names[i], has_classes ? "values" : "prediction"});
@@ -167,6 +172,7 @@ class SupervisedPredictor final : public Predictor {
   std::vector<float> example_;
   std::vector<std::pair<const Field*, const Term*>> extras_;
   std::vector<Row> rows_;
+  bool lacks_a_window_ = encoding_.window > 0;
   std::vector<double> answer_;
 };
 

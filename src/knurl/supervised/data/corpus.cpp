@@ -40,6 +40,21 @@ std::string stratum_of(const Cursor& cursor, TaskType task) {
                                                                                   : lower_case(cursor.label(index));
 }
 
+/// A sum, as a model may hold its fields in another order than the file.
+std::uint64_t hash_of(const Cursor& cursor) {
+  std::uint64_t sum = 0;
+  for (std::size_t field = 0; field < cursor.fields().size(); ++field) {
+    const Cell& cell = cursor.cell(field);
+    const std::span<const std::byte> bytes = cell.array.bytes();
+    sum += cell.kind == Cell::Kind::missing ? 0
+           : cell.kind == Cell::Kind::number
+               ? stable_hash({reinterpret_cast<const char*>(&cell.number), sizeof(double)})
+           : cell.kind == Cell::Kind::array ? stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()})
+                                            : stable_hash(cell.text);
+  }
+  return sum;
+}
+
 }  // namespace
 
 const DataSets* Corpus::own_sets() const {
@@ -123,8 +138,10 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   Cursor cursor(all, encoding.fields, {&recipe_.data}, quiet_watcher());
   Strata strata;
   std::size_t rows = 0;
+  std::uint64_t hash = 0;
   for (; cursor.next(); ++rows) {
     if (on_row) on_row(cursor);
+    hash = hash * 0x100000001b3 + hash_of(cursor);
     ++strata[stratum_of(cursor, recipe_.task)];
     if (strata.size() > most_classes) {
       throw cursor.source().error(
@@ -138,14 +155,31 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
 
   SplitRecord& record = encoding.split;
   const bool is_shared = record.fractions[1] + record.fractions[2] > 0;
-  if (is_shared && record.rows > 0 && record.rows != rows) {
-    throw InputError(
-        fmt::format("{}: it has {} rows, and had {} in training, so the split cannot be repeated; give the "
-                    "rows to score as data.test=FILE",
-                    name, rows, record.rows));
+  if (is_shared && record.rows > 0 && (record.rows != rows || record.hash != hash)) {
+    throw InputError(name +
+                     ": its rows or their order have changed since training, so the split cannot be repeated; give the "
+                     "rows to score as data.test=FILE");
   }
   record.rows = rows;
+  record.hash = hash;
   return is_shared ? Splitter(strata, record, encoding.window > 0) : Splitter(DataSplit::train);
+}
+
+void Corpus::warn_of_shared_files() {
+  std::map<fs::path, DataSplit> owners;
+  for (const DataSplit split : {DataSplit::train, DataSplit::validation, DataSplit::test}) {
+    for (const Shard& shard : has_shards(split) ? shards(split) : std::vector<Shard>()) {
+      if (shard.memory) continue;
+      for (fs::path path = weakly_canonical(shard.path); path.has_relative_path(); path = path.parent_path()) {
+        const auto owner = owners.find(path);
+        if (owner == owners.end() || owner->second == split) continue;
+        watcher_.note(fmt::format("warning: {} is in both data.{} and data.{}, so the scores are too good",
+                                  shard.path.string(), name_of(owner->second), name_of(split)));
+        return;
+      }
+      owners.emplace(weakly_canonical(shard.path), split);
+    }
+  }
 }
 
 DataSplit deal(Splitter& splitter, const Cursor& cursor, TaskType task) {

@@ -26,10 +26,12 @@ class Corpus {
   /// What the config asks for, with no count of rows yet.
   [[nodiscard]] SplitRecord planned_split() const;
 
-  /// Reads training's shards, calling `on_row` for each row. It sets the record's rows, or checks them if it has any.
+  /// Reads training's shards, calling `on_row` for each row. It fills in the record, or checks one that is full.
   [[nodiscard]] Splitter count(Encoding& encoding, const std::function<void(Cursor&)>& on_row = {});
   /// Of text, in that pass.
   [[nodiscard]] std::size_t text_bytes() const { return text_bytes_; }
+
+  void warn_of_shared_files();
 
  private:
   [[nodiscard]] const DataSets* own_sets() const;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "knurl/core/option.hpp"
 #include "knurl/supervised/readers/limits.hpp"
@@ -23,11 +25,13 @@ std::optional<double> parse_flag(std::string_view text) {
 
 std::string advice_for(std::string_view text, const Field& field) {
   if (parse_number(text, DataOptions::Decimal::automatic)) {
-    return "its mark may be a decimal one or separate thousands: remove any that separate, or set data.decimal";
+    return "its mark is in doubt: if it separates thousands, remove it, and if it is the decimal mark, set "
+           "data.decimal";
   }
   if (field.is_flag) return "each of a classifier's several targets is 0 or 1";
-  if (field.role != Field::Role::feature) return "if it is a missing value, add it to data.missing_values";
-  return "correct it, or see data.missing_values, data.categories and data.ignore";
+  const std::string mend = looks_numeric(text) ? "write it with no unit or separator" : "correct it";
+  return mend + ", or see data.missing_values" +
+         (field.role == Field::Role::feature ? ", data.categories and data.ignore" : "");
 }
 
 bool has_nan(const auto& values) {
@@ -65,22 +69,33 @@ bool Cursor::next() {
 
 void Cursor::bind_columns() {
   const std::vector<std::string>& names = source_->columns;
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (std::size_t i = 0; i < names.size(); ++i) places.emplace(names[i], i);
+  std::set<std::string_view> wanted;
+  for (const Field& field : fields_) wanted.insert(field.name);
+  // A loose match must be the only one, and not some other field's own column.
+  std::map<std::string_view, std::size_t> exact;
+  std::multimap<std::string, std::size_t> loose;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    exact.emplace(names[i], i);
+    if (!wanted.contains(names[i])) loose.emplace(column_key(names[i]), i);
+  }
+  const bool has_one_feature = std::ranges::count(fields_, Field::Role::feature, &Field::role) == 1;
   columns_.clear();
   for (const Field& field : fields_) {
-    std::optional<std::size_t> column =
-        places.contains(field.name) ? places[field.name] : find_column(names, field.name);
+    const std::string key = column_key(field.name);
+    if (!exact.contains(field.name) && loose.count(key) == 1) exact.emplace(field.name, loose.extract(key).mapped());
+    auto found = exact.find(field.name);
     // A file of arrays or pictures has no names of its own, so it serves a model of one such feature.
-    const bool is_only = field.is_array() && std::ranges::count(fields_, Field::Role::feature, &Field::role) == 1;
     for (const std::string_view name : {"image", "features"}) {
-      if (!column && is_only && field.role == Field::Role::feature && places.contains(name)) column = places[name];
+      if (found == exact.end() && has_one_feature && field.is_array() && field.role == Field::Role::feature)
+        found = exact.find(name);
     }
-    if (!column) {
+    if (found == exact.end()) {
+      const bool lacks_labels = field.name == "label" && names.size() == 1;
       throw InputError(fmt::format("{}: it has no column {}; {}", shards_[shard()].path.string(), quote(field.name),
-                                   suggest_among(field.name, names)));
+                                   lacks_labels ? "give its targets in data.labels, validation_labels or test_labels"
+                                                : suggest_among(field.name, names)));
     }
-    columns_.push_back(*column);
+    columns_.push_back(found->second);
   }
 }
 
@@ -118,6 +133,8 @@ double Cursor::number(std::size_t field) const {
 
 std::string Cursor::label(std::size_t field) const {
   const Cell& one = cell(field);
+  if (one.kind == Kind::number && !(std::abs(one.number) < 0x1p53))
+    throw error(field, "found a number too large to tell from its neighbours; store it as text");
   if (one.kind == Kind::number) return fmt::to_string(one.number + 0.0);
   if (one.kind != Kind::word) throw error(field, "found several values; expected one label or category");
   if (one.text.size() > most_label_bytes) {
@@ -127,7 +144,8 @@ std::string Cursor::label(std::size_t field) const {
   std::string text(one.text);
   if (text.find_first_of(".,") != std::string::npos) {
     const std::optional<double> number = parse_number(text, source_->decimal);
-    if (number && *number == std::trunc(*number)) return fmt::to_string(*number + 0.0);
+    const bool is_whole = number && *number == std::trunc(*number) && std::abs(*number) < 0x1p53;
+    if (is_whole && !find_column(options().categories, fields_[field].name)) return fmt::to_string(*number + 0.0);
     if (number) std::ranges::replace(text, ',', '.');
   }
   const bool is_ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });

@@ -38,7 +38,7 @@ class Cursor {
   [[nodiscard]] bool is_missing(std::size_t field) const;
   // These take a cell that is not missing.
   [[nodiscard]] double number(std::size_t field) const;
-  /// One spelling for 1 and 1.0, and for 1.5 and 1,5.
+  /// One spelling for 1.5 and 1,5; and for 1 and 1.0, unless the column is among `data.categories`.
   [[nodiscard]] std::string label(std::size_t field) const;
   /// In its own shape, before the field has one.
   [[nodiscard]] Elements raw_array(std::size_t field, std::size_t channels);

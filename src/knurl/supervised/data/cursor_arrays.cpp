@@ -68,6 +68,8 @@ Elements Cursor::read_array(std::size_t field, std::size_t channels) {
       throw InputError(file.string() + ": " + problem.what());
     }
   }
+  // Raw bytes may happen to be valid text.
+  if (one.kind == Cell::Kind::word && !options().shape.empty()) return from_bytes(one.text, channels);
   if (one.kind != Cell::Kind::array) {
     throw InputError(fmt::format("found {}; expected {}", one.kind == Cell::Kind::word ? quote(one.text) : "one number",
                                  fields_[field].kind == Field::Kind::picture ? "a PNG or JPEG file" : "an array"));

@@ -20,6 +20,16 @@ bool suits(const DataTransform& transform, const Field& field, bool is_named) {
          (is_named && std::holds_alternative<ScaleValues>(transform));
 }
 
+std::string text_of(const DataTransform& transform) {
+  using Text = std::string;
+  return std::visit(
+      Overloaded{[](const CastValues& cast) { return fmt::format("cast {};", static_cast<int>(cast.to)); },
+                 [](const ScaleValues& scale) { return fmt::format("scale {} {};", scale.by, scale.offset); },
+                 [](const StandardizeValues&) -> Text { return "standardize;"; },
+                 [](const ResizePictures&) -> Text { return ""; }},
+      transform);
+}
+
 }  // namespace
 
 std::span<const Field> Encoding::with(Role role) const {
@@ -50,6 +60,7 @@ void Encoding::bind(const std::vector<DataTransform>& transforms) {
   std::vector<std::string> names;
   for (Field& field : fields) {
     field.steps.clear();
+    field.steps_text.clear();
     names.push_back(field.name);
   }
   for (std::size_t place = 0; place < transforms.size(); ++place) {
@@ -64,6 +75,7 @@ void Encoding::bind(const std::vector<DataTransform>& transforms) {
         throw OptionError(key, fmt::format("standardizes {} a second time", quote(field.name)));
       }
       field.steps.push_back(transform);
+      field.steps_text += text_of(transform);
       is_used[*index] = true;
     }
     const auto unused = static_cast<std::size_t>(std::ranges::find(is_used, false) - is_used.begin());

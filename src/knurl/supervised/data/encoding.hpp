@@ -17,6 +17,8 @@ struct SplitRecord {
   /// Of `data.train`, by DataSplit. Training's is not used.
   std::array<double, 3> fractions{};
   std::size_t rows = 0;
+  /// Of their values, in order.
+  std::uint64_t hash = 0;
 };
 
 /// A packed example is the features of each step, and then the other fields, with a box as corners from 0 to 1.

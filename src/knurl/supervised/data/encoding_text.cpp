@@ -37,7 +37,8 @@ json json_of(const Field& field) {
              {"counts", field.counts},
              {"fill", field.fill},
              {"mean", field.mean},
-             {"deviation", field.deviation}};
+             {"deviation", field.deviation},
+             {"transforms", field.steps_text}};
   if (field.ids) entry["ids"] = *field.ids;
   return entry;
 }
@@ -54,7 +55,8 @@ Field field_from(const json& entry) {
               .counts = entry.at("counts").get<std::vector<double>>(),
               .fill = entry.at("fill").get<std::vector<double>>(),
               .mean = entry.at("mean").get<std::vector<double>>(),
-              .deviation = entry.at("deviation").get<std::vector<double>>()};
+              .deviation = entry.at("deviation").get<std::vector<double>>(),
+              .steps_text = entry.at("transforms")};
   if (entry.contains("ids")) field.ids = entry.at("ids").get<std::size_t>();
   const std::size_t elements = checked_elements(field.shape);
   require(!field.shape.empty() && (field.is_array() || elements == 1) && field.mean.size() == field.deviation.size());
@@ -71,12 +73,15 @@ std::string to_text(const Encoding& encoding) {
   json fields = json::array();
   for (const Field& field : encoding.fields) fields.push_back(json_of(field));
   const SplitRecord& split = encoding.split;
-  return json{
-      {"fields", fields},
-      {"window", encoding.window},
-      {"one_hot", encoding.is_one_hot},
-      {"split",
-       {{"seed", split.seed}, {"validation", split.fractions[1]}, {"test", split.fractions[2]}, {"rows", split.rows}}}}
+  return json{{"fields", fields},
+              {"window", encoding.window},
+              {"one_hot", encoding.is_one_hot},
+              {"split",
+               {{"seed", split.seed},
+                {"validation", split.fractions[1]},
+                {"test", split.fractions[2]},
+                {"rows", split.rows},
+                {"hash", std::to_string(split.hash)}}}}
       .dump();
 }
 
@@ -87,10 +92,12 @@ Encoding encoding_from(const std::string& text) {
     const json& split = all.at("split");
     encoding.window = all.at("window");
     encoding.is_one_hot = all.at("one_hot");
-    encoding.split = {
-        split.at("seed"), {0, split.at("validation").get<double>(), split.at("test").get<double>()}, split.at("rows")};
+    encoding.split = {split.at("seed"),
+                      {0, split.at("validation").get<double>(), split.at("test").get<double>()},
+                      split.at("rows"),
+                      std::stoull(split.at("hash").get<std::string>())};
     for (const json& entry : all.at("fields")) encoding.fields.push_back(field_from(entry));
-  } catch (const json::exception&) {
+  } catch (const std::exception&) {
     require(false);
   }
   require(std::ranges::is_sorted(encoding.fields, {}, &Field::role) && !encoding.features().empty());

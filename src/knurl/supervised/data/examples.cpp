@@ -45,7 +45,8 @@ bool ExampleReader::next(std::span<float> example) {
   while (cursor_.next()) {
     if (cursor_.begins_shard()) begin_shard();
     split_ = deal(splitter_, cursor_, recipe_.task);
-    // A window is in the split of its target, and may look back into an earlier one.
+    // A window is in the split of its target. It may look back into an earlier split, but not across a dropped row.
+    if (std::exchange(dropped_, cursor_.dropped()) != cursor_.dropped()) window_.clear();
     if (encoding_.window > 0) window_.add(packer_);
     if (split_ != wanted_.value_or(split_) || (encoding_.window > 0 && !window_.is_full())) continue;
     encoding_.window > 0 ? window_.copy_oldest(example.first(inputs_)) : packer_.pack_features(example.data());

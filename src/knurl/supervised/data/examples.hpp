@@ -64,6 +64,7 @@ class ExampleReader final : public Pass {
   std::optional<DataSplit> wanted_;
   DataSplit split_ = DataSplit::train;
   Window window_;
+  std::size_t dropped_ = 0;
 };
 
 }  // namespace knurl::supervised

@@ -55,6 +55,8 @@ struct Field {
   /// Likewise, what `standardize` takes away and divides by.
   std::vector<double> mean{};
   std::vector<double> deviation{};
+  /// The steps that change its values, to tell whether another model's statistics would suit them.
+  std::string steps_text{};
   /// From the config, and so not saved.
   std::vector<DataTransform> steps{};
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "knurl/core/option.hpp"
@@ -28,6 +29,9 @@ struct Votes {
   bool are_files = false;
   bool are_bytes = true;
   Shape shape{};
+  /// Numbers that are 1 more than the one before.
+  std::size_t successors = 0;
+  double last = NAN;
 
   [[nodiscard]] std::size_t total() const { return numbers + texts + arrays; }
 
@@ -45,6 +49,10 @@ struct Votes {
     } else if (cell.kind == Cell::Kind::number || parse_number(cell.text, DataOptions::Decimal::automatic) ||
                looks_numeric(cell.text)) {
       ++numbers;
+      const double number = cell.kind == Cell::Kind::number
+                                ? cell.number
+                                : parse_number(cell.text, DataOptions::Decimal::point).value_or(NAN);
+      successors += std::exchange(last, number) + 1 == number ? 1 : 0;
     } else {
       ++texts;
     }
@@ -138,6 +146,11 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
   });
 
   for (std::size_t i = 0; i < fields.size(); ++i) decide(fields[i], votes[i], recipe);
+  for (std::size_t i = 0; i < encoding.features().size(); ++i) {
+    if (votes[i].numbers < 20 || votes[i].successors + 1 < votes[i].numbers) continue;
+    corpus.watcher().note(fmt::format("warning: column {} counts the rows; if it is an id, add it to data.ignore",
+                                      quote(fields[i].name)));
+  }
   mark_ids(fields, recipe.net.layers);
   encoding.bind(recipe.data.transforms);
   apply_resizes(fields);

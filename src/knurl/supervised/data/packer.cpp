@@ -104,7 +104,8 @@ void Packer::check_value(std::size_t index, double value) const {
                         fmt::format("found {}; expected 0 or 1, as each of a classifier's several targets is", value));
   }
   if (field.ids && !is_below(value, *field.ids)) {
-    throw cursor_.error(index, fmt::format("found the id {}; expected a whole number below {}, the embedding's count",
+    throw cursor_.error(index, fmt::format("found the id {}; expected a whole number below {}: set the embedding's "
+                                           "count, or list the column in data.categories",
                                            value, *field.ids));
   }
 }

@@ -130,7 +130,7 @@ class Chooser {
       const Cell& cell = source_->cells[column];
       const bool is_picture =
           cell.kind == Cell::Kind::array || cell.kind == Cell::Kind::bytes || names_a_picture(cell.text);
-      if (columns()[column].empty()) {
+      if (columns()[column].empty() || columns()[column] == "Unnamed: 0") {  // As pandas saves its index.
         watcher.note(fmt::format("{}: column {} has no name, and is not used", file_, column + 1));
       } else if (!left_out.contains(column) && (is_picture || !only_pictures)) {
         features.push_back(column);

@@ -49,8 +49,13 @@ void Splitter::share_out(DataSplit split, const SplitRecord& record, const std::
   if (given > 0) return;
   throw OptionError(
       fmt::format("data.{}", name_of(split)),
-      fmt::format("found {}, but of {} rows none can be spared, as training needs one of each class; set it to 0",
-                  fraction, record.rows));
+      fmt::format(
+          "found {}, but none of {} rows can be spared{}", fraction, record.rows,
+          sizes.size() > 1
+              ? fmt::format(
+                    ", as training needs one of each of {} classes; is the target a regressor's? If not, set it to 0",
+                    sizes.size())
+              : "; set it to 0"));
 }
 
 std::optional<DataSplit> Splitter::next(const std::string& stratum) {

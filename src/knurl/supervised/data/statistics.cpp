@@ -107,9 +107,9 @@ class LabelTally {
                              : field.ids                 ? most_embedded_values
                                                          : most_one_hot_values;
     if (seen_.size() > most) {
-      throw cursor.error(
-          index, fmt::format("found more than the limit of {} different values; add the column to data.ignore{}", most,
-                             field.ids ? "" : ", or read it with an embedding"));
+      throw cursor.error(index, fmt::format("found more than the limit of {} different values; if they are dates or "
+                                            "ids, add the column to data.ignore",
+                                            most));
     }
   }
 
@@ -165,6 +165,12 @@ void check_found(const Field& field, std::size_t values, const Corpus& corpus) {
     throw OptionError("data.target", fmt::format("every training row has the label {}; expected at least two classes",
                                                  quote(field.vocabulary.values().front())));
   }
+  const auto rare = std::ranges::find(field.counts, 1);
+  if (values >= 10 * classes && rare != field.counts.end()) {
+    corpus.watcher().note(fmt::format("warning: column {} has {} in only one training row; is it misspelt?",
+                                      quote(field.name),
+                                      quote(field.vocabulary.values()[rare - field.counts.begin()])));
+  }
   if (values >= 20 && 2 * classes > values) {
     corpus.watcher().note(fmt::format("warning: column {} has {} different values in {} training rows; {}",
                                       quote(field.name), classes, values,
@@ -203,6 +209,15 @@ void fit_statistics(Corpus& corpus, Splitter splitter, Encoding& encoding) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     fields[i].kind == Field::Kind::category ? labels[i].finish(fields[i], recipe.data) : numbers[i].finish(fields[i]);
     check_found(fields[i], values[i], corpus);
+  }
+  const auto is_large = [](const Field& field) {
+    if (!field.steps_text.empty() || field.ids || field.is_flag || field.role == Role::box) return false;
+    return field.is_bytes || (field.kind == Field::Kind::number && std::abs(field.fill.front()) > 30);
+  };
+  if (const auto large = std::ranges::find_if(fields, is_large); large != fields.end()) {
+    corpus.watcher().note(fmt::format(
+        "warning: column {} has large numbers, which nets learn badly from; add standardize to data.transforms",
+        quote(large->name)));
   }
 }
 

@@ -83,7 +83,8 @@ struct Candidate {
   std::tuple<std::size_t, bool, std::size_t, std::size_t> merit;
 };
 
-Candidate best_start(const std::vector<Line>& lines, char delimiter, Format format, bool has_names) {
+Candidate best_start(const std::vector<Line>& lines, char delimiter, Format format, std::size_t given_names) {
+  const bool has_names = given_names > 0;
   std::map<std::size_t, std::size_t> widths;
   for (const Line& line : lines) ++widths[line.width];
   const auto [width, agreeing] =
@@ -92,7 +93,8 @@ Candidate best_start(const std::vector<Line>& lines, char delimiter, Format form
   auto first = std::ranges::max_element(lines, {}, [&](const Line& line) {
     return std::pair(line.could_be_header() ? line.matches : 0, line.width == width && 2 * line.filled > width);
   });
-  const std::size_t matches = first->could_be_header() ? first->matches : 0;
+  // Where the names are given, a row that has one of them is more likely data.
+  const std::size_t matches = first->could_be_header() && 2 * first->matches > given_names ? first->matches : 0;
   bool is_header = matches > 0;
   if (!is_header) {
     // A title has few cells. A line that has many is the header, even if it is ragged.
@@ -122,8 +124,9 @@ Decimal find_decimal(const Text& text, const Dialect& dialect) {
     return ++lines < lines_for_decimal;
   });
   if (commas.first + points.first > 0) return commas.first > points.first ? Decimal::comma : Decimal::point;
-  // Semicolons are used because the comma is the decimal mark.
-  return dialect.delimiter == ';' ? Decimal::comma : Decimal::point;
+  // Semicolons are used because the comma is the decimal mark. But where every mark may separate thousands, the one
+  // that is not chosen here gets an error.
+  return dialect.delimiter == ';' && commas.second == 0 ? Decimal::comma : Decimal::point;
 }
 
 }  // namespace
@@ -141,7 +144,7 @@ Dialect find_dialect(std::string_view start, bool is_all, Format format, const R
   for (const char delimiter : options.delimiter.empty() ? usual : options.delimiter) {
     const std::vector<Line> lines = lines_of(text, delimiter, expected);
     if (lines.empty()) continue;
-    const Candidate candidate = best_start(lines, delimiter, format, !options.columns.empty());
+    const Candidate candidate = best_start(lines, delimiter, format, options.columns.size());
     if (!best || candidate.merit > best->merit) best = candidate;
   }
   if (!best) throw InputError(is_all ? "it has no rows" : "found no end to its first line");

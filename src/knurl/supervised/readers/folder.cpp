@@ -37,6 +37,14 @@ class Pictures final : public Source {
     if (!std::ranges::all_of(files_, is_loose)) {
       for (File& file : files_) file.label = is_loose(file) ? "" : file.label;
     }
+    const auto is_in_split = [](const File& file) {
+      return file.label == "train" && std::ranges::count(file.name, '/') > 1;
+    };
+    if (!request.predicts && std::ranges::any_of(files_, is_in_split)) {
+      throw InputError(
+          fmt::format("{}: its subfolders would be the classes; expected the folder that holds those, such as {}",
+                      folder.string(), (folder / "train").string()));
+    }
     if (!others.empty()) {
       notes.push_back(fmt::format("{}: passed over {} that {} no PNG or JPEG, such as {}", folder.string(),
                                   others.size() == 1 ? "1 file" : fmt::format("{} files", others.size()),

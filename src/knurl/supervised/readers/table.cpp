@@ -106,7 +106,8 @@ class Table final : public Source {
     columns = request.given_names(record_.fields.size());
     if (!columns.empty()) return;
     if (format != DataOptions::Format::lines && !request.expects_positions()) {
-      throw error("found numbers, and no header; add one, or give the names in data.columns");
+      throw error(fmt::format("found numbers, and no header; add one{}",
+                              request.predicts ? "" : ", or give the names in data.columns"));
     }
     is_positional = true;
     for (std::size_t i = 0; i < record_.fields.size(); ++i) columns.push_back(std::to_string(i));

@@ -36,9 +36,6 @@ auto* load_decoder(const ByteReader& in) {
 class TfRecords final : public KeyedSource {
  public:
   TfRecords(const Shard& shard, const ReadRequest& request) : in_(shard.path), decode_(load_decoder(in_)) {
-    if (!request.options->shape.empty()) {
-      raw_bytes_ = checked_elements(Shape(request.options->shape.begin(), request.options->shape.end()));
-    }
     folder = shard.path.parent_path();
     find_columns(request.expected);
   }
@@ -68,21 +65,20 @@ class TfRecords final : public KeyedSource {
     return true;
   }
 
-  [[nodiscard]] Entry entry_of(ExampleFeature& feature) const {
+  static Entry entry_of(ExampleFeature& feature) {
     if (const std::size_t count = feature.numbers.size(); count > 0) {
       return {count == 1 ? Cell::Kind::number : Cell::Kind::array, "", std::move(feature.numbers), {count}};
     }
     if (feature.byte_strings.size() != 1)
       return {feature.byte_strings.empty() ? Cell::Kind::missing : Cell::Kind::bytes};
     std::string& bytes = feature.byte_strings.front();
-    const bool is_text = (bytes.empty() || bytes.size() != raw_bytes_) && bytes.size() <= most_label_bytes &&
-                         is_utf8(bytes) && std::ranges::none_of(bytes, [](unsigned char byte) { return byte < '\t'; });
+    const bool is_text = bytes.size() <= most_label_bytes && is_utf8(bytes) &&
+                         std::ranges::none_of(bytes, [](unsigned char byte) { return byte < '\t'; });
     return {is_text ? Cell::Kind::word : Cell::Kind::bytes, std::move(bytes)};
   }
 
   ByteReader in_;
   decltype(&knurl_decode_example) decode_;
-  std::size_t raw_bytes_ = 0;
 };
 
 }  // namespace

@@ -58,6 +58,7 @@ std::optional<double> parse_number(std::string_view text, Decimal decimal) {
 }
 
 bool looks_numeric(std::string_view text) {
+  if (text.size() > 64) return false;
   std::string rest(text);
   for (const std::string_view mark :
        {"\u00a0", "\u202f", "\u2212", "\u2013", "\u2019", "\u20ac", "\u00a3", "\u00a5", "$"}) {

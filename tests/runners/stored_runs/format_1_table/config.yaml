@@ -64,10 +64,8 @@ net:
   trainable: []
 loss:
   type: auto
-metrics:
-  []
-objectives:
-  []
+metrics: []
+objectives: []
 optimizer:
   type: adam
   learning_rate: 0.03
