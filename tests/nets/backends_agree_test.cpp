@@ -89,8 +89,9 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
   ours.fit(inputs, {values, columns}, 0.01);
   reference.fit(inputs, {values, columns}, 0.01);
   CHECK(ours.loss() == Approx(reference.loss()).epsilon(1e-4));
-  for (std::size_t i = 0; i < test.terms.size(); ++i)
+  for (std::size_t i = 0; i < test.terms.size(); ++i) {
     CHECK(ours.term_loss(i) == Approx(reference.term_loss(i)).epsilon(1e-4));
+  }
   ours.errors(found);
   reference.errors(expected);
   check_close(std::span(found).first(test.rows), std::span(expected).first(test.rows));

@@ -125,8 +125,9 @@ TEST_CASE("a supervised task that is saved and restored ends as one that never s
   experiment.train.batch_size = 8;
   experiment.data.augment = {GaussianNoise{}};
   experiment.data.stream = GENERATE(DataOptions::Stream::never, DataOptions::Stream::always);
-  if (GENERATE(from_range(test::backends())) == Backend::torch)
+  if (GENERATE(from_range(test::backends())) == Backend::torch) {
     experiment.net.layers = {Dense{4}, BatchNorm{}, Dropout{}};
+  }
   const auto whole = make_task(experiment, Purpose::training);
   auto task = make_task(experiment, Purpose::training);
   for (const std::int64_t stop : {2, 6, 15, 20}) {

@@ -45,14 +45,12 @@ const std::string example = nested(10, nested(10, nested(10, "x") + nested(18, n
 const std::vector<std::string> good_files{
     "\x08Title\n\nx;home;label\n1,5;\"a \"\"b\"\"\";p\r\nNA;c;q\n3;c;p\n;;\n",
     "\x38x,y,label\n1.5,2,0\n,3,1\n4,5e1,1\n6,7,0\n8,9,1",
-    "\x09"
-    "1 2\t0\n3  4 1\n",
+    "\t1 2\t0\n3  4 1\n",
     "\x0a{\"x\": [[1, 2], [3, null]], \"c\": \"a\", \"label\": true}\n{\"x\": [[5, 6], [7, 8]], \"label\": 0}\n",
     "\x03" + npy("<f2", "True", "(2, 3, 2)", 24),
     "\x13" + npy(">i8", "False", "(3, 2)", 48),
     "\x03" + npy("|S2", "False", "(2,)", 4),
-    "\x04\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x02"
-    "abcdefgh"s,
+    "\x04\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x02stuvwxyz"s,
     "\x05\x01" + std::string(3072, 'p'),
     "\x06" + as_record(example) + as_record(example),
     "\xff" + to_text({.fields = {{.name = "x", .fill = {1}, .mean = {1}, .deviation = {2}}}})};

@@ -137,8 +137,9 @@ Schedule in_steps(Schedule schedule, std::int64_t epoch_steps) {
   std::visit(Overloaded{[](double) {},
                         [&](PiecewiseDecay& pieces) {
                           pieces.boundaries.clear();
-                          for (const double end : pieces.epochs)
+                          for (const double end : pieces.epochs) {
                             pieces.boundaries.push_back(steps_in(end, epoch_steps));
+                          }
                         },
                         [&](auto& decay) { decay.steps = steps_in(*decay.epochs, epoch_steps); }},
              schedule);

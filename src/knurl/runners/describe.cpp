@@ -93,8 +93,9 @@ Section describe(Experiment& experiment) {
                    {"run", describe(experiment.run)}};
   };
   const auto check = [&experiment] {
-    if (experiment.eval.every_steps == 0 && !experiment.eval.every_epochs)
+    if (experiment.eval.every_steps == 0 && !experiment.eval.every_epochs) {
       require_no_goal(experiment.train, "eval.every_steps is 0");
+    }
     if (experiment.task != TaskType::agent) return;
     if (experiment.train.epochs || experiment.eval.every_epochs) {
       throw OptionError(experiment.train.epochs ? "train.epochs" : "eval.every_epochs",

@@ -24,11 +24,13 @@ Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request
   if (request.seed) overrides.push_back("seed=" + std::to_string(*request.seed));
   Evaluation evaluation;
   use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
-    if (request.split && experiment.task == TaskType::agent)
+    if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
+    }
     const TaskSetting setting{.watcher = make_watcher(request.verbosity), .split = request.split};
-    if (request.seed && experiment.task != TaskType::agent)
+    if (request.seed && experiment.task != TaskType::agent) {
       setting.watcher.note("--seed changes nothing: the split is the run's own");
+    }
     evaluation = final_evaluation(SavedModel(run, request.checkpoint), experiment, setting).value();
   });
   return evaluation;

@@ -73,8 +73,9 @@ void Progress::summarised(std::int64_t step, const Metrics& metrics, std::option
 
 void Progress::downloaded(double bytes, double total) {
   const bool ends = bytes == total;
-  if (ends ? std::exchange(last_total_, total) == total : seconds_between(shown_, Clock::now()) < (bar_ ? 0.1 : 10.0))
+  if (ends ? std::exchange(last_total_, total) == total : seconds_between(shown_, Clock::now()) < (bar_ ? 0.1 : 10.0)) {
     return;
+  }
   shown_ = Clock::now();
   const std::string text =
       fmt::format("{:.1f}{} MB", bytes / 1e6, total > 0 ? fmt::format(" of {:.1f}", total / 1e6) : "");

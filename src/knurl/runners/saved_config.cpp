@@ -48,8 +48,9 @@ void check_applies(const std::string& text, TaskType task) {
 
 /// Overrides of `env` are meant for the environment that is scored, which `eval.env` would otherwise hide.
 Texts aimed_at_trial(const Experiment& saved, Texts overrides) {
-  if (saved.eval.env == EnvOptions() || std::ranges::none_of(overrides, [](auto& text) { return sets(text, "env"); }))
+  if (saved.eval.env == EnvOptions() || std::ranges::none_of(overrides, [](auto& text) { return sets(text, "env"); })) {
     return overrides;
+  }
   EnvOptions trial = evaluation_env(saved);
   overrides.insert(overrides.begin(), {"env=" + dump(config::to_json({"", describe(trial)})), "eval.env=null"});
   return overrides;

@@ -22,8 +22,9 @@ constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSpl
 
 std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
                                       const ModelFile& origin) {
-  if (setting.encoding)
+  if (setting.encoding) {
     return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, *setting.encoding);
+  }
   std::optional<supervised::Ancestor> ancestor;
   if (!origin.encoding.empty()) {
     const auto hides_head = [&](const std::string& pattern) {

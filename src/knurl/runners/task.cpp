@@ -38,8 +38,9 @@ std::unique_ptr<Task> make_task(const Experiment& given, Purpose purpose, const 
                                    : make_supervised_task(experiment, setting, origin);
   if (!origin.arrays.empty()) {
     NamedArrays weights = task->weights();
-    for (const std::string& line : transfer(origin.arrays, experiment.net, task->plan().net, weights))
+    for (const std::string& line : transfer(origin.arrays, experiment.net, task->plan().net, weights)) {
       setting.watcher.note(line);
+    }
     task->set_weights(weights);
   }
   return task;

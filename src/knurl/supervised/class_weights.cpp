@@ -56,8 +56,9 @@ std::vector<float> class_weights(const ClassWeights& options, const Encoding& en
 
   std::vector<float> weights;
   if (is_softmax || (head.kind == Head::Kind::classes && outputs.second == 1)) {
-    for (std::size_t i = 0; i < shares.size(); ++i)
+    for (std::size_t i = 0; i < shares.size(); ++i) {
       weights.push_back(static_cast<float>(factors[i] * weight(shares[i], shares.size())));
+    }
     return weights;
   }
   for (std::size_t i = outputs.first; i < outputs.first + outputs.second; ++i) {

@@ -155,8 +155,9 @@ Section describe(MetricOptions& metric) {
   const auto fields_of = [&metric] {
     using enum MetricOptions::Type;
     Options all;
-    if (metric.type == top_k)
+    if (metric.type == top_k) {
       all.push_back({"k", &metric.k, "The label must be among this many likeliest", at_least(1)});
+    }
     if (metric.type == precision || metric.type == recall || metric.type == f1) {
       all.push_back({"average", choice_of(metric.average, {"auto", "macro", "micro", "weighted"}),
                      "`auto` scores the second of two classes, and is otherwise `macro`"});

@@ -86,8 +86,9 @@ class Designer {
       Aim aim = aim_of(objectives_[i].target);
       Term term = term_for(i, aim);
       if (term.width < aim.goal.width) aim.goal = {false, aim.goal.offset + 1, 1};
-      if (objectives_[i].output.empty())
+      if (objectives_[i].output.empty()) {
         term.offset = aim.place ? *aim.place : std::exchange(outputs, outputs + term.width);
+      }
       terms.push_back(std::move(term));
       result.goals.push_back(aim.goal);
     }
@@ -119,8 +120,9 @@ class Designer {
   void make_head(const std::string& loss_key) {
     if (recipe_.task == TaskType::autoencoder) {
       head_.kind = Kind::reconstruction;
-      for (std::size_t step = 0; step < encoding_.steps(); ++step)
+      for (std::size_t step = 0; step < encoding_.steps(); ++step) {
         add_names(encoding_.features(), encoding_.window > 0 ? fmt::format("_{}", step) : "");
+      }
     } else if (targets().empty()) {
       throw OptionError("task", "the checkpoint has no target");
     } else if (targets().front().kind == Field::Kind::category) {
@@ -157,8 +159,9 @@ class Designer {
   [[nodiscard]] Aim aim_of(const std::string& target) const {
     const std::size_t width = head_.names.size();
     const bool reconstructs = head_.kind == Kind::reconstruction;
-    if (target.empty() || (target == "input" && reconstructs))
+    if (target.empty() || (target == "input" && reconstructs)) {
       return {head_.kind, {reconstructs, 0, width}, 0, loss_, true};
+    }
     if (target == "input") return {Kind::reconstruction, {true, 0, elements_in(input_.shape)}};
     if (target == "box" && head_.has_box) {
       return {Kind::values,
@@ -201,9 +204,10 @@ class Designer {
     if (aim.is_tasks && objective.output.empty() && aim.kind == Kind::classes && width != head_.outputs) {
       throw OptionError(key, "two objectives on the head's two classes need the same kind of cross-entropy");
     }
-    if (aim.is_tasks)
+    if (aim.is_tasks) {
       loss.class_weights =
           class_weights(recipe_.data.class_weights, encoding_, head_, loss.options, {aim.goal.offset, width});
+    }
     return {objective.name, std::move(loss), 0, width, objective.weight, objective.optimizer};
   }
 

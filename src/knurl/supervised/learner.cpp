@@ -29,8 +29,9 @@ void clear_unknown_ids(const NetPlan& net, NamedArrays& weights) {
 
 void check_outputs(std::span<const float> outputs) {
   const auto bad = std::ranges::find_if_not(outputs, [](float output) { return std::isfinite(output); });
-  if (bad != outputs.end())
+  if (bad != outputs.end()) {
     throw Error(fmt::format("an output is {}: the net has diverged, or an input is far too large", *bad));
+  }
 }
 
 Learner::Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& ancestor)
@@ -78,8 +79,9 @@ void Learner::check_sigmoid_targets() {
   if (goals.empty()) return;
   Batch batch(encoding_, goals);
   for (const auto pass = feed_->in_order(DataSplit::train);
-       batch.rows() < design_.spec.batch_size && pass->next(example_);)
+       batch.rows() < design_.spec.batch_size && pass->next(example_);) {
     batch.add(example_);
+  }
   const auto [least, most] = std::ranges::minmax(batch.targets());
   if (least >= -1e-3 && most <= 1 + 1e-3) return;
   throw OptionError(
@@ -122,8 +124,9 @@ void Learner::advance() {
   const auto weight = static_cast<double>(rows);
   sums_[0] += weight;
   sums_[1] += weight * loss;
-  for (std::size_t term = 0; term < design_.goals.size(); ++term)
+  for (std::size_t term = 0; term < design_.goals.size(); ++term) {
     sums_[2 + term] += weight * estimator_->term_loss(term);
+  }
 }
 
 std::map<std::string, double> Learner::take_metrics() {
@@ -189,8 +192,9 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
     score_batch(batch, scorer, losses);
   }
   if (rows == 0) throw OptionError(fmt::format("data.{}", name_of(split)), "it has no rows to score");
-  if (const auto* reader = dynamic_cast<const ExampleReader*>(pass.get()); reader != nullptr && !batch_)
+  if (const auto* reader = dynamic_cast<const ExampleReader*>(pass.get()); reader != nullptr && !batch_) {
     reader->report(corpus_.watcher());
+  }
 
   Scores scores = scorer.finish();
   for (std::size_t i = 0; i < losses.size(); ++i) {

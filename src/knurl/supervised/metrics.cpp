@@ -80,8 +80,9 @@ void Scorer::add_class(Values answer, Values truth) {
   const std::size_t chosen = largest_of(answer);
   const std::size_t actual = largest_of(truth);
   std::size_t rank = 0;
-  for (std::size_t i = 0; i < answer.size(); ++i)
+  for (std::size_t i = 0; i < answer.size(); ++i) {
     rank += answer[i] > answer[actual] || (answer[i] == answer[actual] && i < actual) ? 1 : 0;
+  }
   ++ranks_[rank];
   ++counts_[chosen].chosen;
   ++counts_[actual].actual;
@@ -119,8 +120,9 @@ double Scorer::of_counts(const MetricOptions& metric) const {
     return metric.type == Type::f1 ? ratio(2 * one.hits, one.chosen + one.actual)
                                    : ratio(one.hits, metric.type == Type::precision ? one.chosen : one.actual);
   };
-  if (metric.average == Average::automatic && head_.kind == Kind::classes && counts_.size() == 2)
+  if (metric.average == Average::automatic && head_.kind == Kind::classes && counts_.size() == 2) {
     return score(counts_[1]);
+  }
   Counts all;
   double sum = 0;
   double weights = 0;
@@ -149,8 +151,9 @@ double Scorer::auc() const {
   double defined = 0;
   for (std::size_t column = head_.kind == Kind::classes && counts_.size() == 2 ? 1 : 0; column < counts_.size();
        ++column) {
-    for (std::size_t row = 0; row < rows.size(); ++row)
+    for (std::size_t row = 0; row < rows.size(); ++row) {
       rows[row] = {answers_[row * width + column], truths_[row * width + column] > 0.5};
+    }
     const double area = area_under_curve(rows);
     if (std::isnan(area)) continue;
     sum += area;

@@ -98,9 +98,9 @@ struct DataOptions {
   std::vector<std::string> class_names{};
   std::vector<std::string> box{};
   BoxFormat box_format = BoxFormat::corners;
+  LetterCase letter_case = LetterCase::check;
   Missing missing = Missing::error;
   std::vector<std::string> missing_values{"NA", "N/A", "#N/A", "NaN", "null", "?"};
-  LetterCase letter_case = LetterCase::check;
   std::optional<std::int64_t> window{};
   std::int64_t horizon = 1;
   std::vector<DataTransform> transforms{};

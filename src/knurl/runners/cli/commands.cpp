@@ -20,8 +20,9 @@ constexpr std::size_t most_printed_classes = 20;
 std::string in_words(const ConfusionMatrix& matrix, const std::vector<std::string>& labels) {
   if (matrix.empty() || matrix.size() > most_printed_classes) return "";
   std::string text = "\n  confusion_matrix:";
-  for (std::size_t i = 0; i < matrix.size(); ++i)
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
     text += fmt::format("\n  {:>7}  {}", fmt::join(matrix[i], ""), quote(labels[i]));
+  }
   return text;
 }
 
@@ -33,8 +34,9 @@ std::string in_words(const Metrics& metrics, const std::optional<SupervisedScore
   std::string text;
   for (const auto& [split, scores] : supervised->splits) {
     text += fmt::format("\n  {:<10}{:>8.0f} rows", name_of(split), scores.metrics.at("rows"));
-    for (const auto& [name, value] : scores.metrics)
+    for (const auto& [name, value] : scores.metrics) {
       text += name == "rows" ? "" : fmt::format("  {} {:.4g}", name, value);
+    }
   }
   return text + in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
 }

@@ -57,8 +57,9 @@ class OutFile {
 
   void finish() {
     stream_.close();
-    if (!stream_ || (partial_ != file_ && std::rename(partial_.c_str(), file_.c_str()) != 0))
+    if (!stream_ || (partial_ != file_ && std::rename(partial_.c_str(), file_.c_str()) != 0)) {
       throw write_failure(file_);
+    }
   }
 
  private:
@@ -70,8 +71,9 @@ class OutFile {
 void refuse_overwriting_input(const PredictArguments& arguments) {
   for (const supervised::Shard& shard : supervised::find_shards({arguments.input.string()})) {
     std::error_code ignored;
-    if (equivalent(shard.path, arguments.out, ignored))
+    if (equivalent(shard.path, arguments.out, ignored)) {
       throw InputError(arguments.out.string() + " is the input; choose another --out");
+    }
   }
 }
 

@@ -42,8 +42,9 @@ void read_open_map(const Node& node, const OpenMap& map) {
     if (entry.is(Kind::scalar)) {
       (*map.scalars)[entry.key] = setting_of(entry);
     } else if (!entry.is(Kind::null)) {
-      if (map.structures == nullptr)
+      if (map.structures == nullptr) {
         throw entry.place.error(entry.key, "found " + entry.summary() + "; expected one value");
+      }
       (*map.structures)[entry.key] = dump(json_of(entry));
     }
   }

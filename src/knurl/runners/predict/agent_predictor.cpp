@@ -33,8 +33,9 @@ class AgentPredictor final : public Predictor {
     for (supervised::Shard& shard : input_) shard.labels.clear();
 
     const std::size_t parts = env_.action.leaves().front().elements;
-    for (std::size_t i = 0; i < parts; ++i)
+    for (std::size_t i = 0; i < parts; ++i) {
       columns.push_back({parts == 1 ? "prediction" : fmt::format("prediction_{}", i), "prediction"});
+    }
     for (std::size_t choice = 0; choice < wrappers_.actions().size(); ++choice) {
       std::string name = "q";
       for (const double part : own_action(choice)) name += fmt::format("_{:.9g}", part);
@@ -111,8 +112,9 @@ class AgentPredictor final : public Predictor {
       }
     }
     if (numbers_.size() == elements_ ||
-        (wrappers_.stacks_frames() && numbers_.size() == wrappers_.observation().shape.front() * elements_))
+        (wrappers_.stacks_frames() && numbers_.size() == wrappers_.observation().shape.front() * elements_)) {
       return;
+    }
     throw source_->error(fmt::format("found {} numbers; expected a row to hold the {} of an observation, {}",
                                      numbers_.size(), elements_, in_words(env_.observation.space())));
   }
@@ -132,8 +134,9 @@ class AgentPredictor final : public Predictor {
       }
       numbers = numbers.subspan(leaf.elements);
     }
-    if (const auto problem = env_.observation.find_invalid(raw_.data()))
+    if (const auto problem = env_.observation.find_invalid(raw_.data())) {
       throw source_->error("the observation has " + *problem);
+    }
   }
 
   EnvSpec env_;

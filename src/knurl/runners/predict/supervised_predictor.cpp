@@ -47,8 +47,9 @@ class SupervisedPredictor final : public Predictor {
       rows_.push_back({window_.is_full(), packer_.picture_size(), file_name()});
     }
     if (rows_.empty()) packer_.report(watcher_);
-    if (rows_.empty() && lacks_a_window_)
+    if (rows_.empty() && lacks_a_window_) {
       watcher_.note(fmt::format("warning: nothing is predicted, as a window needs {} rows", encoding_.window));
+    }
     return batch_.inputs();
   }
 
@@ -65,8 +66,9 @@ class SupervisedPredictor final : public Predictor {
     values.insert(values.end(), own.begin(), own.end());
     if (head.kind == Kind::reconstruction) values.emplace_back(squares / static_cast<double>(own.size()));
     if (head.has_box) add_box(std::span(answer_).last(4), rows_[row].picture_size, values);
-    for (const auto& [field, term] : extras_)
+    for (const auto& [field, term] : extras_) {
       values.push_back(extra_answer(*field, outputs.subspan(term->offset, term->width)));
+    }
     if (names_files_) values.emplace_back(rows_[row].file);
   }
 
@@ -104,8 +106,9 @@ class SupervisedPredictor final : public Predictor {
     for (std::size_t i = 0; i < recipe_.objectives.size(); ++i) {
       for (const Field& field : encoding_.with(Field::Role::extra)) {
         if (field.is_array() ||
-            supervised::column_key(field.name) != supervised::column_key(recipe_.objectives[i].target))
+            supervised::column_key(field.name) != supervised::column_key(recipe_.objectives[i].target)) {
           continue;
+        }
         extras_.emplace_back(&field, &design_.spec.terms[i]);
         columns.push_back({"prediction_" + recipe_.objectives[i].name, recipe_.objectives[i].name});
       }
@@ -115,8 +118,9 @@ class SupervisedPredictor final : public Predictor {
 
   [[nodiscard]] std::string file_name() const {
     for (std::size_t i = 0; names_files_ && i < cursor_.fields().size(); ++i) {
-      if (cursor_.fields()[i].is_array() && cursor_.cell(i).kind == supervised::Cell::Kind::word)
+      if (cursor_.fields()[i].is_array() && cursor_.cell(i).kind == supervised::Cell::Kind::word) {
         return std::string(cursor_.cell(i).text);
+      }
     }
     return "";
   }
@@ -132,8 +136,9 @@ class SupervisedPredictor final : public Predictor {
   /// Puts it in the data's own units. Returns its squared error before that.
   double restore_inputs(std::span<double> reconstruction, std::span<const float> inputs) const {
     double squares = 0;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
       squares += (reconstruction[i] - inputs[i]) * (reconstruction[i] - inputs[i]);
+    }
     double* next = reconstruction.data();
     for (std::size_t step = 0; step < encoding_.steps(); ++step) {
       for (const Field& field : encoding_.features()) next = field.restore(next);

@@ -136,8 +136,9 @@ void Batch::add_noise(std::span<float> inputs, double deviation, Random& random)
   while (!inputs.empty()) {
     for (const Field& field : encoding_.features()) {
       if (field.kind != Field::Kind::category && !field.ids) {
-        for (float& value : inputs.first(field.expanded_size()))
+        for (float& value : inputs.first(field.expanded_size())) {
           value += static_cast<float>(deviation * random.normal());
+        }
       }
       inputs = inputs.subspan(field.expanded_size());
     }

@@ -33,8 +33,9 @@ std::string stratum_of(const Cursor& cursor, TaskType task) {
   const std::span<const Field> fields = cursor.fields();
   const auto target = std::ranges::lower_bound(fields, Field::Role::target, {}, &Field::role);
   if ((task != TaskType::classifier && task != TaskType::detector) || cursor.options().window ||
-      target == fields.end() || target->is_flag)
+      target == fields.end() || target->is_flag) {
     return "";
+  }
   const auto index = static_cast<std::size_t>(target - fields.begin());
   return cursor.is_missing(index) || cursor.cell(index).kind == Cell::Kind::array ? ""
                                                                                   : lower_case(cursor.label(index));
@@ -124,8 +125,9 @@ void Corpus::use_table_of_boxes(Shard& shard) const {
   shard = {.path = tables.front(), .format = format_of(tables.front())};
   for (const auto table = open_source(shard, {&recipe_.data}); table->next();) {
     for (const Cell& cell : table->cells) {
-      if (cell.kind == Cell::Kind::word && names_a_picture(cell.text))
+      if (cell.kind == Cell::Kind::word && names_a_picture(cell.text)) {
         unlisted.erase((table->folder / cell.text).lexically_normal());
+      }
     }
   }
   if (unlisted.empty()) return;
@@ -150,8 +152,9 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   }
   text_bytes_ = cursor.text_bytes();
   const std::string name = all.front().path.string() + (all.size() > 1 ? " and the other files" : "");
-  if (rows == 0)
+  if (rows == 0) {
     throw InputError(name + (cursor.dropped() > 0 ? ": every row has a missing value" : ": it has no rows"));
+  }
 
   SplitRecord& record = encoding.split;
   const bool is_shared = record.fractions[1] + record.fractions[2] > 0;

@@ -86,8 +86,9 @@ void Cursor::bind_columns() {
     auto found = exact.find(field.name);
     // A file of arrays or pictures has no names of its own, so it serves a model of one such feature.
     for (const std::string_view name : {"image", "features"}) {
-      if (found == exact.end() && has_one_feature && field.is_array() && field.role == Field::Role::feature)
+      if (found == exact.end() && has_one_feature && field.is_array() && field.role == Field::Role::feature) {
         found = exact.find(name);
+      }
     }
     if (found == exact.end()) {
       const bool lacks_labels = field.name == "label" && names.size() == 1;
@@ -133,8 +134,9 @@ double Cursor::number(std::size_t field) const {
 
 std::string Cursor::label(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind == Kind::number && !(std::abs(one.number) < 0x1p53))
+  if (one.kind == Kind::number && !(std::abs(one.number) < 0x1p53)) {
     throw error(field, "found a number too large to tell from its neighbours; store it as text");
+  }
   if (one.kind == Kind::number) return fmt::to_string(one.number + 0.0);
   if (one.kind != Kind::word) throw error(field, "found several values; expected one label or category");
   if (one.text.size() > most_label_bytes) {

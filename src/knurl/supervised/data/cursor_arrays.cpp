@@ -76,8 +76,9 @@ Elements Cursor::read_array(std::size_t field, std::size_t channels) {
   }
   Shape shape = one.shape;
   const Shape given(options().shape.begin(), options().shape.end());
-  if (fields_[field].role == Field::Role::feature && !given.empty() && checked_elements(given) == one.array.size())
+  if (fields_[field].role == Field::Role::feature && !given.empty() && checked_elements(given) == one.array.size()) {
     shape = given;
+  }
   std::ignore = checked_elements(shape);
   convert(one.array, values_);
   return {values_, shape, shape, one.array.type() == DType::uint8};

@@ -60,8 +60,9 @@ Field field_from(const json& entry) {
   if (entry.contains("ids")) field.ids = entry.at("ids").get<std::size_t>();
   const std::size_t elements = checked_elements(field.shape);
   require(!field.shape.empty() && (field.is_array() || elements == 1) && field.mean.size() == field.deviation.size());
-  for (const std::size_t size : {field.fill.size(), field.mean.size()})
+  for (const std::size_t size : {field.fill.size(), field.mean.size()}) {
     require(size == 0 || size == field.shape.back());
+  }
   require(field.counts.size() == field.vocabulary.size() &&
           (field.kind == Field::Kind::category) != field.counts.empty());
   return field;

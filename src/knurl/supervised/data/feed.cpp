@@ -100,8 +100,9 @@ Splitter Feed::splitter_for(DataSplit home) {
 void Feed::load() {
   const double limit = most_bytes();
   double least = 0;
-  for (const Field& field : encoding_.features())
+  for (const Field& field : encoding_.features()) {
     least += static_cast<double>(field.packed_size() * (field.is_bytes ? 1 : sizeof(float)));
+  }
   least *= static_cast<double>(encoding_.steps() * encoding_.split.rows);
   streams_ = least > limit;
   if (!streams_) require_memory("data.stream", "the data, unless it streams,", least);
@@ -142,8 +143,9 @@ std::unique_ptr<Pass> Feed::stream(std::vector<Shard> shards, std::vector<Splitt
 }
 
 std::unique_ptr<Pass> Feed::in_order(DataSplit split) {
-  if (!streams_)
+  if (!streams_) {
     return std::make_unique<StoredPass>(stores_.at(static_cast<std::size_t>(split)), counting(count(split)));
+  }
   const DataSplit home = home_of(split);
   // On this thread, so that its notes arrive.
   return std::make_unique<ExampleReader>(corpus_.recipe(), encoding_, corpus_.shards(home),

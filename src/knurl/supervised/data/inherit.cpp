@@ -36,8 +36,9 @@ std::vector<Field> pair_up(std::span<const Field> now, std::span<const Field> be
   for (const Field& old : before) {
     const Field* found =
         now.size() == 1 && old.kind != Field::Kind::number ? now.data() : by_name[column_key(old.name)];
-    if (found == nullptr || now.size() != before.size() || by_name.size() < now.size() || !is_alike(*found, old))
+    if (found == nullptr || now.size() != before.size() || by_name.size() < now.size() || !is_alike(*found, old)) {
       return {};
+    }
     ordered.push_back(*found);
   }
   return ordered;
@@ -85,8 +86,9 @@ void inherit_fields(Encoding& encoding, const Encoding& earlier, bool keeps_head
                    ? "The features keep the order, categories and statistics of net.init_from"
                    : "warning: net.init_from had other features or transforms, so the statistics are this data's own");
   for (const Field::Role role : {Field::Role::target, Field::Role::extra}) {
-    if (keeps_head && !take_over(encoding, earlier, role))
+    if (keeps_head && !take_over(encoding, earlier, role)) {
       watcher.note("warning: the head of net.init_from was trained for other targets");
+    }
   }
 }
 

@@ -132,6 +132,7 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
   std::vector<Field>& fields = encoding.fields;
   std::vector<Votes> votes(fields.size());
   std::vector<bool> is_category;
+  is_category.reserve(fields.size());
   for (const Field& field : fields) is_category.push_back(find_column(recipe.data.categories, field.name).has_value());
 
   std::set<std::filesystem::path> boxed;

@@ -57,8 +57,9 @@ float* Packer::pack(std::size_t index, float* packed) {
     return packed + 1;
   }
 
-  if (is_missing)
+  if (is_missing) {
     throw cursor_.error(index, "the value is missing, and a whole array cannot be imputed; set data.missing to drop");
+  }
   const Elements array = cursor_.array(index);
   if (field.role == Role::feature && array.first_shape.size() >= 2) {
     picture_size_ = {static_cast<double>(array.first_shape[1]), static_cast<double>(array.first_shape[0])};
@@ -72,14 +73,16 @@ float* Packer::pack(std::size_t index, float* packed) {
 
 double Packer::stand_in(std::size_t index, std::size_t channel) {
   const Field& field = cursor_.fields()[index];
-  if (field.role != Role::feature)
+  if (field.role != Role::feature) {
     throw cursor_.error(index, "the target is missing; data.missing: drop leaves such rows out");
+  }
   if (cursor_.options().missing == DataOptions::Missing::error) {
     throw cursor_.error(index, "the value is missing; set data.missing to impute or drop, or see data.missing_values");
   }
   ++imputed_;
-  if (field.kind == Field::Kind::category)
+  if (field.kind == Field::Kind::category) {
     return static_cast<double>(std::ranges::max_element(field.counts) - field.counts.begin());
+  }
   return field.ids || field.fill.empty() ? 0 : field.fill[channel];
 }
 

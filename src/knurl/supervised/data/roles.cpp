@@ -42,8 +42,9 @@ class Chooser {
     }
     const Places features =
         data_.features.empty() ? usual_features(answers, watcher) : find_all(data_.features, "data.features");
-    if (features.empty())
+    if (features.empty()) {
       throw OptionError("data.features", fmt::format("{} has no column left to be a feature", file_));
+    }
 
     std::vector<Field> fields;
     for (const std::size_t column : features) {
@@ -53,8 +54,9 @@ class Chooser {
       fields.push_back({columns()[column], Role::feature});
     }
     const bool has_flags = recipe_.has_classes() && targets.size() > 1;
-    for (const std::size_t column : targets)
+    for (const std::size_t column : targets) {
       fields.push_back({.name = columns()[column], .role = Role::target, .is_flag = has_flags});
+    }
     for (const std::size_t column : box) fields.push_back({columns()[column], Role::box});
     for (const std::size_t column : extras) fields.push_back({columns()[column], Role::extra});
     return fields;

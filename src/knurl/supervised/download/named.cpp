@@ -86,8 +86,9 @@ Named look_up(const std::string& name) {
 }
 
 fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0)
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0) {
     return fs::path(cache) / "knurl";
+  }
   if (const char* home = std::getenv("HOME"); home != nullptr && *home != 0) return fs::path(home) / ".cache/knurl";
   throw OptionError("data.dir", "is missing, and there is no HOME to keep the data set in; expected a folder");
 }

@@ -137,8 +137,8 @@ std::string_view ArrayFile::take_row() {
   return gathered_;
 }
 
-double ArrayFile::number_at(const char* bytes) const {
-  const std::uint64_t bits = bits_of({bytes, element_bytes_}, is_big_endian_);
+double ArrayFile::number_at(std::string_view bytes) const {
+  const std::uint64_t bits = bits_of(bytes.substr(0, element_bytes_), is_big_endian_);
   if (kind_ == 'f') {
     return element_bytes_ == 8   ? std::bit_cast<double>(bits)
            : element_bytes_ == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
@@ -159,11 +159,11 @@ void ArrayFile::read(Cell& cell) {
     gathered_ = kind_ == 'U' ? utf8_of(letters) : std::string(row);
     cell = {Cell::Kind::word, std::string_view(gathered_).substr(0, gathered_.find('\0'))};
   } else if (elements_ == 1) {
-    cell = {.kind = Cell::Kind::number, .number = number_at(row.data())};
+    cell = {.kind = Cell::Kind::number, .number = number_at(row)};
   } else {
     const bool is_bytes = kind_ == 'u' && element_bytes_ == 1;
     numbers_.resize(is_bytes ? 0 : elements_);
-    for (std::size_t i = 0; i < numbers_.size(); ++i) numbers_[i] = number_at(&row[i * element_bytes_]);
+    for (std::size_t i = 0; i < numbers_.size(); ++i) numbers_[i] = number_at(row.substr(i * element_bytes_));
     cell.kind = Cell::Kind::array;
     cell.array = is_bytes ? ArrayView(row.data(), elements_, DType::uint8) : ArrayView(numbers_);
     cell.shape = row_shape_;
@@ -171,8 +171,9 @@ void ArrayFile::read(Cell& cell) {
 }
 
 void ArrayFile::check_end() {
-  if (!in_.peek(1).empty())
+  if (!in_.peek(1).empty()) {
     throw in_.error(fmt::format("it goes on after the {} rows that its header declares", rows_));
+  }
 }
 
 }  // namespace knurl::supervised

@@ -24,7 +24,7 @@ class ArrayFile {
   Shape read_idx_header();
   Shape read_npy_header();
   [[nodiscard]] std::string_view take_row();
-  [[nodiscard]] double number_at(const char* bytes) const;
+  [[nodiscard]] double number_at(std::string_view bytes) const;
 
   ByteReader in_;
   /// As NumPy has it: f, i, u, b, U or S.

@@ -28,8 +28,9 @@ class Cifar final : public Source {
     const std::string_view bytes = in_.take(classes_.size() + pixels_.size(), fmt::format("record {}", ++record_));
     for (std::size_t i = 0; i < classes_.size(); ++i) {
       const int label = static_cast<unsigned char>(bytes[i]);
-      if (label >= classes_[i])
+      if (label >= classes_[i]) {
         throw error(fmt::format("found the {} {}; expected 0 to {}", columns[i], label, classes_[i] - 1));
+      }
       cells[i].number = label;
     }
     for (std::size_t i = 0; i < pixels_.size(); ++i) {

@@ -67,10 +67,11 @@ class Columns final : public DataSet {
   }
 
   [[nodiscard]] DataRow row(std::size_t index) const override {
+    if (index >= size()) throw InputError(fmt::format("expected a row below {}, got {}", size(), index));
     DataRow values;
     for (const auto& [name, array] : arrays_) {
       const ArrayView all = array.view();
-      const std::size_t width = all.size() / size();
+      const std::size_t width = all.size() / array.shape().front();
       const ArrayView one(all.bytes().data() + index * width * size_of(all.type()), width, all.type());
       values[name] = Array(one, Shape(array.shape().begin() + 1, array.shape().end()));
     }

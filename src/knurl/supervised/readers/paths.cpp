@@ -54,8 +54,9 @@ Paths expand(const std::vector<std::string>& patterns) {
     for (const fs::path& path : matches_of(pattern)) {
       Paths files = is_directory(path) ? files_under(path) : Paths{path};
       if (files.empty()) throw InputError(fmt::format("{}: the folder is empty", path.string()));
-      if (std::ranges::any_of(files, [](const fs::path& file) { return names_a_picture(file.string()); }))
+      if (std::ranges::any_of(files, [](const fs::path& file) { return names_a_picture(file.string()); })) {
         files = {path};
+      }
       for (const fs::path& file : files) {
         if (!seen.insert(file.lexically_normal()).second) throw InputError(file.string() + ": it is listed twice");
         all.push_back(file);

@@ -63,8 +63,9 @@ bool Record::split(std::string_view text, bool is_all, char delimiter) {
     }
     while (!field.empty() && is_padding(field.back())) field.remove_suffix(1);
     fields.push_back(field);
-    if (fields.size() > most_columns)
+    if (fields.size() > most_columns) {
       throw InputError(fmt::format("found more than the limit of {} columns", most_columns));
+    }
     skip_padding();
     if (at == text.size() || ends_line(text[at])) break;
     if (delimiter == ' ') continue;

@@ -20,8 +20,9 @@ bool ReadRequest::expects_positions() const {
 
 std::vector<std::string> ReadRequest::given_names(std::size_t width) const {
   std::vector<std::string> names = options->columns;
-  if (predicts && width < names.size())
+  if (predicts && width < names.size()) {
     std::erase_if(names, [&](const std::string& name) { return find_column(targets, name).has_value(); });
+  }
   return names;
 }
 

@@ -69,8 +69,9 @@ class TfRecords final : public KeyedSource {
     if (const std::size_t count = feature.numbers.size(); count > 0) {
       return {count == 1 ? Cell::Kind::number : Cell::Kind::array, "", std::move(feature.numbers), {count}};
     }
-    if (feature.byte_strings.size() != 1)
+    if (feature.byte_strings.size() != 1) {
       return {feature.byte_strings.empty() ? Cell::Kind::missing : Cell::Kind::bytes};
+    }
     std::string& bytes = feature.byte_strings.front();
     const bool is_text = bytes.size() <= most_label_bytes && is_utf8(bytes) &&
                          std::ranges::none_of(bytes, [](unsigned char byte) { return byte < '\t'; });
