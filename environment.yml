@@ -44,6 +44,12 @@ dependencies:
   - safetensors >=0.4
   - scikit-learn >=1.4
   - pillow >=10
+  - pytorch >=2.8,<2.12 cpu*
+  - onnx >=1.16
+  - onnxruntime >=1.18 *cpu
+  - tensorboard >=2.16
+  - setuptools <81 # TensorBoard's server imports pkg_resources.
+  - jsonschema >=4.18
   # Benchmarks
   - time
   # Lint

@@ -12,6 +12,9 @@ target_link_libraries(own_loop PRIVATE knurl::knurl)
 add_executable(experiment experiment.cpp)
 target_link_libraries(experiment PRIVATE knurl::knurl)
 
+add_executable(hooks hooks.cpp)
+target_link_libraries(hooks PRIVATE knurl::knurl)
+
 add_executable(custom_parts custom_parts.cpp)
 target_link_libraries(custom_parts PRIVATE knurl::knurl)
 

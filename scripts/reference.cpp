@@ -80,6 +80,7 @@ void print_reference() {
     if (Layer layer; field.name == "net") print_section("A layer", describe(layer));
     if (MetricOptions metric; field.name == "metrics") print_section("A metric", describe(metric));
     if (ObjectiveOptions objective; field.name == "objectives") print_section("An objective", describe(objective));
+    if (ExportOptions one; field.name == "exports") print_section("An export", describe(one));
   }
 }
 

@@ -1,5 +1,5 @@
 # Catch2 tests the library from inside. pytest uses the program as a user does, beside the real Gymnasium, PyYAML,
-# safetensors, NumPy, Pillow and scikit-learn.
+# safetensors, NumPy, Pillow, scikit-learn, TensorBoard, onnxruntime and PyTorch.
 find_package(Catch2 CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
@@ -29,8 +29,8 @@ knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
 knurl_test(agents agents/dqn_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
-knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/safetensors_test.cpp
-                   runners/train_test.cpp)
+knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/hooks_test.cpp
+                   runners/safetensors_test.cpp runners/train_test.cpp)
 knurl_test(supervised supervised/data_test.cpp supervised/readers_test.cpp supervised/readers_fuzzer.cpp)
 target_include_directories(test_supervised SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
 if(TARGET knurl_download)
@@ -59,7 +59,10 @@ endfunction()
 
 knurl_pytest(remote tests/envs/remote)
 knurl_pytest(data tests/supervised)
-knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised)
+knurl_pytest(resume tests/runners/resume)
+knurl_pytest(export tests/runners/export)
+knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
+             --ignore tests/runners/resume --ignore tests/runners/export)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging)

@@ -8,6 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KNURL_BUILD", ROOT / "build"))
 KNURL = BUILD / "bin/knurl"
+GAMES = ROOT / "tests/envs/remote/games.py"
+HAS_TORCH = (BUILD / "lib/knurl/backend_torch.so").exists()
 FAULTY_PLUGIN = BUILD / "tests/faulty.so"
 
 

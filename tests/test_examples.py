@@ -1,5 +1,7 @@
+from pathlib import Path
+
 import pytest
-from program import BUILD, ROOT, knurl, knurl_json, run
+from program import BUILD, ROOT, knurl, knurl_json, metrics_of, run
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -21,6 +23,15 @@ def test_an_agent_learns_in_a_programs_own_loop():
 def test_an_experiment_in_cpp_leaves_a_run_that_the_program_reads():
     run(BUILD / "examples/experiment", "run")
     assert knurl_json("eval", "run")["metrics"]["mean_return"] > 400
+
+
+def test_a_programs_hooks_log_and_stop():
+    assert "it scores" in run(BUILD / "examples/hooks").stdout
+    lines = metrics_of("runs/hooks")
+    assert all(line["head_size"] > 0 for line in lines)
+    good = [line["eval/mean_return"] >= 100 for line in lines if "eval/mean_return" in line]
+    assert good[-3:] in ([False, True, True], [True, True])
+    assert "policy_predict" in Path("runs/hooks/policy.h").read_text()
 
 
 def test_a_users_plugin_is_learned():

@@ -23,15 +23,22 @@ knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::
   data/corpus.cpp data/cursor.cpp data/cursor_arrays.cpp data/encoding.cpp data/encoding_text.cpp data/examples.cpp
   data/feed.cpp data/field.cpp data/inherit.cpp data/kinds.cpp data/packer.cpp data/roles.cpp data/splitter.cpp
   data/statistics.cpp data/stream.cpp download/named.cpp readers/array_file.cpp readers/arrays.cpp readers/bytes.cpp
-  readers/cifar.cpp readers/dialect.cpp readers/folder.cpp readers/json_lines.cpp readers/keyed.cpp readers/memory.cpp
+  readers/checksums.cpp readers/cifar.cpp readers/dialect.cpp readers/folder.cpp readers/json_lines.cpp readers/keyed.cpp readers/memory.cpp
   readers/paths.cpp readers/picture.cpp readers/record.cpp readers/source.cpp readers/table.cpp readers/tfrecord.cpp
   readers/words.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
   agent_task.cpp copies.cpp defaults.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
-  safetensors.cpp saved_config.cpp supervised_task.cpp task.cpp train.cpp transfer.cpp predict/agent_predictor.cpp
+  safetensors.cpp saved_config.cpp sheet.cpp supervised_pictures.cpp supervised_task.cpp task.cpp train.cpp
+  training_run.cpp transfer.cpp watch.cpp predict/agent_predictor.cpp
   predict/predict.cpp predict/supervised_predictor.cpp
   config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
-  config/scalars.cpp config/text.cpp config/write.cpp)
+  config/scalars.cpp config/schema.cpp config/text.cpp config/write.cpp
+  checkpoints/manifest.cpp checkpoints/record.cpp checkpoints/saved_model.cpp checkpoints/segments.cpp
+  checkpoints/slot.cpp resume/changes.cpp resume/resumption.cpp tensorboard/event_file.cpp
+  hooks/checkpoints.cpp hooks/metrics.cpp hooks/progress.cpp hooks/stopping.cpp hooks/tensorboard.cpp
+  export/agent_model.cpp export/export.cpp export/portable.cpp export/supervised_model.cpp export/c/header.cpp
+  export/c/layers.cpp export/c/routines.cpp export/c/source.cpp export/onnx/builder.cpp export/onnx/layers.cpp
+  export/onnx/model.cpp export/onnx/steps.cpp)
 if(indicators_FOUND)
   target_link_libraries(knurl_runners PRIVATE indicators::indicators)
   target_compile_definitions(knurl_runners PRIVATE KNURL_HAS_INDICATORS)
@@ -52,10 +59,11 @@ target_link_libraries(knurl INTERFACE knurl_library $<BUILD_INTERFACE:${knurl_ru
 target_sources(knurl INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES
   knurl.hpp core/array.hpp core/error.hpp core/schedule.hpp core/setting.hpp envs/options.hpp memories/options.hpp
   memories/transitions.hpp explorations/options.hpp nets/custom.hpp nets/layers.hpp nets/options.hpp agents/agent.hpp
-  supervised/extensions.hpp supervised/options.hpp runners/experiment.hpp runners/run.hpp runners/safetensors.hpp)
+  supervised/extensions.hpp supervised/options.hpp runners/experiment.hpp runners/hook.hpp runners/run.hpp
+  runners/safetensors.hpp)
 
 include(EnvParts)
-include(DataParts)
+include(LateParts)
 
 if(LibTorch_FOUND)
   knurl_module(knurl_torch "${knurl_lib}/knurl" backend_torch nets/torch/custom.cpp nets/torch/net.cpp

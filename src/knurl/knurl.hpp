@@ -3,5 +3,6 @@
 
 #include "knurl/agents/agent.hpp"
 #include "knurl/runners/experiment.hpp"
+#include "knurl/runners/hook.hpp"
 #include "knurl/runners/run.hpp"
 #include "knurl/runners/safetensors.hpp"

@@ -81,6 +81,7 @@ def test_weights_for_another_net_are_refused(config):
 )
 def test_a_damaged_or_newer_checkpoint_is_refused_by_name(config, name, text, cause):
     knurl("train", config, "--out", "run")
+    shutil.rmtree("run/checkpoints/best.previous", ignore_errors=True)
     Path("run/checkpoints/best", name).write_text(text)
     message = knurl("eval", "run", status=2).stderr
     assert name in message

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from program import BUILD, KNURL, contents_of, knurl, knurl_json, metrics_of, run
+from program import HAS_TORCH, KNURL, contents_of, knurl, knurl_json, metrics_of, run
 
 LAST = "checkpoints/last/model.safetensors"
 
@@ -71,7 +71,7 @@ def test_a_terminal_shows_progress(config):
     assert b"250/1000" in os.read(screen, 1 << 16)
 
 
-@pytest.mark.skipif(not (BUILD / "lib/knurl/backend_torch.so").exists(), reason="built without LibTorch")
+@pytest.mark.skipif(not HAS_TORCH, reason="built without LibTorch")
 @pytest.mark.parametrize("backend", ["auto", "torch"])
 def test_libtorch_is_loaded_only_when_used(config, backend):
     done = run(KNURL, "train", config, f"run.backend={backend}", env={"LD_DEBUG": "files"})
@@ -90,7 +90,7 @@ def test_a_run_is_replaced_only_with_restart_and_a_valid_config(config):
     knurl("train", config, "--out", "run")
     Path("run/notes.txt").write_text("mine")
     before = contents_of("run")
-    assert "--restart" in knurl("train", config, "--out", "run", status=2).stderr
+    assert "--restart" in knurl("train", config, "seed=1", "--out", "run", status=2).stderr
     knurl("train", config, "env.id=Nothing", "--out", "run", "--restart", status=2)
     assert contents_of("run") == before
 

@@ -78,7 +78,7 @@ class Agent {
   [[nodiscard]] virtual std::int64_t steps() const = 0;
   [[nodiscard]] virtual std::int64_t updates() const = 0;
 
-  /// Counters, scheduled values, and the mean `loss` since the last call.
+  /// Counters, scheduled values, and the mean `loss` and `q_value` since the last call.
   [[nodiscard]] virtual Metrics take_metrics() = 0;
 
   [[nodiscard]] virtual NamedArrays weights() = 0;
@@ -87,6 +87,10 @@ class Agent {
 
   /// Internal.
   virtual void persist(const Archive& archive) = 0;
+  /// Internal. As if the last step had truncated every episode.
+  virtual void cut_episodes() = 0;
+  /// Internal. Those of the last update.
+  [[nodiscard]] virtual NamedArrays gradients() = 0;
 };
 
 /// Throws OptionError for an option that is out of range, or a net or memory that cannot fit.

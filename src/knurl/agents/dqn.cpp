@@ -33,8 +33,10 @@ void Dqn::choose_actions(ArrayView observations, std::span<std::int32_t> actions
 
 void Dqn::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
   check_size("actions", actions.size(), spaces_.copies);
-  choose_actions(observations, actions, masks,
-                 [this](const ActionValues& state) { return parts_.exploration->choose(state, steps_); });
+  choose_actions(observations, actions, masks, [this](const ActionValues& state) {
+    q_value_.add(state.values[state.best()]);
+    return parts_.exploration->choose(state, steps_);
+  });
 }
 
 void Dqn::act_greedily(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
@@ -90,8 +92,7 @@ void Dqn::update() {
     throw Error(
         fmt::format("the loss is {} in update {}; try a lower learning rate or smaller rewards", loss, updates()));
   }
-  loss_sum_ += loss;
-  ++loss_count_;
+  loss_.add(loss);
 }
 
 double Dqn::learning_rate() const {
@@ -104,9 +105,8 @@ std::span<const float> Dqn::row_of(const std::vector<float>& values, std::size_t
 
 Metrics Dqn::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"target_syncs", target_syncs_}, {"learning_rate", learning_rate()}};
-  if (loss_count_ > 0) {
-    metrics["loss"] = std::exchange(loss_sum_, 0) / static_cast<double>(std::exchange(loss_count_, 0));
-  }
+  loss_.move_to(metrics, "loss");
+  q_value_.move_to(metrics, "q_value");
   parts_.exploration->report(steps_, metrics);
   return metrics;
 }
@@ -123,8 +123,8 @@ void Dqn::persist(const Archive& archive) {
   archive.number("learned_until", learned_until_);
   archive.number("target_syncs", target_syncs_);
   archive.number("updates_at_sync", updates_at_sync_);
-  archive.number("loss_sum", loss_sum_);
-  archive.number("loss_count", loss_count_);
+  loss_.persist(archive.part("loss"));
+  q_value_.persist(archive.part("q_value"));
   parts_.online->persist(archive.part("online"));
   parts_.target->persist(archive.part("target"));
   parts_.memory->persist(archive.part("memory"));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "knurl/agents/agent.hpp"
+#include "knurl/core/running_mean.hpp"
 #include "knurl/explorations/exploration.hpp"
 #include "knurl/memories/memory.hpp"
 #include "knurl/nets/estimator.hpp"
@@ -43,6 +44,8 @@ class Dqn final : public Agent {
   [[nodiscard]] NamedArrays weights() override;
   void set_weights(const NamedArrays& weights) override;
   void persist(const Archive& archive) override;
+  void cut_episodes() override { parts_.memory->cut_episodes(); }
+  [[nodiscard]] NamedArrays gradients() override { return parts_.online->read(Estimator::Slot::gradients); }
 
  private:
   template <class Choose>
@@ -61,8 +64,9 @@ class Dqn final : public Agent {
   std::int64_t learned_until_ = 0;
   std::int64_t target_syncs_ = 0;
   std::int64_t updates_at_sync_ = 0;
-  double loss_sum_ = 0;
-  std::int64_t loss_count_ = 0;
+  RunningMean loss_;
+  /// Of the best action, in the states that it acted on.
+  RunningMean q_value_;
 
   // Scratch space, kept so that a step allocates nothing.
   Columns batch_;

@@ -23,4 +23,22 @@ void Archive::exchange(std::string_view name, void* data, ArrayView view, const 
   std::ranges::copy(saved.bytes(), static_cast<std::byte*>(data));
 }
 
+void Archive::ring(std::string_view name, const Ring& ring) const {
+  if (rings_) return rings_(prefix_ + std::string(name), ring);
+  const std::size_t rows = ring.added - ring.oldest();
+  for (const auto& [column, data, type, width] : ring.columns) {
+    part(name).exchange(column, data, {data, rows * width, type}, {rows, width});
+  }
+}
+
+void Archive::numbers(std::map<std::string, double>& values) const {
+  if (restoring()) {
+    values.clear();
+    for (const auto& [key, array] : *source_) {
+      if (key.starts_with(prefix_)) values[key.substr(prefix_.size())] = 0;
+    }
+  }
+  for (auto& [name, value] : values) number(name, value);
+}
+
 }  // namespace knurl

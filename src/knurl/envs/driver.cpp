@@ -47,6 +47,7 @@ void EnvDriver::start(const Random& seeds) try {
 }
 
 void EnvDriver::step(std::span<const std::int32_t> actions) try {
+  if (failure_) throw Error(*failure_);
   wrappers_.actions().translate(actions, own_actions_);
   result_.clear();
   ended_.clear();
@@ -66,6 +67,7 @@ void EnvDriver::step(std::span<const std::int32_t> actions) try {
   std::ranges::sort(pending_copies_);
   reset_pending();
 } catch (const Error& error) {
+  failure_ = error.what();
   throw EnvFailure(error.what());
 }
 
@@ -125,24 +127,34 @@ void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
   }
 }
 
-void EnvDriver::persist(const Archive& archive) {
+bool EnvDriver::persist(const Archive& archive, bool same_code) {
   seeds_.persist(archive.part("seeds"));
   archive.array("episodes_started", episodes_started_);
   for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
   persist_statistics(archive);
-  if (spec_.plain_state) {
-    std::vector<std::uint8_t> states(copies() * spec_.state_bytes);
-    if (!archive.restoring()) env_->save(states);
-    archive.array("states", states);
-    if (archive.restoring()) env_->restore(states);
-    wrappers_.persist_history(archive.part("wrappers"));
-    archive.array("observations", current_.observations);
-    archive.array("masks", current_.masks);
-    archive.array("lengths", lengths_);
-    archive.array("returns", returns_);
-  } else if (archive.restoring()) {
-    reset_all();
+
+  std::vector<std::uint8_t> states(spec_.plain_state ? copies() * spec_.state_bytes : 0);
+  if (!spec_.plain_state || !(archive.restoring() ? same_code && archive.has("states") : take_snapshot(states))) {
+    if (archive.restoring()) reset_all();
+    return false;
   }
+  archive.array("states", states);
+  if (archive.restoring()) env_->restore(states);
+  wrappers_.persist_history(archive.part("wrappers"));
+  archive.array("observations", current_.observations);
+  archive.array("masks", current_.masks);
+  archive.array("lengths", lengths_);
+  archive.array("returns", returns_);
+  return true;
+}
+
+/// A worker may have died since the last step. All else is still worth saving, so the next step reports that.
+bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
+  if (!failure_) env_->save(states);
+  return !failure_;
+} catch (const Error& error) {
+  failure_ = error.what();
+  return false;
 }
 
 void EnvDriver::reset_all() {

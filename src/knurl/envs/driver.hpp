@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "knurl/core/random.hpp"
@@ -67,10 +69,12 @@ class EnvDriver {
 
   /// What the wrappers have learned, which belongs with the weights.
   void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
-  /// Restoring an environment whose state is not plain starts new episodes.
-  void persist(const Archive& archive);
+  /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
+  /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
+  bool persist(const Archive& archive, bool same_code = true);
 
  private:
+  [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
   void take_turn(bool is_last);
   void prepare_repeat(std::span<const std::int32_t> actions);
   void reset_all();
@@ -99,6 +103,8 @@ class EnvDriver {
   std::vector<Episode> ended_;
   std::vector<std::uint32_t> pending_copies_;
   std::vector<std::uint64_t> pending_seeds_;
+  /// After one, the copies may be anywhere in a step.
+  std::optional<std::string> failure_;
 };
 
 }  // namespace knurl

@@ -41,13 +41,15 @@ void Columns::set(std::size_t index, const Row& row) {
   std::copy_n(row.next_mask, mask_bytes_, next_masks_.get() + index * mask_bytes_);
 }
 
-void Columns::persist(const Archive& archive, std::size_t used) {
-  archive.array("observations", std::span(observations_.get(), used * observation_bytes_));
-  archive.array("actions", std::span(actions_.get(), used));
-  archive.array("rewards", std::span(rewards_.get(), used));
-  archive.array("discounts", std::span(discounts_.get(), used));
-  archive.array("next_observations", std::span(next_observations_.get(), used * observation_bytes_));
-  archive.array("next_masks", std::span(next_masks_.get(), used * mask_bytes_));
+Ring Columns::as_ring(std::size_t added) {
+  return {added,
+          rows_,
+          {{"observations", observations_.get(), type_, observation_size_},
+           {"actions", actions_.get(), DType::int32, 1},
+           {"rewards", rewards_.get(), DType::float32, 1},
+           {"discounts", discounts_.get(), DType::float32, 1},
+           {"next_observations", next_observations_.get(), type_, observation_size_},
+           {"next_masks", next_masks_.get(), DType::uint8, mask_bytes_}}};
 }
 
 }  // namespace knurl

@@ -40,8 +40,8 @@ class Columns {
   }
   [[nodiscard]] std::span<const std::int32_t> actions() const { return {actions_.get(), rows_}; }
 
-  /// Only the first `used` rows.
-  void persist(const Archive& archive, std::size_t used);
+  /// For a store that has been given `added` rows, each in turn.
+  [[nodiscard]] Ring as_ring(std::size_t added);
 
  private:
   template <class T>

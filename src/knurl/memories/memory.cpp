@@ -14,6 +14,7 @@ class UniformReplay final : public Memory {
         random_(random) {}
 
   void add(const Transitions& step) override { windows_.add(step); }
+  void cut_episodes() override { windows_.cut_episodes(); }
 
   [[nodiscard]] std::size_t size() const override { return std::min(static_cast<std::size_t>(added_), store_.rows()); }
 
@@ -23,7 +24,7 @@ class UniformReplay final : public Memory {
 
   void persist(const Archive& archive) override {
     archive.number("added", added_);
-    store_.persist(archive, size());
+    archive.ring("rows", store_.as_ring(static_cast<std::size_t>(added_)));
     windows_.persist(archive.part("windows"));
     random_.persist(archive.part("random"));
   }
@@ -48,7 +49,7 @@ Section describe(MemoryOptions& options) {
 
 double memory_bytes(const MemoryOptions& options, const Spaces& spaces, Horizon horizon) {
   const auto capacity = static_cast<double>(std::get<UniformMemory>(options).capacity);
-  return (capacity + static_cast<double>(spaces.copies * horizon.n_step)) * Columns::row_bytes(spaces);
+  return (capacity + static_cast<double>(spaces.copies * (horizon.n_step + 1))) * Columns::row_bytes(spaces);
 }
 
 std::unique_ptr<Memory> make_memory(const MemoryOptions& options, const Spaces& spaces, Horizon horizon,

@@ -17,6 +17,8 @@ class Memory {
   virtual ~Memory() = default;
 
   virtual void add(const Transitions& step) = 0;
+  /// As if the last step had truncated every episode.
+  virtual void cut_episodes() = 0;
   /// How many finished transitions can be drawn.
   [[nodiscard]] virtual std::size_t size() const = 0;
   /// Fills every row of `batch`. The memory must not be empty.

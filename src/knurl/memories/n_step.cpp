@@ -14,7 +14,9 @@ NStepWindows::NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink)
       actions_(spaces.copies * horizon.n_step),
       rewards_(spaces.copies * horizon.n_step),
       oldest_(spaces.copies),
-      waiting_(spaces.copies) {}
+      waiting_(spaces.copies),
+      next_observations_(horizon.n_step > 1 ? spaces.copies * observation_bytes_ : 0),
+      next_masks_(horizon.n_step > 1 ? spaces.copies * mask_bytes_ : 0) {}
 
 void NStepWindows::add(const Transitions& step) {
   const auto* observations = static_cast<const std::uint8_t*>(step.observations.data());
@@ -29,20 +31,32 @@ void NStepWindows::add(const Transitions& step) {
     const bool terminated = step.terminated[copy] != 0;
     const bool ended = terminated || step.truncated[copy] != 0;
     const std::int64_t keep = ended ? 0 : static_cast<std::int64_t>(horizon_.n_step) - 1;
-    for (; waiting_[copy] > keep; --waiting_[copy], ++oldest_[copy]) {
-      double reward = 0;
-      double discount = 1;
-      for (std::int64_t age = 0; age < waiting_[copy]; ++age, discount *= horizon_.gamma) {
-        reward += discount * rewards_[slot(copy, age)];
-      }
-      const std::size_t first = slot(copy, 0);
-      sink_({.observation = &observations_[first * observation_bytes_],
-             .action = actions_[first],
-             .reward = static_cast<float>(reward),
-             .discount = terminated ? 0.0F : static_cast<float>(discount),
-             .next_observation = next_observations + copy * observation_bytes_,
-             .next_mask = step.next_masks.data() + copy * mask_bytes_});
+    finish(copy, keep, {next_observations, step.next_masks.data(), terminated});
+  }
+  std::copy_n(next_observations, next_observations_.size(), next_observations_.data());
+  std::copy_n(step.next_masks.data(), next_masks_.size(), next_masks_.data());
+}
+
+void NStepWindows::cut_episodes() {
+  for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
+    finish(copy, 0, {next_observations_.data(), next_masks_.data(), false});
+  }
+}
+
+void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& sequel) {
+  for (; waiting_[copy] > keep; --waiting_[copy], ++oldest_[copy]) {
+    double reward = 0;
+    double discount = 1;
+    for (std::int64_t age = 0; age < waiting_[copy]; ++age, discount *= horizon_.gamma) {
+      reward += discount * rewards_[slot(copy, age)];
     }
+    const std::size_t first = slot(copy, 0);
+    sink_({.observation = &observations_[first * observation_bytes_],
+           .action = actions_[first],
+           .reward = static_cast<float>(reward),
+           .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),
+           .next_observation = sequel.observations + copy * observation_bytes_,
+           .next_mask = sequel.masks + copy * mask_bytes_});
   }
 }
 
@@ -52,6 +66,8 @@ void NStepWindows::persist(const Archive& archive) {
   archive.array("rewards", rewards_);
   archive.array("oldest", oldest_);
   archive.array("waiting", waiting_);
+  archive.array("next_observations", next_observations_);
+  archive.array("next_masks", next_masks_);
 }
 
 }  // namespace knurl

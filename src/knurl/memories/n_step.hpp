@@ -26,9 +26,22 @@ class NStepWindows {
   /// Passes on each transition that now has its n steps. An episode's end finishes all of its own, with fewer.
   void add(const Transitions& step);
 
+  /// As if the last step had truncated every episode.
+  void cut_episodes();
+
   void persist(const Archive& archive);
 
  private:
+  /// What followed the newest transitions: every copy's rows, and one copy's flag.
+  struct Sequel {
+    const std::uint8_t* observations;
+    const std::uint8_t* masks;
+    bool terminated;
+  };
+
+  /// Passes on all but the newest `keep` of a copy's transitions.
+  void finish(std::size_t copy, std::int64_t keep, const Sequel& sequel);
+
   /// The place of a copy's transition number `age`, counting from its oldest.
   [[nodiscard]] std::size_t slot(std::size_t copy, std::int64_t age) const {
     return copy * horizon_.n_step + static_cast<std::size_t>(oldest_[copy] + age) % horizon_.n_step;
@@ -43,6 +56,9 @@ class NStepWindows {
   std::vector<float> rewards_;
   std::vector<std::int64_t> oldest_;
   std::vector<std::int64_t> waiting_;
+  /// What the last step led to, where a transition may wait.
+  std::vector<std::uint8_t> next_observations_;
+  std::vector<std::uint8_t> next_masks_;
 };
 
 }  // namespace knurl

@@ -68,6 +68,7 @@ Section describe(NetOptions& options) {
         {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
         {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},
         {"exclude", one_or_list_of(options.exclude), "Layers that `init_from` leaves as new; `*` matches any text"},
+        {"rename", OpenMap{&options.rename, nullptr}, "From a layer's name in `init_from` to its name here"},
         {"trainable", one_or_list_of(options.trainable), "The only layers that training changes; by default, all"}};
   };
   const auto check = [&options] {
@@ -75,8 +76,9 @@ Section describe(NetOptions& options) {
       throw OptionError("layers",
                         fmt::format("found {} layers; expected at most {}", options.layers.size(), most_layers));
     }
-    if (!options.exclude.empty() && options.init_from.empty()) {
-      throw OptionError("exclude", "chooses among the layers of init_from, and there is none; remove it");
+    if ((!options.exclude.empty() || !options.rename.empty()) && options.init_from.empty()) {
+      throw OptionError(options.exclude.empty() ? "rename" : "exclude",
+                        "chooses among the layers of init_from, and there is none; remove it");
     }
   };
   return {.fields = fields, .check = check};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "knurl/core/schedule.hpp"
+#include "knurl/core/setting.hpp"
 #include "knurl/nets/layers.hpp"
 
 namespace knurl {
@@ -23,6 +24,8 @@ struct NetOptions {
   std::vector<std::string> exclude{};
   /// Empty for every layer.
   std::vector<std::string> trainable{};
+  /// From a layer's name in `init_from` to its name here.
+  Settings rename{};
 };
 
 struct Huber {

@@ -1,6 +1,7 @@
 // Internal. A net with its shapes and names worked out: what every back end builds from.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@
 namespace knurl {
 
 [[nodiscard]] std::size_t elements_in(const Shape& shape);
+
+template <class... Kinds>
+[[nodiscard]] bool is_one_of(const Layer& layer) {
+  return (std::holds_alternative<Kinds>(layer) || ...);
+}
 
 /// A feature: some of the numbers in a row, or in each step of a window.
 struct InputPart {
@@ -39,8 +45,6 @@ struct Link {
   Shape shape;
   /// It is a convolution's or a pooling's, which is flattened channel by channel, as PyTorch would.
   bool is_map = false;
-
-  bool operator==(const Link&) const = default;
 };
 
 /// Named and shaped as in PyTorch.
@@ -105,6 +109,14 @@ struct NetPlan {
 /// For rows of plain numbers.
 [[nodiscard]] inline NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
   return plan_net(options, NetInput{{inputs}}, outputs);
+}
+
+/// What a transposed convolution cuts from the start of an axis, to keep its size.
+[[nodiscard]] inline std::int64_t leading_cut(const Conv2dTranspose& convolution, std::size_t axis) {
+  if (convolution.padding == Padding::valid) return 0;
+  const std::int64_t stride = convolution.strides[axis];
+  // With a stride of 1, LibTorch cannot add a line at the end, so it must have one too many there.
+  return std::max<std::int64_t>(convolution.kernel_size[axis] - stride + (stride > 1 ? 1 : 0), 0) / 2;
 }
 
 /// PyTorch's default distributions. A layer's values depend on its name, not on the layers around it.

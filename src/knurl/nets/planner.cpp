@@ -20,11 +20,6 @@ bool is_plain_name(const std::string& name) {
          });
 }
 
-template <class... Kinds>
-bool is_one_of(const Layer& layer) {
-  return (std::holds_alternative<Kinds>(layer) || ...);
-}
-
 std::vector<std::string> inputs_of(const Layer& layer) {
   return std::visit([](const auto& kind) { return kind.input; }, layer);
 }

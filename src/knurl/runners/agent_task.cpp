@@ -8,10 +8,13 @@
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
 #include "knurl/core/cadence.hpp"
+#include "knurl/core/files.hpp"
+#include "knurl/core/running_mean.hpp"
 #include "knurl/envs/info_log.hpp"
 #include "knurl/runners/copies.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/tasks.hpp"
+#include "knurl/supervised/readers/checksums.hpp"
 
 namespace knurl {
 namespace {
@@ -33,6 +36,15 @@ std::vector<std::string> warnings_for(const Experiment& experiment) {
   return {fmt::format(
       "warning: train.steps ({}) ends before the first update, with agent.warmup_steps {} and learn_every_steps {}",
       experiment.train.steps, agent.warmup_steps, agent.learn_every_steps)};
+}
+
+/// Of a user's own plugin or Python file.
+std::map<std::string, std::string> hashes_of(const EnvOptions& env) {
+  const std::size_t ending = env.gym.rfind(".py:");
+  const std::filesystem::path file = ending == std::string::npos ? env.plugin.string() : env.gym.substr(0, ending + 3);
+  if (!is_regular_file(file)) return {};
+  const std::string hash = supervised::Checksum().add(read_file(file, std::numeric_limits<std::size_t>::max())).text();
+  return {{ending == std::string::npos ? "env.plugin" : "env.gym", hash}};
 }
 
 /// All that is decided before anything large is made.
@@ -74,6 +86,7 @@ Preparation prepare(const Experiment& experiment, Purpose purpose, const std::fu
       .stride = experiment.env.copies,
       .evaluate_every = experiment.eval.every_steps,
       .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
+      .hashes = hashes_of(experiment.env),
       .notes = warnings_for(experiment)};
   return {std::move(env), copies, spaces, std::move(plan)};
 }
@@ -94,8 +107,9 @@ NamedArrays statistics_of(EnvDriver& env) {
 
 class AgentTask final : public Task {
  public:
-  AgentTask(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop)
-      : seed_(experiment.seed), episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
+  AgentTask(const Experiment& experiment, Purpose purpose, const supervised::Watcher& watcher)
+      : note_(watcher.note), seed_(experiment.seed), episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
+    const std::function<bool()>& should_stop = watcher.should_stop;
     auto [env, copies, spaces, plan] = prepare(experiment, purpose, should_stop);
     plan_ = std::move(plan);
     agent_ = make_agent(spaces, agent_recipe(experiment, purpose));
@@ -123,8 +137,8 @@ class AgentTask final : public Task {
     train_one_step(*agent_, *env_, actions_);
     for (const Episode& episode : env_->ended()) {
       ++episodes_ended_;
-      return_sum_ += episode.total_reward;
-      length_sum_ += episode.steps;
+      return_.add(episode.total_reward);
+      length_.add(static_cast<double>(episode.steps));
     }
     info_->add(env_->result().info);
   }
@@ -132,11 +146,8 @@ class AgentTask final : public Task {
   [[nodiscard]] Metrics take_metrics() override {
     Metrics metrics = agent_->take_metrics();
     metrics["episodes"] = static_cast<double>(episodes_ended_);
-    const auto episodes = static_cast<double>(episodes_ended_ - std::exchange(episodes_reported_, episodes_ended_));
-    if (episodes > 0) {
-      metrics["return"] = std::exchange(return_sum_, 0) / episodes;
-      metrics["episode_steps"] = static_cast<double>(std::exchange(length_sum_, 0)) / episodes;
-    }
+    return_.move_to(metrics, "return");
+    length_.move_to(metrics, "episode_steps");
     info_->move_means_to(metrics);
     return metrics;
   }
@@ -171,19 +182,48 @@ class AgentTask final : public Task {
     keeper_of_statistics().persist_statistics(Archive::restoring_from(weights));
   }
 
+  [[nodiscard]] NamedArrays gradients() override { return agent_->gradients(); }
+
+  /// The first copies' newest frames.
+  [[nodiscard]] std::map<std::string, Sheet> pictures() override {
+    const Frame& seen = env_->wrappers().observation();
+    const Shape shape(seen.shape.begin() + (env_->wrappers().stacks_frames() ? 1 : 0), seen.shape.end());
+    if (!Sheet::is_picture(shape)) return {};
+    std::vector<double> values;
+    seen.visit(env_->current().observations.data(), [&](const auto* rows) {
+      for (std::size_t copy = 1; copy <= std::min(env_->copies(), Sheet::most_pictures); ++copy) {
+        values.insert(values.end(), rows + copy * seen.elements - elements_in(shape), rows + copy * seen.elements);
+      }
+    });
+    return {{"inputs", Sheet(shape, values, range_of(values))}};
+  }
+
   void persist(const Archive& archive) override {
     agent_->persist(archive.part("agent"));
-    env_->persist(archive.part("env"));
+    persist_environment(archive.part("env"));
     archive.number("episodes_ended", episodes_ended_);
-    archive.number("episodes_reported", episodes_reported_);
-    archive.number("return_sum", return_sum_);
-    archive.number("length_sum", length_sum_);
+    return_.persist(archive.part("return"));
+    length_.persist(archive.part("length"));
     info_->persist(archive.part("info"));
   }
 
  private:
   EnvDriver& keeper_of_statistics() { return env_ ? *env_ : *trial_; }
 
+  /// Another build of a plugin may lay out its state otherwise.
+  void persist_environment(const Archive& archive) {
+    const auto code = static_cast<std::int64_t>(plan_.hashes.empty() ? 0 : stable_hash(plan_.hashes.begin()->second));
+    std::int64_t saved_code = code;
+    archive.number("code", saved_code);
+    if (env_->persist(archive, saved_code == code) || !archive.restoring()) return;
+    agent_->cut_episodes();
+    const char* cause = !env_->spec().plain_state ? "has no snapshot"
+                        : saved_code != code      ? "has changed"
+                                                  : "had failed when the run was saved";
+    note_(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
+  }
+
+  std::function<void(std::string_view)> note_;
   TaskPlan plan_;
   std::unique_ptr<Agent> agent_;
   std::unique_ptr<EnvDriver> env_;
@@ -193,9 +233,8 @@ class AgentTask final : public Task {
   std::vector<std::int32_t> actions_;
 
   std::int64_t episodes_ended_ = 0;
-  std::int64_t episodes_reported_ = 0;
-  double return_sum_ = 0;
-  std::int64_t length_sum_ = 0;
+  RunningMean return_;
+  RunningMean length_;
   std::optional<InfoLog> info_;
 };
 
@@ -216,14 +255,15 @@ AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose) {
   // The runner loads these.
   recipe.net.init_from.clear();
   recipe.net.exclude.clear();
+  recipe.net.rename.clear();
   return recipe;
 }
 
 TaskPlan plan_agent_task(const Experiment& experiment) { return prepare(experiment, Purpose::training, {}).plan; }
 
 std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
-                                      const std::function<bool()>& should_stop) {
-  return std::make_unique<AgentTask>(experiment, purpose, should_stop);
+                                      const supervised::Watcher& watcher) {
+  return std::make_unique<AgentTask>(experiment, purpose, watcher);
 }
 
 }  // namespace knurl

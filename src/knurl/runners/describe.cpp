@@ -39,6 +39,10 @@ Section describe(TrainOptions& train, TaskType task) {
                {"checkpoint_every_seconds", &train.checkpoint_every_seconds, "The same in seconds", at_least(0)},
                {"summary_every_steps", &train.summary_every_steps,
                 "Steps between lines of metrics.jsonl; 0 for none. A supervised task's default is 100", at_least(0)},
+               {"tensorboard", &train.tensorboard, "Writes TensorBoard's events"},
+               {"histogram_every_steps", &train.histogram_every_steps,
+                "Steps between its histograms and pictures; 0 for none. By default, a twentieth of the budget",
+                at_least(0)},
            };
   };
   return {.fields = fields, .rivals = {"steps", "epochs"}};
@@ -70,6 +74,21 @@ Section describe(EvalOptions& eval, TaskType task) {
 
 }  // namespace
 
+Choice describe(ExportFormat& format) { return choice_of(format, {"onnx", "safetensors", "c"}); }
+
+std::string_view name_of(ExportFormat format) { return describe(format).names.at(static_cast<std::size_t>(format)); }
+
+Section describe(ExportOptions& options) {
+  const auto fields = [&options] {
+    Options all{{"out", &options.out, "By default, in the run's folder: `exports/model` and the format's ending"}};
+    if (options.format == ExportFormat::c) {
+      all.push_back({"prefix", &options.prefix, "Begins each name; by default, the file's name"});
+    }
+    return all;
+  };
+  return {.fields = fields, .kind = describe(options.format), .kind_key = "format"};
+}
+
 Section describe(Experiment& experiment) {
   const auto fields = [&experiment] {
     const TaskType task = experiment.task;
@@ -90,7 +109,8 @@ Section describe(Experiment& experiment) {
            Options{{"optimizer", describe(experiment.optimizer)},
                    {"train", describe(experiment.train, task)},
                    {"eval", describe(experiment.eval, task)},
-                   {"run", describe(experiment.run)}};
+                   {"run", describe(experiment.run)},
+                   {"exports", one_or_list_of(experiment.exports), "Written when training ends"}};
   };
   const auto check = [&experiment] {
     if (experiment.eval.every_steps == 0 && !experiment.eval.every_epochs) {

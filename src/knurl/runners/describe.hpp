@@ -7,6 +7,9 @@
 namespace knurl {
 
 [[nodiscard]] Section describe(Experiment& experiment);
+[[nodiscard]] Section describe(ExportOptions& options);
+[[nodiscard]] Choice describe(ExportFormat& format);
+[[nodiscard]] std::string_view name_of(ExportFormat format);
 
 /// Fills in the epochs of a supervised task that was given no steps.
 [[nodiscard]] Experiment with_defaults(Experiment experiment);

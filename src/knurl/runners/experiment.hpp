@@ -25,6 +25,8 @@ struct TrainOptions {
   std::optional<double> epochs{};
   std::optional<std::int64_t> patience{};
   double min_improvement = 0;
+  bool tensorboard = true;
+  std::optional<std::int64_t> histogram_every_steps{};
 };
 
 struct EvalOptions {
@@ -38,6 +40,14 @@ struct EvalOptions {
   std::optional<double> every_epochs{};
   std::string best_by{};
   std::optional<std::int64_t> max_batches{};
+};
+
+enum class ExportFormat : std::uint8_t { onnx, safetensors, c };
+
+struct ExportOptions {
+  ExportFormat format = ExportFormat::onnx;
+  std::filesystem::path out{};
+  std::string prefix{};
 };
 
 /// Some defaults follow from `task`, so give that in the initializer: `Experiment{.task = TaskType::classifier}`.
@@ -62,6 +72,7 @@ struct Experiment {
   std::vector<ObjectiveOptions> objectives{};
   /// No part of a config, which only names them.
   Extensions extensions{};
+  std::vector<ExportOptions> exports{};
 
  private:
   static LossOptions usual_loss(TaskType task);

@@ -19,19 +19,24 @@ std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experi
 }
 
 Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request) {
+  return evaluate_run(run, request, [] { return false; }).value();
+}
+
+std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const EvalRequest& request,
+                                       const std::function<bool()>& should_stop) {
   std::vector<std::string> overrides = request.overrides;
   if (request.episodes) overrides.push_back("eval.episodes=" + std::to_string(*request.episodes));
   if (request.seed) overrides.push_back("seed=" + std::to_string(*request.seed));
-  Evaluation evaluation;
+  std::optional<Evaluation> evaluation;
   use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
     if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
     }
-    const TaskSetting setting{.watcher = make_watcher(request.verbosity), .split = request.split};
+    const TaskSetting setting{.watcher = make_watcher(request.verbosity, should_stop), .split = request.split};
     if (request.seed && experiment.task != TaskType::agent) {
       setting.watcher.note("--seed changes nothing: the split is the run's own");
     }
-    evaluation = final_evaluation(SavedModel(run, request.checkpoint), experiment, setting).value();
+    evaluation = final_evaluation(SavedModel(run, request.checkpoint), experiment, setting);
   });
   return evaluation;
 }

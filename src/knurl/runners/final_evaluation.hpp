@@ -1,7 +1,8 @@
 // Internal. Scoring a checkpoint, at the end of training and in `knurl eval`.
 #pragma once
 
-#include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/checkpoints/saved_model.hpp"
+#include "knurl/runners/task.hpp"
 
 namespace knurl {
 
@@ -9,5 +10,9 @@ namespace knurl {
 /// nothing if the setting's watcher says to stop first.
 [[nodiscard]] std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment,
                                                          TaskSetting setting, std::unique_ptr<Task> task = {});
+
+/// `evaluate`, or nothing if `should_stop` says so first.
+[[nodiscard]] std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const EvalRequest& request,
+                                                     const std::function<bool()>& should_stop);
 
 }  // namespace knurl

@@ -11,10 +11,15 @@ namespace knurl {
 struct ModelFile {
   NamedArrays arrays;
   /// Empty if it has none.
-  std::string encoding;
+  std::string encoding{};
 };
 
-void write_model(const std::filesystem::path& file, const NamedArrays& arrays, const std::string& encoding);
+/// The file's bytes.
+[[nodiscard]] std::string to_safetensors(const ModelFile& model, std::map<std::string, std::string> metadata = {});
+void write_model(const std::filesystem::path& file, const ModelFile& model);
 [[nodiscard]] ModelFile read_model(const std::filesystem::path& file);
+
+/// Of what it holds, however a file lays that out. Checkpoints hold it, so it must not change.
+[[nodiscard]] std::string checksum_of(const ModelFile& model);
 
 }  // namespace knurl

@@ -46,12 +46,19 @@ Progress::Progress(Verbosity verbosity, std::int64_t budget, std::string headlin
   if (verbosity == Verbosity::normal && Bar::possible()) bar_ = std::make_unique<Bar>();
 }
 
-Progress::~Progress() {
+Progress::~Progress() { end_line(); }
+
+void Progress::end_line() const {
   if (bar_) bar_->end_line();
 }
 
+void Progress::begin(std::int64_t step) {
+  first_step_ = step;
+  began_ = shown_ = Clock::now();
+}
+
 void Progress::note(std::string_view text) const {
-  if (bar_) bar_->end_line();
+  end_line();
   if (verbosity_ != Verbosity::quiet) std::cerr << std::string(text) + '\n';
 }
 
@@ -90,8 +97,8 @@ supervised::Watcher make_watcher(Verbosity verbosity, std::function<bool()> shou
 
 void Progress::show(std::int64_t step, Clock::time_point now) {
   shown_ = now;
-  std::string text =
-      fmt::format("{}/{}  {:.0f} steps/s", step, budget_, static_cast<double>(step) / seconds_between(began_, now));
+  std::string text = fmt::format("{}/{}  {:.0f} steps/s", step, budget_,
+                                 static_cast<double>(step - first_step_) / seconds_between(began_, now));
   if (headline_value_) text += fmt::format("  {} {:.4g}", headline_, *headline_value_);
   if (score_) text += fmt::format("  eval {:.4g}", *score_);
   if (bar_) {

@@ -27,6 +27,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void note(std::string_view text) const;
+  void end_line() const;
+  /// Speed is measured from here.
+  void begin(std::int64_t step);
   /// Cheap enough for every step.
   void stepped(std::int64_t step, Clock::time_point now);
   /// `score` is there if this step was evaluated.
@@ -42,6 +45,7 @@ class Progress {
   Verbosity verbosity_;
   std::int64_t budget_;
   std::unique_ptr<Bar> bar_;
+  std::int64_t first_step_ = 0;
   Clock::time_point began_ = Clock::now();
   Clock::time_point shown_ = began_;
   std::string headline_;

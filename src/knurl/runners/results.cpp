@@ -1,9 +1,8 @@
 // Results as JSON.
-#include <array>
-
+#include "knurl/runners/checkpoints/record.hpp"
+#include "knurl/runners/checkpoints/slot.hpp"
 #include "knurl/runners/json.hpp"
 #include "knurl/runners/run.hpp"
-#include "knurl/runners/run_folder.hpp"
 #include "knurl/supervised/describe.hpp"
 
 namespace knurl {
@@ -28,9 +27,8 @@ Json with_scores(Json json, const Metrics& metrics, const std::optional<Supervis
 }  // namespace
 
 std::string to_json(const Result& result) {
-  constexpr std::array statuses{"finished", "reached_goal", "interrupted", "stopped_early"};
   return dump(with_scores({{"task", result.task},
-                           {"status", statuses.at(static_cast<std::size_t>(result.status))},
+                           {"status", name_of(result.status)},
                            {"run_dir", result.run_dir.string()},
                            {"backend", result.backend},
                            {"device", result.device},

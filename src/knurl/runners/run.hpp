@@ -1,4 +1,4 @@
-// Training an experiment into a run folder, scoring a run, and predicting with one.
+// Training an experiment into a run folder; scoring a run, predicting with one, and exporting one.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,18 @@ namespace knurl {
 /// How much goes to stderr.
 enum class Verbosity : std::uint8_t { quiet, normal, verbose };
 
+class Hook;
+
 struct TrainRequest {
   /// The run folder.
   std::filesystem::path out{};
-  /// Replace the run that is already there. Only files that Knurl wrote are removed.
+  /// Replace the run that is already there, which would otherwise resume. Only files that Knurl wrote are removed.
   bool restart = false;
   Verbosity verbosity = Verbosity::normal;
-  /// Asked at every step. Once it is true, the weights are saved and the run ends as `interrupted`.
+  /// Asked at every step. Once it is true, the run is saved and the run ends as `interrupted`.
   std::function<bool()> should_stop = [] { return false; };
+  /// See hook.hpp.
+  std::vector<std::shared_ptr<Hook>> hooks{};
 };
 
 enum class Status : std::uint8_t { finished, reached_goal, interrupted, stopped_early };
@@ -114,6 +118,26 @@ struct Predictions {
 };
 
 [[nodiscard]] Predictions predict(const std::filesystem::path& run, const PredictRequest& request);
+
+struct ExportRequest {
+  ExportFormat format = ExportFormat::onnx;
+  std::filesystem::path out{};
+  /// For C: what begins each name. By default, the file's name.
+  std::string prefix{};
+  /// As in an EvalRequest.
+  std::vector<std::string> overrides{};
+  std::optional<Checkpoint> checkpoint{};
+  Extensions extensions{};
+};
+
+struct Exported {
+  Checkpoint checkpoint = Checkpoint::best;
+  /// The step at which it was saved.
+  std::int64_t step = 0;
+};
+
+/// Throws InputError, and leaves no file, if the format cannot hold the model.
+Exported export_model(const std::filesystem::path& run, const ExportRequest& request);
 
 /// One line of JSON, as `--json` prints it.
 [[nodiscard]] std::string to_json(const Result& result);

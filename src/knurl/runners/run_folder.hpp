@@ -4,66 +4,51 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "knurl/runners/model_file.hpp"
 #include "knurl/runners/run.hpp"
-#include "knurl/runners/task.hpp"
 
 namespace knurl {
 
-/// A run folder that this process is writing. No other trainer can claim it meanwhile.
+/// A run folder that this process will write. No other trainer can claim it meanwhile.
 class RunFolder {
  public:
-  /// Throws InputError, and changes nothing, if the folder is in use, holds a run and `restart` is false, or holds
-  /// someone else's file under one of a run's names.
-  RunFolder(std::filesystem::path path, const Experiment& experiment, bool restart);
+  /// Changes nothing. Throws InputError if the folder is in use, or has someone else's file under one of a run's names.
+  explicit RunFolder(std::filesystem::path path);
 
-  void append_metrics(std::int64_t step, const Metrics& metrics);
-  void save(Checkpoint checkpoint, Task& task) const;
+  [[nodiscard]] bool holds_a_run() const { return holds_a_run_; }
+  /// Throws OptionError if starting anew would remove the weights that the net starts from.
+  void protect(const NetOptions& net) const;
+
+  /// Makes the folder and writes its config. With `clears`, it first removes every other file that Knurl wrote.
+  void begin(const Experiment& experiment, bool clears);
   void write_result(const Result& result) const;
 
  private:
-  struct Unlock {
-    void operator()(std::FILE* folder) const { std::fclose(folder); }
-  };
-
-  void lock();
-  void clear(bool restart) const;
+  void claim();
 
   std::filesystem::path path_;
-  std::unique_ptr<std::FILE, Unlock> lock_;
-  std::ofstream metrics_;
+  std::shared_ptr<std::FILE> lock_;
+  bool holds_a_run_ = false;
 };
 
-[[nodiscard]] std::string_view name_of(Checkpoint checkpoint);
+[[nodiscard]] std::filesystem::path metrics_file(const std::filesystem::path& run);
+[[nodiscard]] std::filesystem::path result_file(const std::filesystem::path& run);
+[[nodiscard]] std::filesystem::path export_file(const std::filesystem::path& run, ExportFormat format);
+/// Later numbers sort later.
+[[nodiscard]] std::filesystem::path events_file(const std::filesystem::path& run, std::int64_t number);
+/// Those that are there, by number.
+[[nodiscard]] std::map<std::int64_t, std::filesystem::path> events_files(const std::filesystem::path& run);
+
+/// Whether `file` is a run's config, log, result or checkpoint.
+[[nodiscard]] bool is_part_of_run(const std::filesystem::path& file, const std::filesystem::path& run);
+[[nodiscard]] bool is_being_trained(const std::filesystem::path& run);
 
 /// Throws InputError if `run` is no run folder.
 [[nodiscard]] std::filesystem::path config_of_run(const std::filesystem::path& run);
-
-/// One of a run's checkpoints, read whole.
-class SavedModel {
- public:
-  /// By default `best`, or `last` where nothing was evaluated.
-  SavedModel(const std::filesystem::path& run, std::optional<Checkpoint> wanted);
-
-  /// A supervised model's.
-  [[nodiscard]] supervised::Encoding encoding() const;
-  /// Throws InputError unless it was trained with that signature, and `take` accepts its weights.
-  void give_weights(const std::string& signature, const std::function<void(const NamedArrays&)>& take) const;
-
-  Checkpoint checkpoint;
-  std::int64_t step = 0;
-  ModelFile model;
-
- private:
-  std::filesystem::path run_;
-  std::string signature_;
-};
 
 /// `runs/NAME`, after the config and those overrides that make it a different run.
 [[nodiscard]] std::filesystem::path default_run_folder(const std::filesystem::path& config,

@@ -1,10 +1,12 @@
 #include "knurl/runners/safetensors.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -12,6 +14,7 @@
 #include "knurl/core/option.hpp"
 #include "knurl/runners/json.hpp"
 #include "knurl/runners/model_file.hpp"
+#include "knurl/supervised/readers/checksums.hpp"
 
 namespace knurl {
 namespace {
@@ -24,18 +27,41 @@ constexpr const char* encoding_key = "knurl.data";
 /// In the order of DType.
 constexpr std::array<std::string_view, 5> type_codes{"F32", "U8", "I32", "I64", "F64"};
 
-Array read_array(const ParsedJson& entry, std::string_view data) {
+std::string_view code_of(const Array& array) { return type_codes.at(static_cast<std::size_t>(array.view().type())); }
+
+float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+float from_float16(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const auto fraction = static_cast<float>(bits & 1023);
+  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                     : exponent == 0 ? std::ldexp(fraction, -24)
+                                     : std::ldexp(fraction + 1024, exponent - 25);
+  return bits >> 15 != 0 ? -size : size;
+}
+
+/// Adds the bytes that it takes to `used`.
+Array read_array(const ParsedJson& entry, std::string_view data, std::size_t& used) {
   const auto code = entry.at("dtype").get<std::string>();
-  const auto* known = std::ranges::find(type_codes, code);
+  const bool is_half = code == "F16" || code == "BF16";
+  const auto* known = std::ranges::find(type_codes, is_half ? "F32" : code == "BOOL" ? "U8" : code);
   if (known == type_codes.end()) {
-    throw InputError(fmt::format("its type is {}; {}", quote(code), suggest("", type_codes)));
+    throw InputError(fmt::format("its type is {}; {}, F16, BF16, BOOL", quote(code), suggest("", type_codes)));
   }
   const auto type = static_cast<DType>(known - type_codes.begin());
+  const std::size_t width = is_half ? sizeof(std::uint16_t) : size_of(type);
   const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-  if (begin > end || end > data.size() || (end - begin) % size_of(type) != 0) {
+  if (begin > end || end > data.size() || (end - begin) % width != 0) {
     throw InputError(fmt::format("it claims bytes {} to {} of {}; the file may be cut off", begin, end, data.size()));
   }
-  return {ArrayView(data.data() + begin, (end - begin) / size_of(type), type), entry.at("shape").get<Shape>()};
+  used += end - begin;
+  const auto shape = entry.at("shape").get<Shape>();
+  if (!is_half) return {ArrayView(data.data() + begin, (end - begin) / width, type), shape};
+  std::vector<std::uint16_t> halves((end - begin) / width);
+  data.copy(reinterpret_cast<char*>(halves.data()), end - begin, begin);
+  std::vector<float> numbers(halves.size());
+  std::ranges::transform(halves, numbers.begin(), code == "F16" ? from_float16 : from_bfloat16);
+  return {numbers, shape};
 }
 
 ModelFile parse(std::string_view bytes) {
@@ -57,7 +83,7 @@ ModelFile parse(std::string_view bytes) {
       continue;
     }
     try {
-      used += (arrays[name] = read_array(entry, data)).view().bytes().size();
+      arrays[name] = read_array(entry, data, used);
     } catch (const InputError& error) {
       throw InputError(fmt::format("array {}: {}", quote(name), error.what()));
     }
@@ -69,22 +95,38 @@ ModelFile parse(std::string_view bytes) {
 
 }  // namespace
 
-void write_model(const std::filesystem::path& file, const NamedArrays& arrays, const std::string& encoding) {
+std::string to_safetensors(const ModelFile& model, std::map<std::string, std::string> metadata) {
   Json header = Json::object();
-  if (!encoding.empty()) header["__metadata__"][encoding_key] = encoding;
-  std::string data;
-  for (const auto& [name, array] : arrays) {
+  if (!model.encoding.empty()) metadata[encoding_key] = model.encoding;
+  if (!metadata.empty()) header["__metadata__"] = metadata;
+  std::size_t size = 0;
+  for (const auto& [name, array] : model.arrays) {
     const std::span<const std::byte> bytes = array.view().bytes();
-    header[name] = {{"dtype", type_codes.at(static_cast<std::size_t>(array.view().type()))},
-                    {"shape", array.shape()},
-                    {"data_offsets", {data.size(), data.size() + bytes.size()}}};
-    data.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    header[name] = {{"dtype", code_of(array)}, {"shape", array.shape()}, {"data_offsets", {size, size + bytes.size()}}};
+    size += bytes.size();
   }
   std::string text = dump(header);
   text.append(-text.size() % length_bytes, ' ');  // So that the data is aligned when the file is mapped.
   const std::uint64_t length = text.size();
-  if (length > longest_header) throw Error(file.string() + ": its names and vocabularies are past the limit of 100 MB");
-  replace_file(file, {{reinterpret_cast<const char*>(&length), length_bytes}, text, data});
+  if (length > longest_header) throw Error("the model's names and vocabularies are past the limit of 100 MB");
+  text.insert(0, reinterpret_cast<const char*>(&length), length_bytes).reserve(text.size() + size);
+  for (const auto& [name, array] : model.arrays) {
+    text.append(static_cast<const char*>(array.view().data()), array.view().bytes().size());
+  }
+  return text;
+}
+
+void write_model(const std::filesystem::path& file, const ModelFile& model) {
+  replace_file(file, {to_safetensors(model)});
+}
+
+std::string checksum_of(const ModelFile& model) {
+  supervised::Checksum sum;
+  sum.add(model.encoding);
+  for (const auto& [name, array] : model.arrays) {
+    sum.add(fmt::format("{} {} {};", name, code_of(array), fmt::join(array.shape(), ","))).add(array.view().bytes());
+  }
+  return sum.text();
 }
 
 ModelFile read_model(const std::filesystem::path& file) {
@@ -92,7 +134,7 @@ ModelFile read_model(const std::filesystem::path& file) {
   return naming_file(file, [&] { return parse(bytes); });
 }
 
-void write_safetensors(const std::filesystem::path& file, const NamedArrays& arrays) { write_model(file, arrays, ""); }
+void write_safetensors(const std::filesystem::path& file, const NamedArrays& arrays) { write_model(file, {arrays}); }
 
 NamedArrays read_safetensors(const std::filesystem::path& file) { return read_model(file).arrays; }
 

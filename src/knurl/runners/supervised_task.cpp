@@ -8,6 +8,7 @@
 #include "knurl/core/epochs.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/json.hpp"
+#include "knurl/runners/supervised_pictures.hpp"
 #include "knurl/runners/tasks.hpp"
 #include "knurl/supervised/describe.hpp"
 #include "knurl/supervised/learner.hpp"
@@ -18,12 +19,14 @@ namespace {
 using supervised::Learner;
 
 constexpr std::size_t training_sample = 5000;
+constexpr std::size_t periodic_sample = 1000;
 constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSplit::test};
 
 std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
                                       const ModelFile& origin) {
   if (setting.encoding) {
-    return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, *setting.encoding);
+    return std::make_unique<Learner>(supervised_recipe(experiment), setting.watcher, *setting.encoding,
+                                     setting.resumes);
   }
   std::optional<supervised::Ancestor> ancestor;
   if (!origin.encoding.empty()) {
@@ -98,6 +101,9 @@ TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trai
   }
   choose_score(experiment, learner, plan);
   plan.encoding = to_text(learner.encoding());
+  for (const DataSplit split : all_splits) {
+    if (learner.feed().has(split)) plan.hashes[fmt::format("data.{}", name_of(split))] = learner.feed().hash(split);
+  }
   plan.notes = notes_on(learner);
   return plan;
 }
@@ -106,7 +112,7 @@ class SupervisedTask final : public Task {
  public:
   SupervisedTask(const Experiment& experiment, const TaskSetting& setting, const ModelFile& origin)
       : learner_(make_learner(experiment, setting, origin)),
-        trains_(!setting.encoding),
+        trains_(!setting.encoding || setting.resumes),
         plan_(plan_of(experiment, *learner_, trains_)),
         max_batches_(experiment.eval.max_batches) {
     for (const DataSplit split : all_splits) {
@@ -132,6 +138,18 @@ class SupervisedTask final : public Task {
     return scores ? std::optional(scores->numbers) : std::nullopt;
   }
 
+  /// No more rows than an evaluation has. A stream gives its first, as a sample would read all of it.
+  [[nodiscard]] std::optional<Metrics> sample_training(const std::function<bool()>& should_stop) override {
+    const std::size_t batch = learner_->design().spec.batch_size;
+    std::size_t rows = std::min(periodic_sample, learner_->feed().count(DataSplit::validation));
+    if (max_batches_) rows = std::min(rows, std::min(static_cast<std::size_t>(*max_batches_), rows) * batch);
+    const supervised::Portion first{.batches = static_cast<std::int64_t>((rows + batch - 1) / batch)};
+    auto scores = learner_->score(
+        DataSplit::train, learner_->feed().streams() ? first : supervised::Portion{.sample = rows}, should_stop);
+    if (scores) scores->numbers.erase("rows");
+    return scores ? std::optional(scores->numbers) : std::nullopt;
+  }
+
   [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {
     const supervised::Head& head = learner_->design().head;
     SupervisedScores all{headline_};
@@ -149,6 +167,8 @@ class SupervisedTask final : public Task {
 
   [[nodiscard]] NamedArrays weights() override { return learner_->estimator().sound_weights(); }
   void set_weights(const NamedArrays& weights) override { learner_->estimator().set_weights(weights); }
+  [[nodiscard]] NamedArrays gradients() override { return learner_->estimator().read(Estimator::Slot::gradients); }
+  [[nodiscard]] std::map<std::string, Sheet> pictures() override { return pictures_of(*learner_); }
   void persist(const Archive& archive) override { learner_->persist(archive); }
 
  private:

@@ -32,9 +32,9 @@ TaskPlan plan_task(const Experiment& given, const TaskSetting& setting) {
 std::unique_ptr<Task> make_task(const Experiment& given, Purpose purpose, const TaskSetting& setting) {
   const Experiment experiment = with_defaults(given);
   validate(experiment);
-  const ModelFile origin = purpose == Purpose::training ? read_origin(experiment.net) : ModelFile();
+  const ModelFile origin = purpose == Purpose::training && !setting.resumes ? read_origin(experiment.net) : ModelFile();
   std::unique_ptr<Task> task = experiment.task == TaskType::agent
-                                   ? make_agent_task(experiment, purpose, setting.watcher.should_stop)
+                                   ? make_agent_task(experiment, purpose, setting.watcher)
                                    : make_supervised_task(experiment, setting, origin);
   if (!origin.arrays.empty()) {
     NamedArrays weights = task->weights();

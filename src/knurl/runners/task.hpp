@@ -10,6 +10,7 @@
 #include "knurl/core/random.hpp"
 #include "knurl/nets/backends.hpp"
 #include "knurl/runners/run.hpp"
+#include "knurl/runners/sheet.hpp"
 #include "knurl/supervised/data/encoding.hpp"
 #include "knurl/supervised/recipe.hpp"
 
@@ -33,6 +34,8 @@ struct TaskPlan {
   bool lower_is_better = false;
   /// What a supervised model learned of its data, for its checkpoints.
   std::string encoding{};
+  /// Of what training reads, by the key that names it.
+  std::map<std::string, std::string> hashes{};
   /// For the log.
   std::vector<std::string> notes{};
 };
@@ -53,11 +56,19 @@ class Task {
   /// Has no effect on training. Returns nothing if `should_stop` says so first.
   [[nodiscard]] virtual std::optional<Metrics> evaluate(const Random& random,
                                                         const std::function<bool()>& should_stop) = 0;
+  /// The same, on some of what it trains on, where that means anything.
+  [[nodiscard]] virtual std::optional<Metrics> sample_training(const std::function<bool()>& /*should_stop*/) {
+    return Metrics();
+  }
   /// The same, on what did not choose the best checkpoint. It fills in the scores alone.
   [[nodiscard]] virtual std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) = 0;
 
   [[nodiscard]] virtual NamedArrays weights() = 0;
   virtual void set_weights(const NamedArrays& weights) = 0;
+  /// Those of the last update.
+  [[nodiscard]] virtual NamedArrays gradients() = 0;
+  /// What it sees and makes of it, by name; none unless its inputs are pictures. Has no effect on training.
+  [[nodiscard]] virtual std::map<std::string, Sheet> pictures() = 0;
   /// Everything that training depends on.
   virtual void persist(const Archive& archive) = 0;
 };
@@ -69,6 +80,8 @@ struct TaskSetting {
   /// A supervised task that is made for evaluation takes its checkpoint's encoding, and scores one split.
   std::optional<supervised::Encoding> encoding{};
   std::optional<DataSplit> split{};
+  /// Its state will be restored, so it reads no `net.init_from`, and trains with the encoding that it is given.
+  bool resumes = false;
 };
 
 /// Makes every check that `make_task` makes for training. Throws InputError.

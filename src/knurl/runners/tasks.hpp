@@ -9,7 +9,7 @@ namespace knurl {
 [[nodiscard]] AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose);
 [[nodiscard]] TaskPlan plan_agent_task(const Experiment& experiment);
 [[nodiscard]] std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
-                                                    const std::function<bool()>& should_stop);
+                                                    const supervised::Watcher& watcher);
 
 [[nodiscard]] supervised::Recipe supervised_recipe(const Experiment& experiment);
 /// Checkpoints hold this text, so it must not change.

@@ -1,178 +1,164 @@
 // The one training loop.
 #include <fmt/format.h>
 
-#include <cmath>
-#include <limits>
-
-#include "knurl/core/cadence.hpp"
 #include "knurl/envs/driver.hpp"
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/export/export.hpp"
 #include "knurl/runners/final_evaluation.hpp"
-#include "knurl/runners/progress.hpp"
-#include "knurl/runners/run.hpp"
+#include "knurl/runners/hooks/hooks.hpp"
+#include "knurl/runners/resume/resumption.hpp"
 #include "knurl/runners/run_folder.hpp"
 #include "knurl/supervised/describe.hpp"
 
 namespace knurl {
 namespace {
 
-constexpr double worst = -std::numeric_limits<double>::infinity();
+using Hooks = std::vector<std::shared_ptr<Hook>>;
 
-class Trainer {
+class Loop {
  public:
-  Trainer(const Experiment& experiment, const TrainRequest& request, Task& task, RunFolder& folder)
-      : experiment_(experiment),
-        request_(request),
-        task_(task),
-        folder_(folder),
-        plan_(task.plan()),
-        progress_(request.verbosity, plan_.steps, experiment.task == TaskType::agent ? "return" : "loss") {}
+  Loop(TrainingRun& run, const Hooks& hooks) : run_(run), hooks_(hooks), plan_(run.task.plan()) {}
 
   Status run() {
-    introduce();
-    std::optional<Status> end;
-    while (!end) {
-      const std::int64_t from = task_.steps();
-      try {
-        task_.advance();
-        end = after_step(from);
-      } catch (const EnvFailure& error) {
-        save_after(error, from);
-        // Stopping cuts off a call that hangs, and a scheduler signals the workers together with the trainer.
-        if (!request_.should_stop()) throw failure_after(from, error);
-        progress_.note(failure_after(from, error).what());
-        end = Status::interrupted;
-      } catch (const std::exception& error) {
-        throw failure_after(from, error);
-      }
+    end_at_budget();
+    call(&Hook::on_start);
+    // A resumed run may have been stopped in the middle of a step's evaluation.
+    bool goes_on = attempt(run_.step(), [&] { return settle(); });
+    while (goes_on && !run_.record.end) {
+      goes_on = attempt(run_.step() + plan_.stride, [&] {
+        run_.task.advance();
+        end_at_budget();
+        call(&Hook::on_step);
+        return settle() && !run_.should_stop();
+      });
     }
-    return *end;
+    // A hook may have stopped it too late for the evaluation that ends a run.
+    goes_on = goes_on && attempt(run_.step(), [&] { return settle(); });
+    const Status status = goes_on ? *run_.record.end : Status::interrupted;
+    call(&Hook::on_end, status);
+    return status;
   }
 
  private:
-  [[nodiscard]] Error failure_after(std::int64_t from, const std::exception& cause) const {
-    return Error{fmt::format("at step {}: {}", from + plan_.stride, cause.what())};
+  void call(auto event, auto&&... arguments) {
+    for (const auto& hook : hooks_) std::invoke(event, *hook, run_, arguments...);
   }
 
-  /// The weights are sound, as the agent has seen nothing of the step that failed.
-  void save_after(const EnvFailure& failure, std::int64_t from) try {
-    folder_.save(Checkpoint::last, task_);
-    progress_.note(fmt::format("The environment failed; the weights of step {} are saved", task_.steps()));
-  } catch (const std::exception& error) {
-    throw failure_after(from, Error(fmt::format("{}\nSaving then failed too: {}", failure.what(), error.what())));
+  void end_at_budget() {
+    if (!run_.record.end && run_.step() >= plan_.steps) run_.record.end = Status::finished;
   }
 
-  void introduce() const {
-    progress_.note(
-        fmt::format("Training {}, {} parameters, in {}", plan_.title, plan_.net.parameters(), request_.out.string()));
-    progress_.note("Back end: " + plan_.backend.account);
-    for (const std::string& note : plan_.notes) progress_.note(note);
-  }
-
-  /// Does what came due after step `from`, and says how the run ends, if it does.
-  std::optional<Status> after_step(std::int64_t from) {
-    const TrainOptions& train = experiment_.train;
-    const std::int64_t step = task_.steps();
-    const auto due = [&](std::int64_t period) { return times_due(period, from, step) > 0; };
-
-    std::optional<Status> end;
-    const bool finished = step >= plan_.steps;
-    if (finished) {
-      end = Status::finished;
-      folder_.save(Checkpoint::last, task_);  // First, in case the evaluation fails.
+  /// Does what has come due and is not yet done. Returns false if it was stopped first.
+  bool settle() {
+    const std::int64_t step = run_.step();
+    const bool ends = run_.record.end.has_value();
+    Metrics scores;
+    if (plan_.evaluate_every > 0 && step != run_.evaluated && (ends || run_.is_due(plan_.evaluate_every))) {
+      const std::optional<Metrics> held_out = run_.evaluate(step);
+      const std::optional<Metrics> seen = held_out ? run_.task.sample_training(run_.should_stop) : std::nullopt;
+      if (!seen) return false;
+      run_.evaluated = step;
+      call(&Hook::on_evaluation, *held_out);
+      for (const auto& [name, value] : *held_out) scores["eval/" + name] = value;
+      for (const auto& [name, value] : *seen) scores["train/" + name] = value;
     }
-
-    std::optional<Metrics> evaluation;
-    std::optional<double> score;
-    if (due(plan_.evaluate_every) || (end && plan_.evaluate_every > 0)) {
-      const Random random = Random(experiment_.seed, "evaluation").branch(static_cast<std::uint64_t>(step));
-      evaluation = task_.evaluate(random, request_.should_stop);
+    if (step != run_.summarised &&
+        (ends || !scores.empty() || run_.is_due(run_.experiment().train.summary_every_steps))) {
+      scores.merge(run_.task.take_metrics());
+      call(&Hook::on_summary, scores);
+      run_.summarised = step;
     }
-    if (evaluation) {
-      score = evaluation->at(plan_.best_by);
-      keep_if_best(merit_of(*score));
-      if (!end && train.patience && evaluations_in_vain_ >= *train.patience) end = Status::stopped_early;
-      if (train.stop_at && merit_of(*score) >= merit_of(*train.stop_at)) end = Status::reached_goal;
-    }
-    if (request_.should_stop()) end = Status::interrupted;
-
-    if (end || evaluation || due(train.summary_every_steps)) summarise(evaluation.value_or(Metrics()), score);
-
-    const Clock::time_point now = Clock::now();
-    const bool stale =
-        train.checkpoint_every_seconds > 0 && seconds_between(saved_, now) >= train.checkpoint_every_seconds;
-    if (!finished && (end || stale || due(train.checkpoint_every_steps))) {
-      folder_.save(Checkpoint::last, task_);
-      saved_ = now;
-    }
-    progress_.stepped(step, now);
-    return end;
+    if (step != run_.settled) call(&Hook::on_step_end);
+    run_.settled = step;
+    return true;
   }
 
-  /// Higher is better. A metric that is not defined is the worst.
-  [[nodiscard]] double merit_of(double score) const {
-    return std::isnan(score) ? worst : plan_.lower_is_better ? -score : score;
-  }
-
-  /// On a tie the later weights win, as they have seen more.
-  void keep_if_best(double merit) {
-    ++evaluations_in_vain_;
-    if (merit > merit_to_beat_ + experiment_.train.min_improvement) {
-      merit_to_beat_ = merit;
-      evaluations_in_vain_ = 0;
+  /// Returns `work()`, or false if stopping made it fail.
+  bool attempt(std::int64_t step, const auto& work) {
+    const auto failure = [&](std::string_view cause) { return Error{fmt::format("at step {}: {}", step, cause)}; };
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      const bool is_environments = dynamic_cast<const EnvFailure*>(&error) != nullptr;
+      // The agent has seen nothing of a step that failed, and training that has ended is not to be lost.
+      if (!is_environments && !run_.record.end) throw failure(error.what());
+      try {
+        run_.save_last();
+      } catch (const std::exception& second) {
+        throw failure(fmt::format("{}\nSaving then failed too: {}", error.what(), second.what()));
+      }
+      if (!is_environments) throw failure(error.what());
+      run_.progress.note(fmt::format("The environment failed; the weights of step {} are saved", run_.step()));
+      // Stopping cuts off a call that hangs, and a scheduler signals the workers together with the trainer.
+      if (!run_.should_stop()) throw failure(error.what());
+      run_.progress.note(failure(error.what()).what());
+      return false;
     }
-    if (merit < best_merit_) return;
-    best_merit_ = merit;
-    folder_.save(Checkpoint::best, task_);
   }
 
-  void summarise(const Metrics& evaluation, std::optional<double> score) {
-    Metrics metrics = task_.take_metrics();
-    for (const auto& [name, value] : evaluation) metrics["eval/" + name] = value;
-    folder_.append_metrics(task_.steps(), metrics);
-    progress_.summarised(task_.steps(), metrics, score);
-  }
-
-  const Experiment& experiment_;
-  const TrainRequest& request_;
-  Task& task_;
-  RunFolder& folder_;
+  TrainingRun& run_;
+  const Hooks& hooks_;
   const TaskPlan& plan_;
-  Progress progress_;
-  double best_merit_ = worst;
-  double merit_to_beat_ = worst;
-  std::int64_t evaluations_in_vain_ = 0;
-  Clock::time_point saved_ = Clock::now();
 };
+
+/// A program's come first, so that what they add is logged and saved.
+Hooks hooks_of(TrainingRun& run, Hooks hooks) {
+  std::erase(hooks, nullptr);
+  for (const auto make :
+       {make_stopping_hook, make_checkpoint_hook, make_metrics_hook, make_tensorboard_hook, make_progress_hook}) {
+    hooks.push_back(make(run));
+  }
+  return hooks;
+}
+
+Result result_of(const TrainingRun& run, Status status) {
+  const TaskPlan& plan = run.task.plan();
+  return {.task = std::string(name_of(run.experiment().task)),
+          .status = status,
+          .run_dir = absolute(run.folder()).lexically_normal(),
+          .backend = std::string(name_of(plan.backend.backend)),
+          .device = "cpu",
+          .steps = run.step(),
+          .updates = run.updates(),
+          .parameters = static_cast<std::int64_t>(plan.net.parameters()),
+          .train_seconds = run.seconds()};
+}
 
 }  // namespace
 
 Result train(const Experiment& given, const TrainRequest& request) {
   const Experiment experiment = with_defaults(given);
+  validate(experiment);
+  RunFolder folder(request.out);
+  std::optional<Resumption> earlier;
+  if (folder.holds_a_run() && !request.restart) earlier.emplace(request.out, experiment);
+
   const TaskSetting setting{make_watcher(request.verbosity, request.should_stop)};
-  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, setting);
-  RunFolder folder(request.out, experiment, request.restart);
+  TaskSetting for_training = setting;
+  if (earlier) earlier->prepare(for_training);
+  if (!for_training.resumes) folder.protect(experiment.net);
+  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, for_training);
+  check_exports(experiment, task->plan().net, request.out);
 
-  const Clock::time_point began = Clock::now();
-  const Status status = Trainer(experiment, request, *task, folder).run();
-  Result result{.task = std::string(name_of(experiment.task)),
-                .status = status,
-                .run_dir = absolute(request.out).lexically_normal(),
-                .backend = std::string(name_of(task->plan().backend.backend)),
-                .device = "cpu",
-                .steps = task->steps(),
-                .updates = task->updates(),
-                .parameters = static_cast<std::int64_t>(task->plan().net.parameters()),
-                .train_seconds = seconds_between(began, Clock::now())};
+  TrainingRun run(experiment, request, *task);
+  if (earlier) earlier->restore(run);
+  folder.begin(experiment, !earlier);
+  if (earlier) std::exchange(earlier, std::nullopt)->rewind(run);
+  const Hooks hooks = hooks_of(run, request.hooks);
+  Result result = result_of(run, Loop(run, hooks).run());
 
-  if (status != Status::interrupted) {
+  if (result.status != Status::interrupted) {
     // A simulator may allow only one instance, but data need not be read again.
     if (experiment.task == TaskType::agent) task.reset();
-    const auto last_word =
-        final_evaluation(SavedModel(request.out, std::nullopt), experiment, setting, std::move(task));
-    if (last_word) std::tie(result.metrics, result.supervised) = std::tie(last_word->metrics, last_word->supervised);
-    if (!last_word) result.status = Status::interrupted;
+    const SavedModel saved(request.out, std::nullopt);
+    if (const auto last_word = final_evaluation(saved, experiment, setting, std::move(task))) {
+      std::tie(result.metrics, result.supervised) = std::tie(last_word->metrics, last_word->supervised);
+      write_exports(experiment, saved, request.out, setting.watcher);
+      for (const auto& hook : hooks) hook->on_final_evaluation(result);
+    } else {
+      result.status = Status::interrupted;
+    }
   }
   folder.write_result(result);
   return result;

@@ -4,9 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "knurl/core/option.hpp"
+#include "knurl/runners/checkpoints/manifest.hpp"
+#include "knurl/runners/checkpoints/saved_model.hpp"
+#include "knurl/runners/config/scalars.hpp"
 #include "knurl/runners/run_folder.hpp"
 
 namespace knurl {
@@ -20,13 +24,77 @@ void add_once(Names& names, const std::string& name) {
 
 std::string owner_of(const std::string& array) { return array.substr(0, array.rfind('.')); }
 
+using NewNames = std::map<std::string, std::string>;
+
+/// PyTorch's Sequential numbers its layers, so their order is known.
+NewNames by_order(const std::set<std::string>& theirs, const NetPlan& net) {
+  std::map<std::int64_t, std::string> numbered;
+  for (const std::string& name : theirs) {
+    const std::size_t digits = name.rfind('.') + 1;
+    const auto number = config::as_whole_number(name.substr(digits));
+    if (!number || !theirs.begin()->starts_with(name.substr(0, digits))) return {};
+    numbered[*number] = name;
+  }
+  NewNames names;
+  auto next = numbered.begin();
+  for (const LayerPlan& layer : net.layers) {
+    if (theirs.contains(layer.name)) return {};
+    if (!layer.arrays.empty() && next != numbered.end()) names[next++->second] = layer.name;
+  }
+  return names;
+}
+
+NewNames new_names(const NamedArrays& origin, const NetOptions& options, const NetPlan& net) {
+  std::set<std::string> theirs;
+  for (const auto& [name, array] : origin) theirs.insert(owner_of(name));
+  if (options.rename.empty()) return by_order(theirs, net);
+  NewNames names;
+  for (const auto& [from, to] : options.rename) {
+    const std::string key = join_key("net.rename", from);
+    if (!theirs.contains(from)) {
+      throw OptionError(key,
+                        "init_from has no such layer; " + suggest_among(from, Names(theirs.begin(), theirs.end())));
+    }
+    const std::string name =
+        net.named(std::visit([](const auto& held) { return fmt::format("{}", held); }, to), key).name;
+    if (std::ranges::count(std::views::values(names), name) > 0)
+      throw OptionError(key, quote(name) + " is given twice");
+    names[from] = name;
+  }
+  return names;
+}
+
+/// With this net's names, and as it would hold what PyTorch saves otherwise.
+NamedArrays adapted(const NamedArrays& origin, const NewNames& names, const NamedArrays& weights) {
+  NamedArrays arrays;
+  for (const auto& [name, array] : origin) {
+    const std::string owner = owner_of(name);
+    const auto renamed = names.find(owner);
+    const bool is_displaced = renamed == names.end() && std::ranges::count(std::views::values(names), owner) > 0;
+    if (name.ends_with(".num_batches_tracked") || is_displaced) continue;
+    arrays[renamed == names.end() ? name : renamed->second + name.substr(owner.size())] = array;
+  }
+  for (const auto& [name, ours] : weights) {
+    const auto found = arrays.find(name);
+    if (found == arrays.end() && name.ends_with(".bias") && arrays.contains(owner_of(name) + ".weight")) {
+      arrays[name] = {std::vector<float>(ours.view().size()), ours.shape()};
+    } else if (found != arrays.end() && found->second.view().type() == DType::float64 &&
+               ours.view().type() == DType::float32) {
+      const std::span<const double> wide = found->second.view().as<double>();
+      found->second = {std::vector<float>(wide.begin(), wide.end()), found->second.shape()};
+    }
+  }
+  return arrays;
+}
+
 }  // namespace
 
 ModelFile read_origin(const NetOptions& options) try {
   const std::filesystem::path& path = options.init_from;
   if (path.empty()) return {};
-  const std::filesystem::path file = is_directory(path) ? path / "model.safetensors" : path;
-  ModelFile model = is_directory(path) && !exists(file)
+  const std::filesystem::path file = is_directory(path) ? path / model_name : path;
+  ModelFile model = exists(path / manifest_name) ? Manifest::read(path).read_arrays(model_name)
+                    : is_directory(path) && !exists(file)
                         ? SavedModel(config_of_run(path).parent_path(), std::nullopt).model
                         : read_model(file);
   if (model.arrays.empty()) throw InputError(file.string() + ": it holds no arrays");
@@ -35,7 +103,9 @@ ModelFile read_origin(const NetOptions& options) try {
   throw OptionError("net.init_from", error.what());
 }
 
-Names transfer(const NamedArrays& origin, const NetOptions& options, const NetPlan& net, NamedArrays& weights) {
+Names transfer(const NamedArrays& given, const NetOptions& options, const NetPlan& net, NamedArrays& weights) {
+  const NewNames renamed = new_names(given, options, net);
+  const NamedArrays origin = adapted(given, renamed, weights);
   const std::vector<bool> is_excluded = net.matching(options.exclude, "net.exclude");
   Names excluded;
   Names frozen;
@@ -68,12 +138,16 @@ Names transfer(const NamedArrays& origin, const NetOptions& options, const NetPl
   if (loaded.empty()) {
     throw OptionError(
         "net.init_from",
-        fmt::format("none of its layers is loaded, as layers match by name; it also has: {}", fmt::join(unused, ", ")));
+        fmt::format("none of its layers is loaded, as layers match by name; it also has: {}. See net.rename",
+                    fmt::join(unused, ", ")));
   }
   Names report{fmt::format("Loaded from {}: {}", options.init_from.string(), fmt::join(loaded, ", "))};
   const auto add = [&](std::string_view heading, const auto& names) {
     if (!names.empty()) report.push_back(fmt::format("  {}: {}", heading, fmt::join(names, ", ")));
   };
+  Names pairs;
+  for (const auto& [from, to] : renamed) pairs.push_back(fmt::format("{} as {}", quote(from), to));
+  add("renamed", pairs);
   add("new, as they are excluded", excluded);
   add("new, as it lacks them", absent);
   add("not used, as this net lacks them", unused);

@@ -42,6 +42,22 @@ Learner::Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& 
   fit_statistics(corpus_, splitter, encoding_);
   if (ancestor) inherit_fields(encoding_, ancestor->encoding, ancestor->gives_head, corpus_.watcher());
   plan();
+  prepare_training(splitter);
+}
+
+Learner::Learner(Recipe recipe, Watcher watcher, Encoding saved, bool trains)
+    : recipe_(std::move(recipe)), corpus_(recipe_, std::move(watcher)), encoding_(std::move(saved)) {
+  encoding_.bind(recipe_.data.transforms);
+  plan();
+  if (trains) {
+    prepare_training(corpus_.count(encoding_));
+  } else {
+    design_.spec.optimizer.reset();
+    feed_.emplace(corpus_, encoding_);
+  }
+}
+
+void Learner::prepare_training(const Splitter& splitter) {
   batch_.emplace(encoding_, design_.goals, recipe_.data.augment);
   feed_.emplace(corpus_, encoding_, splitter).load();
   check_sigmoid_targets();
@@ -51,14 +67,6 @@ Learner::Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& 
   };
   count_steps(design_.spec.optimizer);
   for (Term& term : design_.spec.terms) count_steps(term.optimizer);
-}
-
-Learner::Learner(Recipe recipe, Watcher watcher, Encoding saved)
-    : recipe_(std::move(recipe)), corpus_(recipe_, std::move(watcher)), encoding_(std::move(saved)) {
-  encoding_.bind(recipe_.data.transforms);
-  plan();
-  design_.spec.optimizer.reset();
-  feed_.emplace(corpus_, encoding_);
 }
 
 void Learner::plan() {
@@ -206,6 +214,14 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
 } catch (const Error&) {
   if (!should_stop()) throw;
   return std::nullopt;  // Stopping cut the reading off.
+}
+
+Batch Learner::first_examples(DataSplit split, std::size_t rows, Random* random) {
+  Batch batch(encoding_, design_.goals, recipe_.data.augment);
+  for (const auto pass = feed_->in_order(split); batch.rows() < rows && pass->next(example_);) {
+    batch.add(example_, random);
+  }
+  return batch;
 }
 
 void Learner::persist(const Archive& archive) {

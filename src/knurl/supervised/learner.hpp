@@ -25,8 +25,8 @@ class Learner {
  public:
   /// For training. It reads and checks all of the data, and makes no net until `start`. Throws InputError.
   Learner(Recipe recipe, Watcher watcher, const std::optional<Ancestor>& ancestor);
-  /// For scoring a saved model.
-  Learner(Recipe recipe, Watcher watcher, Encoding saved);
+  /// For a saved model: to score it, or to go on training as the first constructor's did.
+  Learner(Recipe recipe, Watcher watcher, Encoding saved, bool trains);
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
@@ -48,11 +48,15 @@ class Learner {
   [[nodiscard]] std::optional<Scores> score(DataSplit split, const Portion& portion,
                                             const std::function<bool()>& should_stop);
 
+  /// The first few examples of a split, as the net is given them. With `random` they are augmented.
+  [[nodiscard]] Batch first_examples(DataSplit split, std::size_t rows, Random* random);
+
   /// The place in the data follows from the number of updates.
   void persist(const Archive& archive);
 
  private:
   void plan();
+  void prepare_training(const Splitter& splitter);
   void check_sigmoid_targets();
   void read_example();
   void score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses);

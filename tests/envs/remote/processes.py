@@ -9,7 +9,6 @@ from pathlib import Path
 
 from program import KNURL
 
-GAMES = Path(__file__).with_name("games.py")
 MARK = "KNURL_TEST_MARK"
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from processes import GAMES
-from program import BUILD, ROOT, knurl, knurl_json, metrics_of, run, weights_of
+from program import BUILD, GAMES, ROOT, knurl, knurl_json, metrics_of, run, weights_of
 from safetensors.numpy import load_file
 
 ONCE = ("train.steps=200", "eval={every_steps: 0, episodes: 1}")

@@ -9,8 +9,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
-from processes import GAMES, background, has_trained, marked, serving, wait_until
-from program import FAULTY_PLUGIN, weights_of
+from processes import background, has_trained, marked, serving, wait_until
+from program import FAULTY_PLUGIN, GAMES, weights_of
 
 ENVS = [f"env={{gym: '{GAMES}:WithSimulator'}}", "env={id: CartPole-v1}", None]
 

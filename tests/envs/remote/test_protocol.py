@@ -11,8 +11,8 @@ from pathlib import Path
 import msgpack
 import pytest
 import zmq
-from processes import GAMES, serving
-from program import BUILD, ROOT, knurl, knurl_json
+from processes import serving
+from program import BUILD, GAMES, ROOT, knurl, knurl_json
 
 SERVED = [f"{GAMES}:Game", BUILD / "tests/structured.so"]
 

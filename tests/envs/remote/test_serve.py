@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from processes import GAMES, background, has_trained, marked, serving, wait_until
-from program import BUILD, knurl, knurl_json, weights_of
+from processes import background, has_trained, marked, serving, wait_until
+from program import BUILD, GAMES, knurl, knurl_json, weights_of
 
 
 def connect(server):

@@ -42,4 +42,11 @@ void ActionList::translate(std::span<const std::int32_t> choices, std::span<std:
   row_bytes_ == sizeof(std::int32_t) ? copy_rows(sizeof(std::int32_t)) : copy_rows(row_bytes_);
 }
 
+std::vector<double> ActionList::numbers_of(std::size_t choice, const Layout& action) const {
+  const Leaf& leaf = action.leaves().front();
+  std::vector<double> numbers(leaf.elements);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = leaf.number(&rows_[choice * row_bytes_], i);
+  return numbers;
+}
+
 }  // namespace knurl

@@ -20,6 +20,8 @@ class ActionList {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Writes the environment's own action for each of `choices`, which count from 0.
   void translate(std::span<const std::int32_t> choices, std::span<std::uint8_t> rows) const;
+  /// One of them, as numbers. `action` is the layout that it was made from.
+  [[nodiscard]] std::vector<double> numbers_of(std::size_t choice, const Layout& action) const;
 
  private:
   std::size_t size_ = 1;

@@ -1,6 +1,7 @@
 // Internal. One stage between an environment's observations and the agent's.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,11 @@
 #include "knurl/envs/space.hpp"
 
 namespace knurl {
+
+/// Added to a normalizer's variance.
+inline constexpr double variance_epsilon = 1e-8;
+/// Of red, green and blue in gray, as in Gymnasium.
+inline constexpr std::array gray_shares{0.2125F, 0.7154F, 0.0721F};
 
 /// An array of float32 or uint8.
 struct Frame {

@@ -27,10 +27,8 @@ class Grayer final : public Filter {
       const std::size_t pixels = output().elements;
       const std::size_t channels = channels_;
       for (std::size_t i = 0; i < pixels; ++i, color += channels) {
-        const auto channel = [&](int index) { return static_cast<float>(color[index]); };
-        // Gymnasium's weights.
-        const float luma = 0.2125F * channel(0) + 0.7154F * channel(1) + 0.0721F * channel(2);
-        reinterpret_cast<Pixel*>(out)[i] = to_pixel<Pixel>(luma);
+        const auto channel = [&](std::size_t index) { return gray_shares[index] * static_cast<float>(color[index]); };
+        reinterpret_cast<Pixel*>(out)[i] = to_pixel<Pixel>(channel(0) + channel(1) + channel(2));
       }
     });
   }

@@ -21,7 +21,7 @@ class Normalizer final : public Filter {
     input_.visit(in, [&](const auto* values) {
       if (moment.training) fit(values);
       for (std::size_t i = 0; i < input_.elements; ++i) {
-        const double deviations = (values[i] - mean_[i]) / std::sqrt(variance_[i] + 1e-8);
+        const double deviations = (values[i] - mean_[i]) / std::sqrt(variance_[i] + variance_epsilon);
         reinterpret_cast<float*>(out)[i] = static_cast<float>(std::clamp(deviations, -clip_, clip_));
       }
     });

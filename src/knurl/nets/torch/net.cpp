@@ -85,8 +85,7 @@ Tensor apply(const Conv2dTranspose& convolution, const Turn& turn) {
   Pair more{};
   for (std::size_t axis = 0; axis < 2 && convolution.padding == Padding::same; ++axis) {
     const std::int64_t excess = convolution.kernel_size[axis] - strides[axis];
-    // With a stride of 1, LibTorch cannot add a line at the end, so one too many is cut off below.
-    padding[axis] = std::max<std::int64_t>(excess + (strides[axis] > 1 ? 1 : 0), 0) / 2;
+    padding[axis] = leading_cut(convolution, axis);
     more[axis] = std::max<std::int64_t>(2 * padding[axis] - excess, 0);
   }
   const std::vector<std::int64_t> sizes = batch_of(0, turn.layer.shape);

@@ -4,11 +4,16 @@
 #include <fmt/ranges.h>
 
 #include "knurl/nets/describe.hpp"
+#include "knurl/runners/checkpoints/slot.hpp"
 #include "knurl/runners/config/config.hpp"
+#include "knurl/runners/config/schema.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/export/export.hpp"
 #include "knurl/runners/progress.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/task.hpp"
+#include "knurl/runners/watch.hpp"
 #include "knurl/supervised/describe.hpp"
 
 namespace knurl::cli {
@@ -54,7 +59,10 @@ void train_command(const Arguments& arguments, Output& out) {
       fmt::format("{} steps{} in {:.2f} s", result.steps,
                   result.task == "agent" ? fmt::format(" and {} updates", result.updates) : "", result.train_seconds);
   const std::string saved = fmt::format("Saved in {}\n", request.out.string());
-  if (result.status == Status::interrupted) return out.print(fmt::format("Interrupted after {}\n{}", effort, saved));
+  if (result.status == Status::interrupted) {
+    return out.print(fmt::format("Interrupted after {}\n{}To go on, run it again{}\n", effort, saved,
+                                 request.restart ? " without --restart" : ""));
+  }
   const char* ending = result.status == Status::reached_goal    ? "Reached the goal"
                        : result.status == Status::stopped_early ? "Stopped early"
                                                                 : "Finished";
@@ -66,16 +74,48 @@ void eval_command(const Arguments& arguments, Output& out) {
   EvalRequest request = arguments.eval;
   request.overrides = arguments.overrides;
   request.verbosity = arguments.train.verbosity;
-  const Evaluation evaluation = evaluate(arguments.input, request);
-  if (arguments.json) return out.print(to_json(evaluation) + '\n');
-  out.print(fmt::format("The {} checkpoint, from step {}:{}\n", name_of(evaluation.checkpoint), evaluation.step,
-                        in_words(evaluation.metrics, evaluation.supervised)));
+  Json all = Json::array();
+  const auto report = [&](const Evaluation& evaluation) {
+    if (arguments.json) return all.push_back(Json::parse(to_json(evaluation)));
+    out.print(fmt::format("The {} checkpoint, from step {}:{}\n", name_of(evaluation.checkpoint), evaluation.step,
+                          in_words(evaluation.metrics, evaluation.supervised)));
+  };
+  if (arguments.watch) {
+    watch(arguments.input, request, arguments.train.should_stop, report);
+  } else {
+    report(evaluate(arguments.input, request));
+  }
+  if (!arguments.json) return;
+  Json latest = all.empty() ? Json::object() : all.back();
+  if (arguments.watch) latest["evaluations"] = all;
+  out.print(dump(latest) + '\n');
+}
+
+void export_command(const Arguments& arguments, Output& out) {
+  ExportRequest request = arguments.exported;
+  request.overrides = arguments.overrides;
+  request.checkpoint = arguments.eval.checkpoint;
+  const auto [checkpoint, step] = export_model(arguments.input, request);
+  const Json result{{"format", name_of(request.format)},
+                    {"out", absolute(request.out).lexically_normal().string()},
+                    {"checkpoint", name_of(checkpoint)},
+                    {"step", step}};
+  out.print(arguments.json ? dump(result) + '\n'
+                           : fmt::format("Wrote the {} checkpoint, from step {}, to {}\n", name_of(checkpoint), step,
+                                         request.out.string()));
+}
+
+void config_schema_command(const Arguments& arguments, Output& out) {
+  out.print(dump(config::schema(), arguments.json ? -1 : 1) + '\n');
 }
 
 void config_check_command(const Arguments& arguments, Output& out) {
   const Config config(arguments.input, arguments.overrides);
-  const TaskPlan plan = config.use(
-      [&](const Experiment& experiment) { return plan_task(experiment, {make_watcher(arguments.train.verbosity)}); });
+  const TaskPlan plan = config.use([&](const Experiment& experiment) {
+    TaskPlan planned = plan_task(experiment, {make_watcher(arguments.train.verbosity)});
+    check_exports(experiment, planned.net, {});
+    return planned;
+  });
   Experiment experiment = config.experiment();
 
   if (arguments.json) {

@@ -35,6 +35,8 @@ struct Arguments {
   bool json = false;
   TrainRequest train;
   EvalRequest eval;
+  bool watch = false;
+  ExportRequest exported;
   PredictArguments predict;
   EnvArguments env;
 };
@@ -42,7 +44,9 @@ struct Arguments {
 void train_command(const Arguments& arguments, Output& out);
 void eval_command(const Arguments& arguments, Output& out);
 void predict_command(const Arguments& arguments, Output& out);
+void export_command(const Arguments& arguments, Output& out);
 void config_check_command(const Arguments& arguments, Output& out);
+void config_schema_command(const Arguments& arguments, Output& out);
 
 void env_list_command(const Arguments& arguments, Output& out);
 void env_new_command(const Arguments& arguments, Output& out);

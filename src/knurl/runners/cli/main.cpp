@@ -7,6 +7,7 @@
 #include "knurl/runners/cli/commands.hpp"
 #include "knurl/runners/cli/signals.hpp"
 #include "knurl/runners/config/scalars.hpp"
+#include "knurl/runners/describe.hpp"
 
 namespace knurl::cli {
 namespace {
@@ -75,6 +76,52 @@ void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
   predict.callback([&] { command = predict_command; });
 }
 
+void add_export(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& ship = *app.add_subcommand("export", "Write a run's model as ONNX, safetensors or a C header");
+  add_common(ship, "run", "A run folder", arguments);
+  ExportRequest& own = arguments.exported;
+  const auto store_format = [&own](const std::string& name) {
+    const Choice format = describe(own.format);
+    format.set(find_name(name, format.names).value());
+  };
+  const CLI::Option* format =
+      ship.add_option_function<std::string>("--format", store_format, "By default, as the file's ending says")
+          ->check(CLI::IsMember({"onnx", "safetensors", "c"}));
+  ship.add_option_function<std::string>("--out", store_in(own.out), "The file to write")->required()->type_name("FILE");
+  ship.add_option("--prefix", own.prefix, "For C: what begins each name; by default, the file's name")
+      ->type_name("NAME");
+  add_checkpoint(ship, arguments);
+  ship.footer("Example: knurl export runs/cartpole --format c --out policy.h");
+  ship.callback([&own, &command, format, store_format] {
+    const std::string ending = own.out.extension();
+    if (format->empty() && ending != ".onnx" && ending != ".safetensors" && ending != ".h") {
+      throw CLI::ValidationError("--format", "is needed, unless --out ends in .onnx, .safetensors or .h");
+    }
+    if (format->empty()) store_format(ending == ".h" ? "c" : ending.substr(1));
+    command = export_command;
+  });
+}
+
+void add_config_commands(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& config = *app.add_subcommand("config", "Work with configs")->require_subcommand(1);
+  config.footer("Example: knurl config check configs/cartpole.yaml");
+
+  CLI::App& check = *config.add_subcommand("check", "Validate a config; print every setting and the net's shapes");
+  add_common(check, "config", "A YAML or JSON file", arguments);
+  check.footer("Example: knurl config check configs/cartpole.yaml net.layers.0.dense.units=128");
+  check.callback([&] { command = config_check_command; });
+
+  CLI::App& schema = *config.add_subcommand("schema", "Print the JSON Schema of configs, for an editor");
+  add_flags(schema, arguments);
+  schema.footer("Example: knurl config schema > knurl.schema.json");
+  schema.callback([&] { command = config_schema_command; });
+}
+
+void stop_on_signals(Arguments& arguments) {
+  catch_signals();
+  arguments.train.should_stop = [] { return caught_signal() != 0; };
+}
+
 void add_env_serve(CLI::App& env, Arguments& arguments, Command& command) {
   CLI::App& serve = *env.add_subcommand("serve", "Serve an environment to trainers that use env.connect");
   add_common(serve, "id", "A Gymnasium id, module:Id or file.py:function; or a plugin's path, or a config", arguments);
@@ -136,7 +183,7 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
 }
 
 void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
-  CLI::App& train = *app.add_subcommand("train", "Train what a config describes");
+  CLI::App& train = *app.add_subcommand("train", "Train what a config describes; the same command again resumes");
   add_common(train, "config", "A YAML or JSON file", arguments);
   const auto store_out = [&arguments](const std::string& text) {
     if (text.empty()) throw CLI::ValidationError("--out", "found nothing; expected a folder");
@@ -144,11 +191,11 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   };
   train.add_option_function<std::string>("--out", store_out, "The run folder; by default, one under runs/")
       ->type_name("RUN");
-  train.add_flag("--restart", arguments.train.restart, "Replace the run that is already there");
+  train.add_flag("--restart", arguments.train.restart,
+                 "Replace the run that is already there, in place of resuming it");
   train.footer("Example: knurl train configs/cartpole.yaml seed=3 optimizer.learning_rate=1e-3");
   train.callback([&] {
-    catch_signals();
-    arguments.train.should_stop = [] { return caught_signal() != 0; };
+    stop_on_signals(arguments);
     command = train_command;
   });
 
@@ -164,18 +211,16 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
       ->check(CLI::IsMember({"train", "validation", "test"}));
   add_whole_number(eval, "--episodes", arguments.eval.episodes, "By default, the run's eval.episodes");
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
+  eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
   eval.footer("Example: knurl eval runs/cartpole --episodes 100 env.options.length=1.0");
-  eval.callback([&] { command = eval_command; });
+  eval.callback([&] {
+    if (arguments.watch) stop_on_signals(arguments);
+    command = eval_command;
+  });
 
   add_predict(app, arguments, command);
-
-  CLI::App& check = *app.add_subcommand("config", "Work with configs")
-                         ->require_subcommand(1)
-                         ->add_subcommand("check", "Validate a config; print every setting and the net's shapes");
-  add_common(check, "config", "A YAML or JSON file", arguments);
-  check.footer("Example: knurl config check configs/cartpole.yaml net.layers.0.dense.units=128");
-  check.callback([&] { command = config_check_command; });
-
+  add_export(app, arguments, command);
+  add_config_commands(app, arguments, command);
   add_env_commands(app, arguments, command);
 }
 

@@ -1,8 +1,6 @@
 // `knurl predict`: predictions as CSV.
 #include <fmt/format.h>
 
-#include <fstream>
-
 #include "knurl/core/files.hpp"
 #include "knurl/core/option.hpp"
 #include "knurl/runners/cli/commands.hpp"
@@ -13,8 +11,6 @@
 
 namespace knurl::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string cell_of(std::string text, bool is_raw) {
   const bool is_number = text.find_first_not_of("0123456789+-.eE") == std::string::npos &&
@@ -36,38 +32,6 @@ std::string line_of(const std::vector<Setting>& values, bool is_raw) {
   return line == "\n" ? "\"\"\n" : line;  // Most readers would skip a blank line.
 }
 
-/// It takes the place of any file there only once it is whole.
-class OutFile {
- public:
-  explicit OutFile(const fs::path& file)
-      : file_(exists(file) && is_regular_file(file) ? canonical(file) : file),
-        partial_(exists(file) && !is_regular_file(file) ? file : partial_name(file_)),
-        stream_(partial_, std::ios::binary) {
-    if (!stream_) throw InputError(write_failure(file).what());
-  }
-  ~OutFile() {
-    if (partial_ != file_) std::remove(partial_.c_str());
-  }
-  OutFile(const OutFile&) = delete;
-  OutFile& operator=(const OutFile&) = delete;
-
-  void write(const std::string& text) {
-    if (!(stream_ << text)) throw write_failure(file_);
-  }
-
-  void finish() {
-    stream_.close();
-    if (!stream_ || (partial_ != file_ && std::rename(partial_.c_str(), file_.c_str()) != 0)) {
-      throw write_failure(file_);
-    }
-  }
-
- private:
-  fs::path file_;
-  fs::path partial_;
-  std::ofstream stream_;
-};
-
 void refuse_overwriting_input(const PredictArguments& arguments) {
   for (const supervised::Shard& shard : supervised::find_shards({arguments.input.string()})) {
     std::error_code ignored;
@@ -84,6 +48,7 @@ void predict_command(const Arguments& arguments, Output& out) {
   std::optional<OutFile> file;
   if (!own.out.empty()) {
     refuse_overwriting_input(own);
+    require_writable(own.out);
     file.emplace(own.out);
   }
 

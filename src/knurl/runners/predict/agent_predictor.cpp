@@ -23,8 +23,7 @@ class AgentPredictor final : public Predictor {
         wrappers_(env_, experiment.env.wrappers),
         input_(std::move(input)),
         watcher_(std::move(watcher)),
-        raw_(env_.observation.bytes()),
-        action_(env_.action.bytes()) {
+        raw_(env_.observation.bytes()) {
     spec = plan_agent(spaces_of(env_, wrappers_, 1), agent_recipe(experiment, Purpose::evaluation));
     signature = env_.signature();
     wrappers_.open(1);
@@ -77,12 +76,8 @@ class AgentPredictor final : public Predictor {
   }
 
  private:
-  std::vector<double> own_action(std::size_t choice) {
-    wrappers_.actions().translate(std::array{static_cast<std::int32_t>(choice)}, action_);
-    const Leaf& leaf = env_.action.leaves().front();
-    std::vector<double> parts(leaf.elements);
-    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = leaf.number(action_.data(), i);
-    return parts;
+  [[nodiscard]] std::vector<double> own_action(std::size_t choice) const {
+    return wrappers_.actions().numbers_of(choice, env_.action);
   }
 
   bool next_row() {
@@ -150,7 +145,6 @@ class AgentPredictor final : public Predictor {
   std::size_t elements_ = 0;
   std::vector<double> numbers_;
   std::vector<std::uint8_t> raw_;
-  std::vector<std::uint8_t> action_;
   std::vector<std::uint8_t> batch_;
 };
 

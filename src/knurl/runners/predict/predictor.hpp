@@ -1,8 +1,10 @@
 // Internal. All that predicting sees of an agent or a supervised model: its input's rows, and what its outputs mean.
 #pragma once
 
-#include "knurl/runners/run_folder.hpp"
+#include "knurl/nets/estimator.hpp"
+#include "knurl/runners/checkpoints/saved_model.hpp"
 #include "knurl/supervised/readers/source.hpp"
+#include "knurl/supervised/recipe.hpp"
 
 namespace knurl {
 

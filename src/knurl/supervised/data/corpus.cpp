@@ -160,8 +160,8 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   const bool is_shared = record.fractions[1] + record.fractions[2] > 0;
   if (is_shared && record.rows > 0 && (record.rows != rows || record.hash != hash)) {
     throw InputError(name +
-                     ": its rows or their order have changed since training, so the split cannot be repeated; give the "
-                     "rows to score as data.test=FILE");
+                     ": its rows or their order have changed since training, so the split cannot be repeated; give "
+                     "rows to score as data.test=FILE, or to train on in a new run with net.init_from");
   }
   record.rows = rows;
   record.hash = hash;

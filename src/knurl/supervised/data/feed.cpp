@@ -116,6 +116,7 @@ void Feed::load() {
     while (reader.next(example)) {
       const auto split = static_cast<std::size_t>(reader.split());
       ++counts_.at(split);
+      hashes_.at(split).add(std::as_bytes(std::span(example)));
       if (streams_) continue;
       stores_.at(split).add(example, inputs);
       streams_ = static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > limit;

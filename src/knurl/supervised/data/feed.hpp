@@ -2,6 +2,7 @@
 #pragma once
 
 #include "knurl/supervised/data/examples.hpp"
+#include "knurl/supervised/readers/checksums.hpp"
 
 namespace knurl::supervised {
 
@@ -35,6 +36,8 @@ class Feed {
   // These need `load`.
   [[nodiscard]] std::size_t count(DataSplit split) const { return counts_.at(static_cast<std::size_t>(split)); }
   [[nodiscard]] bool streams() const { return streams_; }
+  /// Of the examples as they are packed, so the form of their files does not matter.
+  [[nodiscard]] std::string hash(DataSplit split) const { return hashes_.at(static_cast<std::size_t>(split)).text(); }
   /// Training's examples.
   [[nodiscard]] std::unique_ptr<Pass> shuffled(Random random);
 
@@ -57,6 +60,7 @@ class Feed {
   bool is_loaded_ = false;
   bool streams_ = true;
   std::array<std::size_t, 3> counts_{};
+  std::array<Checksum, 3> hashes_;
   std::array<Store, 3> stores_;
 };
 

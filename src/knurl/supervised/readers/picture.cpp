@@ -67,4 +67,19 @@ Shape decode_picture(std::string_view bytes, std::size_t channels, std::vector<s
   return bytes.starts_with(png_start) ? decode_png(bytes, channels, pixels) : decode_jpeg(bytes, channels, pixels);
 }
 
+std::string encode_png(std::span<const std::uint8_t> pixels, std::size_t width) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.format = PNG_FORMAT_RGB;
+  image.width = static_cast<png_uint_32>(width);
+  image.height = static_cast<png_uint_32>(pixels.size() / (3 * width));
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    throw Error(std::string("cannot make a PNG: ") + image.message);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace knurl::supervised

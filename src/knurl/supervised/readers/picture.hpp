@@ -15,4 +15,7 @@ namespace knurl::supervised {
 /// white. Throws InputError, with no place, for one that is damaged or past the limit.
 Shape decode_picture(std::string_view bytes, std::size_t channels, std::vector<std::uint8_t>& pixels);
 
+/// From rows of red, green and blue bytes.
+[[nodiscard]] std::string encode_png(std::span<const std::uint8_t> pixels, std::size_t width);
+
 }  // namespace knurl::supervised

@@ -2,12 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <boost/crc.hpp>
 #include <cstring>
 
 #include "knurl/core/host.hpp"
 #include "knurl/supervised/readers/bytes.hpp"
+#include "knurl/supervised/readers/checksums.hpp"
 #include "knurl/supervised/readers/example.hpp"
 #include "knurl/supervised/readers/keyed.hpp"
 #include "knurl/supervised/readers/limits.hpp"
@@ -20,11 +19,9 @@ constexpr std::size_t checksum_bytes = 4;
 
 /// `bytes` end with the masked CRC32C of the rest.
 bool is_intact(std::string_view bytes) {
-  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
-  crc.process_bytes(bytes.data(), bytes.size() - checksum_bytes);
   std::uint32_t stored = 0;
   std::memcpy(&stored, bytes.data() + bytes.size() - checksum_bytes, checksum_bytes);
-  return std::rotr(static_cast<std::uint32_t>(crc.checksum()), 15) + 0xa282ead8U == stored;
+  return masked_crc32c(bytes.substr(0, bytes.size() - checksum_bytes)) == stored;
 }
 
 auto* load_decoder(const ByteReader& in) {

@@ -1,0 +1,40 @@
+// Internal. What `last` says of its run, besides the arrays: the `training` of its state.json.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "knurl/runners/checkpoints/segments.hpp"
+#include "knurl/runners/json.hpp"
+#include "knurl/runners/run.hpp"
+
+namespace knurl {
+
+/// How far TensorBoard's events have been written.
+struct EventsMark {
+  /// Counting from 1; 0 if there is none.
+  std::int64_t file = 0;
+  std::uintmax_t bytes = 0;
+};
+
+struct Record {
+  /// As YAML.
+  std::string config{};
+  /// Of the plugin, or of each split.
+  std::map<std::string, std::string> hashes{};
+  std::string backend{};
+  /// There once the run has come to an end of its own.
+  std::optional<Status> end{};
+  std::optional<std::int64_t> best_step{};
+  std::int64_t milliseconds = 0;
+  EventsMark events{};
+  Segments replay{};
+};
+
+[[nodiscard]] ParsedJson json_of(const Record& record);
+[[nodiscard]] Record record_from(const ParsedJson& json);
+
+[[nodiscard]] std::string_view name_of(Status status);
+
+}  // namespace knurl

@@ -1,0 +1,19 @@
+// Internal. Knurl's own hooks.
+#pragma once
+
+#include <memory>
+
+#include "knurl/runners/training_run.hpp"
+
+namespace knurl {
+
+/// `train.stop_at` and `train.patience`.
+[[nodiscard]] std::unique_ptr<Hook> make_stopping_hook(TrainingRun& run);
+/// `best` and `last`.
+[[nodiscard]] std::unique_ptr<Hook> make_checkpoint_hook(TrainingRun& run);
+/// metrics.jsonl.
+[[nodiscard]] std::unique_ptr<Hook> make_metrics_hook(TrainingRun& run);
+[[nodiscard]] std::unique_ptr<Hook> make_tensorboard_hook(TrainingRun& run);
+[[nodiscard]] std::unique_ptr<Hook> make_progress_hook(TrainingRun& run);
+
+}  // namespace knurl

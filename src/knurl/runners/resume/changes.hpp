@@ -1,0 +1,23 @@
+// Internal. Which settings may change when a run resumes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "knurl/runners/experiment.hpp"
+
+namespace knurl {
+
+struct Changes {
+  /// For the log: "train.steps: 1000 -> 2000".
+  std::vector<std::string> lines{};
+  /// Scores from before them cannot be compared with later ones.
+  bool affect_scores = false;
+  /// A run that had ended may now go on.
+  bool affect_end = false;
+};
+
+/// Throws InputError, listing each difference that a run cannot take.
+[[nodiscard]] Changes compare_settings(Experiment before, Experiment now, const std::filesystem::path& run);
+
+}  // namespace knurl

@@ -1,0 +1,78 @@
+// Internal. A run in progress: all that the loop and Knurl's own hooks share, and how it is saved.
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "knurl/runners/checkpoints/record.hpp"
+#include "knurl/runners/hook.hpp"
+#include "knurl/runners/progress.hpp"
+#include "knurl/runners/task.hpp"
+
+namespace knurl {
+
+/// How the evaluations have gone. A merit is a score turned so that higher is better.
+struct Standing {
+  static constexpr double worst = -std::numeric_limits<double>::infinity();
+
+  double best_merit = worst;
+  double latest_merit = worst;
+  double merit_to_beat = worst;
+  std::int64_t evaluations_in_vain = 0;
+};
+
+class TrainingRun final : public Training {
+ public:
+  TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained);
+
+  [[nodiscard]] const Experiment& experiment() const override { return experiment_; }
+  [[nodiscard]] const std::filesystem::path& folder() const override { return folder_; }
+  [[nodiscard]] std::int64_t step() const override { return task.steps(); }
+  [[nodiscard]] std::int64_t updates() const override { return task.updates(); }
+  [[nodiscard]] std::int64_t budget() const override { return task.plan().steps; }
+  [[nodiscard]] bool is_due(std::int64_t period) const override;
+  [[nodiscard]] NamedArrays weights() override { return task.weights(); }
+  [[nodiscard]] Metrics& memo() override { return memo_; }
+  void request_checkpoint() override { wants_checkpoint = true; }
+  void stop() override { record.end = record.end.value_or(Status::stopped_early); }
+
+  /// Of the task's weights, on what would be played or read at step `at`.
+  [[nodiscard]] std::optional<Metrics> evaluate(std::int64_t at);
+  /// A metric that is not defined is the worst.
+  [[nodiscard]] double merit_of(double score) const;
+  /// Of training, those before any resume included.
+  [[nodiscard]] double seconds() const;
+
+  /// Writes `best_weights` and the record's `best_step`.
+  void save_best() const;
+  /// Writes nothing if the run has not moved since it last did.
+  void save_last();
+  /// From the `record`, and the arrays that were saved with it.
+  void restore(const NamedArrays& state);
+
+  Task& task;
+  const std::function<bool()>& should_stop;
+  Progress progress;
+  Record record;
+  Standing standing;
+  NamedArrays best_weights;
+  /// The last steps whose hooks were all called, that was evaluated, and that was logged. A signal can come between.
+  std::int64_t settled = 0;
+  std::int64_t evaluated = 0;
+  std::int64_t summarised = 0;
+  bool wants_checkpoint = false;
+
+ private:
+  using Place = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::optional<Status>>;
+
+  [[nodiscard]] Place place() const { return {step(), settled, evaluated, record.end}; }
+  void persist(const Archive& archive);
+
+  const Experiment& experiment_;
+  const std::filesystem::path& folder_;
+  Metrics memo_;
+  std::optional<Place> saved_;
+  Clock::time_point began_ = Clock::now();
+};
+
+}  // namespace knurl

@@ -1,0 +1,52 @@
+#include "knurl/runners/watch.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "knurl/runners/checkpoints/slot.hpp"
+#include "knurl/runners/final_evaluation.hpp"
+#include "knurl/runners/progress.hpp"
+#include "knurl/runners/run_folder.hpp"
+
+namespace knurl {
+namespace {
+
+/// For a trainer that was started at the same time.
+constexpr double starting_seconds = 10;
+
+void pause() { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }
+
+void await_start(const std::filesystem::path& run, const supervised::Watcher& watcher) {
+  if (!exists(metrics_file(run))) watcher.note(fmt::format("Waiting for {} to start", run.string()));
+  for (const Clock::time_point began = Clock::now(); !exists(metrics_file(run)) && !watcher.should_stop(); pause()) {
+    if (seconds_between(began, Clock::now()) < starting_seconds) continue;
+    std::ignore = config_of_run(run);
+    return;
+  }
+}
+
+}  // namespace
+
+void watch(const std::filesystem::path& run, EvalRequest request, const std::function<bool()>& should_stop,
+           const std::function<void(const Evaluation&)>& report) {
+  request.checkpoint = request.checkpoint.value_or(Checkpoint::last);
+  const supervised::Watcher watcher = make_watcher(request.verbosity, should_stop);
+  const Slot slot(run, *request.checkpoint);
+  await_start(run, watcher);
+
+  std::optional<std::filesystem::file_time_type> seen;
+  std::optional<std::int64_t> scored_step;
+  for (bool is_training = true; is_training && !should_stop(); pause()) {
+    // First, so that a checkpoint that is written just before the end is not missed.
+    is_training = is_being_trained(run);
+    const auto written = slot.time();
+    if (written == seen || (is_training && !slot.is_filled())) continue;
+    seen = written;
+    const std::optional<Evaluation> evaluation = evaluate_run(run, request, should_stop);
+    if (evaluation && std::exchange(scored_step, evaluation->step) != evaluation->step) report(*evaluation);
+  }
+  if (!should_stop() && !exists(result_file(run))) watcher.note("The trainer ended before the run did");
+}
+
+}  // namespace knurl
