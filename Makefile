@@ -32,6 +32,7 @@ package: build
 
 benchmark: build
 	python benchmarks/versus_sb3.py $(ARGS)
+	python benchmarks/overhead.py
 
 benchmark-envs: build
 	python benchmarks/versus_gymnasium.py $(ARGS)
