@@ -1,13 +1,17 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 
-.PHONY: build run test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
+.PHONY: build run extras test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
 
 run: build
 	build/bin/knurl train configs/cartpole.yaml --out runs/demo --restart
+
+# Box2D, MinAtar and Atari, from their makers' packages. Their tests are skipped without them.
+extras: .env/ready
+	python -m pip install --quiet --requirement configs/extras.txt
 
 test: everything
 	ctest --preset env --parallel $$(nproc) --label-exclude packaging

@@ -34,6 +34,7 @@ dependencies:
   - libarchive >=3.6,<4
   # The Gymnasium server
   - python >=3.11,<3.14
+  - pip # For `make extras`.
   - gymnasium >=1.0,<2
   - pyzmq >=25
   - msgpack-python >=1.0,<2

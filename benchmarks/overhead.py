@@ -1,10 +1,10 @@
-"""What the default summaries and checkpoints add to `small`."""
+"""What summaries, checkpoints and prioritised replay add to `small`."""
 
 import statistics
 
 from measure import ROOT, train
 
-PAIRS = 15
+TURNS = 15
 BARE = ["train.summary_every_steps=0", "train.tensorboard=false", "train.checkpoint_every_seconds=0"]
 
 
@@ -13,14 +13,15 @@ def seconds(*overrides: str) -> float:
 
 
 def main() -> None:
-    shares = []
-    for _ in range(PAIRS):
-        usual, bare = seconds(), seconds(*BARE)
-        # No run can leave out its final checkpoint, so time a whole process that does little but save a full replay.
+    ratios: dict[str, list[float]] = {"Summaries and checkpoints, at most": [], "Prioritised replay": []}
+    for _ in range(TURNS):
+        bare, usual, prioritized = seconds(*BARE), seconds(), seconds("memory.type=prioritized")
+        # No run can leave out its final checkpoint, so take off a whole process that does little but save a replay.
         saving = seconds(*BARE, "agent.warmup_steps=50_000", "net.layers=[]")
-        shares.append(usual / (bare - saving) - 1)
-    print(f"Summaries and checkpoints add at most {statistics.median(shares):.1%} to small")
-    print(f"The median of {PAIRS} turns, from {min(shares):.1%} to {max(shares):.1%}")
+        for found, ratio in zip(ratios.values(), (usual / (bare - saving), prioritized / usual), strict=True):
+            found.append(ratio)
+    for name, found in ratios.items():
+        print(f"{name}: {statistics.median(found):.3f} times as long, from {min(found):.3f} to {max(found):.3f}")
 
 
 if __name__ == "__main__":

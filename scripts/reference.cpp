@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "knurl/agents/recipe.hpp"
 #include "knurl/envs/describe.hpp"
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/config/write.hpp"
@@ -74,6 +75,7 @@ void print_reference() {
   print_section("Top level", root);
   for (const Option& field : root.fields()) {
     if (const auto* section = std::get_if<Section>(&field.value)) print_section(field.name, *section);
+    if (ReturnDistribution kind; field.name == "agent") print_section("A distribution", describe(kind));
     if (Wrapper wrapper; field.name == "env") print_section("A wrapper", describe(wrapper));
     if (DataTransform transform; field.name == "data") print_section("A transform", describe(transform));
     if (Augmentation change; field.name == "data") print_section("An augmentation", describe(change));

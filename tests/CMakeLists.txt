@@ -24,10 +24,11 @@ knurl_test(core core/schedule_test.cpp core/state_test.cpp)
 knurl_test(envs envs/driver_test.cpp envs/plugin_test.cpp envs/wrappers_test.cpp)
 knurl_test(protocol envs/protocol_test.cpp envs/protocol_fuzzer.cpp)
 target_link_libraries(test_protocol PRIVATE knurl_transport)
-knurl_test(memories memories/memory_test.cpp)
+knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/priorities_test.cpp
+                    memories/rollout_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
-knurl_test(agents agents/dqn_test.cpp)
+knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
 knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/hooks_test.cpp
                    runners/safetensors_test.cpp runners/train_test.cpp)

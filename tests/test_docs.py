@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from program import BUILD, ROOT, knurl_json, run
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_reference_is_what_make_docs_writes():

@@ -12,12 +12,12 @@ knurl_folder(envs USES knurl_transport SOURCES
   wrappers/normalize.cpp wrappers/stack.cpp wrappers/wrappers.cpp remote/child.cpp remote/handshake.cpp remote/keys.cpp
   remote/link.cpp remote/listener.cpp remote/message.cpp remote/remote_env.cpp remote/server.cpp remote/session.cpp
   remote/shared_rows.cpp remote/sockets.cpp remote/worker.cpp)
-knurl_folder(memories SOURCES columns.cpp memory.cpp n_step.cpp)
+knurl_folder(memories SOURCES columns.cpp frames.cpp memory.cpp n_step.cpp priorities.cpp rollout.cpp)
 knurl_folder(explorations SOURCES exploration.cpp)
 knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp describe_layers.cpp estimator.cpp loss.cpp plan.cpp planner.cpp shapes.cpp
   fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
-knurl_folder(agents SOURCES checks.cpp dqn.cpp play.cpp recipe.cpp)
+knurl_folder(agents SOURCES checks.cpp describe.cpp dqn.cpp play.cpp recipe.cpp targets.cpp value_head.cpp)
 knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::Threads SOURCES
   class_weights.cpp describe.cpp design.cpp head.cpp learner.cpp metric_choice.cpp metrics.cpp data/batch.cpp
   data/corpus.cpp data/cursor.cpp data/cursor_arrays.cpp data/encoding.cpp data/encoding_text.cpp data/examples.cpp

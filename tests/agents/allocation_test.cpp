@@ -32,9 +32,16 @@ TEST_CASE("on fused, a step of training allocates nothing") {
                         .memory = UniformMemory{500},
                         .net = {{Dense{33, Activation::relu, 1e-4, 1e-4}, LayerNorm{Activation::gelu}}},
                         .optimizer = {.clip_norm = 1, .clip_value = 1}};
-  if (GENERATE(false, true)) {
+  const int variant = GENERATE(range(0, 4));
+  if (variant == 1) {
     experiment.agent.target_blend = 0.01;
     experiment.exploration = Boltzmann{};
+  } else if (variant == 2) {
+    experiment.agent = {.type = AgentType::rainbow, .warmup_steps = 100, .munchausen = true};
+    experiment.memory = PrioritizedMemory{500};
+    experiment.exploration = EzGreedy{};
+  } else if (variant == 3) {
+    experiment.agent = {.type = AgentType::pqn, .rollout_steps = 2};
   }
   const std::size_t at_first = allocations;
   const auto task = make_task(experiment, Purpose::training);

@@ -6,38 +6,14 @@
 #include "support/backends.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
+#include "support/tables.hpp"
 
 using namespace knurl;
 using namespace knurl::test;
 
 namespace {
 
-using Bytes = std::vector<std::uint8_t>;
-
-/// On an observation of 0, a net with no hidden layer is a table: its biases. One update sets an entry to its target.
-AgentRecipe table_recipe(AgentOptions options) {
-  options.warmup_steps = 0;
-  return {.agent = options, .net = {.layers = {}}, .loss = MeanSquaredError{}, .optimizer = {Sgd{}, 0.5}};
-}
-
-void set_table(Agent& agent, const std::vector<float>& values) {
-  const Array zeros(std::vector<float>(values.size()), {values.size(), 1});
-  agent.set_weights({{"head.weight", zeros}, {"head.bias", {values, {values.size()}}}});
-}
-
-/// Sets only the online net.
-void set_online_table(Agent& agent, const std::vector<float>& values) {
-  NamedArrays state;
-  agent.persist(Archive::saving_to(state));
-  state.at("online.weights.head.bias") = {values, {values.size()}};
-  agent.persist(Archive::restoring_from(state));
-}
-
-std::vector<float> target_table(Agent& agent) {
-  NamedArrays state;
-  agent.persist(Archive::saving_to(state));
-  return floats(state.at("target.weights.head.bias").view());
-}
+std::vector<float> target_table(Agent& agent) { return floats(state_of(agent).at("target.weights.head.bias").view()); }
 
 /// Action 0 earns 1. Returns its value after learning from that.
 float learn_once(Agent& agent, const Bytes& next_mask = {}, std::uint8_t terminated = 0) {

@@ -49,3 +49,35 @@ TEST_CASE("a masked action is never chosen, though its value is the highest") {
 TEST_CASE("random actions are even among the legal ones") {
   check_near(shares(EpsilonGreedy{1.0}, {9, 1, 2, 3}, {0, 1, 0, 1}), {0, 0.5, 0, 0.5});
 }
+
+TEST_CASE("ez-greedy holds a random action for n steps, with a chance in proportion to 1 / n^2") {
+  const auto exploration = make_exploration(EzGreedy{LinearDecay{1, 0, 1}, 2, 3}, Random(0, "exploration"), 2);
+  std::vector<float> values(100);
+  values[0] = 1;
+  std::vector<double> lengths(3);
+  for (int hold = 0; hold < 4000; ++hold) {
+    const std::size_t action = exploration->choose({values}, 0, 1);
+    if (action == 0) exploration->end_episode(1);
+    if (action == 0) continue;
+    REQUIRE(exploration->choose({values}, 1, 0) == 0);
+    std::size_t more = 0;
+    while (exploration->choose({values}, 1, 1) == action) ++more;
+    lengths.at(more) += 1 / 4000.0;
+  }
+  const std::vector expected{36 / 49.0, 9 / 49.0, 4 / 49.0};
+  for (std::size_t i = 0; i < 3; ++i) CHECK(lengths[i] == Approx(expected[i]).margin(0.02));
+}
+
+TEST_CASE("a hold ends with its episode, or when its action is masked") {
+  const auto exploration = make_exploration(EzGreedy{LinearDecay{1, 0, 1}, 0, 1'000'000}, Random(0, "exploration"));
+  const std::vector<float> values{1, 0};
+  const std::vector<std::uint8_t> masks{0, 1, 0};
+  REQUIRE(exploration->choose({values, &masks[0]}, 0) == 1);
+  CHECK(exploration->choose({values}, 1) == 1);
+  if (GENERATE(true, false)) {
+    exploration->end_episode(0);
+  } else {
+    CHECK(exploration->choose({values, &masks[1]}, 1) == 0);
+  }
+  CHECK(exploration->choose({values}, 1) == 0);
+}

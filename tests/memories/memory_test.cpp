@@ -36,7 +36,9 @@ class Replay {
  public:
   Replay(std::int64_t capacity, std::size_t copies, Horizon horizon)
       : spaces_{.observation_size = 1, .action_count = 2, .copies = copies},
-        memory_(make_memory(UniformMemory{capacity}, spaces_, horizon, Random(0, "replay"))) {}
+        memory_(make_memory(
+            GENERATE_COPY(MemoryOptions(UniformMemory{capacity}), MemoryOptions(PrioritizedMemory{capacity})), spaces_,
+            horizon, Random(0, "replay"))) {}
 
   void add(const std::vector<Move>& moves) {
     std::vector<float> observations;
@@ -54,6 +56,8 @@ class Replay {
     const std::vector<std::int32_t> actions(moves.size());
     memory_->add({observations, actions, rewards, next_observations, terminated, truncated});
   }
+
+  void cut_episodes() { memory_->cut_episodes(); }
 
   /// By first observation. It draws so many that it misses none.
   std::map<float, Stored> rows() {
@@ -92,6 +96,15 @@ TEST_CASE("a cut-off episode shorter than n keeps every transition, and takes no
   Replay replay(100, 1, {3, 0.5});
   replay.add({{0, 1}});
   replay.add({{1, 2, End::truncated}});
+  replay.add({{100, 100}});
+  CHECK(replay.rows() == std::map<float, Stored>{{0, {2, 0.25, 2}}, {1, {2, 0.5, 2}}});
+}
+
+TEST_CASE("episodes that are cut from outside end as if truncated") {
+  Replay replay(100, 1, {3, 0.5});
+  replay.add({{0, 1}});
+  replay.add({{1, 2}});
+  replay.cut_episodes();
   replay.add({{100, 100}});
   CHECK(replay.rows() == std::map<float, Stored>{{0, {2, 0.25, 2}}, {1, {2, 0.5, 2}}});
 }

@@ -25,6 +25,9 @@ struct Case {
   /// Together as wide as the outputs. Their targets are one-hot.
   std::vector<Term> terms{};
   std::vector<std::string> trainable{};
+  NetChanges changes{};
+  std::size_t column_width = 1;
+  bool weighs = false;
 };
 
 std::vector<float> noise(Random& random, std::size_t count, double scale) {
@@ -69,16 +72,23 @@ void shift_biases(Estimator& estimator, float shift) {
 
 void compare_step(const Case& test, Estimator& ours, Estimator& reference, Random& random) {
   const std::vector<float> inputs = noise(random, test.rows * test.inputs, test.input_scale);
-  std::vector<float> values = noise(random, test.rows * (test.by_column ? 1 : test.outputs), 2);
+  std::vector<float> values = noise(random, test.rows * (test.by_column ? test.column_width : test.outputs), 2);
   for (std::size_t row = 0; row < test.rows; ++row) {
     for (const Term& term : test.terms) {
-      const std::span own = std::span(values).subspan(row * test.outputs + term.offset, term.width);
+      if (term.loss.is_quantile) continue;
+      const std::size_t width = values.size() / test.rows;
+      const std::span own = std::span(values).subspan(row * width + term.offset, std::min(term.width, width));
       std::ranges::fill(own, 0.0F);
       own[random.below(own.size())] = 1;
     }
   }
   std::vector<std::int32_t> columns(test.by_column ? test.rows : 0);
-  for (std::int32_t& column : columns) column = static_cast<std::int32_t>(random.below(test.outputs));
+  for (std::int32_t& column : columns) {
+    column = static_cast<std::int32_t>(random.below(test.outputs / test.column_width));
+  }
+  std::vector<float> weights = noise(random, test.weighs ? test.rows : 0, 1);
+  for (float& weight : weights) weight = std::abs(weight);
+  for (Estimator* estimator : {&ours, &reference}) estimator->shake(random);
 
   std::vector<float> found(test.rows * test.outputs);
   std::vector<float> expected(found.size());
@@ -86,8 +96,8 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
   reference.predict(inputs, expected);
   check_close(found, expected);
 
-  ours.fit(inputs, {values, columns}, 0.01);
-  reference.fit(inputs, {values, columns}, 0.01);
+  ours.fit(inputs, {values, columns, weights}, 0.01);
+  reference.fit(inputs, {values, columns, weights}, 0.01);
   CHECK(ours.loss() == Approx(reference.loss()).epsilon(1e-4));
   for (std::size_t i = 0; i < test.terms.size(); ++i) {
     CHECK(ours.term_loss(i) == Approx(reference.term_loss(i)).epsilon(1e-4));
@@ -101,8 +111,10 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
 }
 
 void compare(const Case& test) {
-  const NetPlan net = plan_net({.layers = test.layers, .trainable = test.trainable}, test.inputs, test.outputs);
-  const EstimatorSpec spec{net, test.loss, test.optimizer, test.rows, 1, test.terms};
+  const NetPlan net =
+      plan_net({.layers = test.layers, .trainable = test.trainable, .input_scale = test.weighs ? 0.5 : 1},
+               {{test.inputs}}, test.outputs, {}, test.changes);
+  const EstimatorSpec spec{net, test.loss, test.optimizer, test.rows, 1, test.terms, 0, test.column_width};
   for (const fused::Kernels* kernels : fused::all_kernels()) {
     INFO(kernels->target);
     const auto ours = fused::make_estimator(spec, *kernels);
@@ -121,6 +133,28 @@ void compare(const Case& test) {
 }
 
 }  // namespace
+
+TEST_CASE("the back ends agree on noise, dueling, distributions and importance weights") {
+  const std::size_t kind = GENERATE(range(0, 5));
+  const bool is_changed = GENERATE(false, true);
+  const std::size_t width = kind < 3 ? 1 : 19;
+  const std::vector<Loss> losses{{Huber{}},
+                                 {MeanSquaredError{}},
+                                 {MeanAbsoluteError{}},
+                                 {SoftmaxCrossEntropy{}},
+                                 {.options = Huber{0.5}, .is_quantile = true}};
+  std::vector<Term> terms;
+  if (kind >= 3) terms.push_back({"loss", losses[kind], 0, 4 * width});
+  CAPTURE(kind, is_changed);
+  compare({.layers = {Dense{33, Activation::relu, 0, 0.01}, Dense{31, Activation::tanh}},
+           .outputs = 4 * width,
+           .loss = losses[kind].options,
+           .by_column = true,
+           .terms = terms,
+           .changes = is_changed ? NetChanges{true, 0.5, width} : NetChanges{},
+           .column_width = width,
+           .weighs = is_changed});
+}
 
 TEST_CASE("the back ends agree at awkward sizes") {
   const std::size_t inputs = GENERATE(1, 31, 32, 33);

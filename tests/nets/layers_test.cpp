@@ -5,6 +5,7 @@
 #include "knurl/agents/recipe.hpp"
 #include "knurl/nets/backends.hpp"
 #include "support/catch.hpp"
+#include "support/tables.hpp"
 
 using namespace knurl;
 using Slot = Estimator::Slot;
@@ -34,12 +35,6 @@ std::vector<float> noise(std::size_t count) {
   std::vector<float> values(count);
   for (float& value : values) value = static_cast<float>(random.normal());
   return values;
-}
-
-NamedArrays state_of(Agent& agent) {
-  NamedArrays state;
-  agent.persist(Archive::saving_to(state));
-  return state;
 }
 
 }  // namespace
@@ -96,7 +91,7 @@ TEST_CASE(
                     std::span(seen).subspan(3 * step + 3, 3), no, no});
     agent->learn();
   }
-  const NamedArrays state = state_of(*agent);
+  const NamedArrays state = test::state_of(*agent);
   CHECK(state.at("online.weights.norm.running_mean").view().as<float>()[0] != 0);
   CHECK(state.at("target.weights.norm.running_mean") == state.at("online.weights.norm.running_mean"));
 
@@ -105,7 +100,7 @@ TEST_CASE(
   agent->predict(seen, first);
   agent->predict(seen, second);
   CHECK(first == second);
-  CHECK(state_of(*agent) == state);
+  CHECK(test::state_of(*agent) == state);
 }
 
 TEST_CASE("a convolution takes a stack's frames as channels") {

@@ -3,6 +3,7 @@
 #include "knurl/runners/task.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"
+#include "support/tables.hpp"
 #include "support/temporary_folder.hpp"
 
 using namespace knurl;
@@ -24,12 +25,6 @@ NamedArrays last_weights(const Experiment& experiment) {
   const TemporaryFolder folder;
   train(experiment, {.out = folder / "run", .verbosity = Verbosity::quiet});
   return read_safetensors(folder / "run/checkpoints/last/model.safetensors");
-}
-
-NamedArrays state_of(Task& task) {
-  NamedArrays state;
-  task.persist(Archive::saving_to(state));
-  return state;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 
 #include "knurl/core/array.hpp"
 #include "knurl/explorations/options.hpp"
@@ -19,27 +20,67 @@ namespace knurl {
 
 class Archive;
 
-enum class AgentType : std::uint8_t { dqn, ddqn };
+/// `rainbow` is `ddqn` with other defaults, so give the type in the initializer: `AgentOptions{.type = rainbow}`.
+enum class AgentType : std::uint8_t { dqn, ddqn, rainbow, pqn };
+
+/// One number for each action.
+struct NoDistribution {};
+
+/// The chance of each of some evenly spaced returns.
+struct C51 {
+  std::int64_t atoms = 51;
+  double v_min = -10;
+  double v_max = 10;
+};
+
+/// Evenly spaced quantiles of the return.
+struct QuantileRegression {
+  std::int64_t quantiles = 32;
+  double kappa = 1;
+};
+
+using ReturnDistribution = std::variant<NoDistribution, C51, QuantileRegression>;
 
 /// The `agent` section of a config. Steps are environment steps, summed over copies.
 struct AgentOptions {
   AgentType type = AgentType::dqn;
   double gamma = 0.99;
-  std::int64_t n_step = 1;
+  std::int64_t n_step = type == AgentType::rainbow ? 3 : 1;
   std::int64_t warmup_steps = 1000;
   std::int64_t learn_every_steps = 1;
   std::int64_t updates_per_learn = 1;
   std::int64_t target_sync_steps = 250;
   /// When set, it takes the place of `target_sync_steps`.
   std::optional<double> target_blend{};
+  bool dueling = type == AgentType::rainbow;
+  bool noisy = type == AgentType::rainbow;
+  double noisy_sigma = 0.5;
+  bool layer_norm = type == AgentType::pqn;
+  ReturnDistribution distribution = type == AgentType::rainbow ? ReturnDistribution(C51{}) : NoDistribution{};
+  bool munchausen = false;
+  double munchausen_alpha = 0.9;
+  double munchausen_temperature = 0.03;
+  double munchausen_clip = -1;
+  // For PQN.
+  double lambda = 0.65;
+  std::int64_t rollout_steps = 32;
+  std::int64_t passes = 4;
+
+  /// The defaults of other sections that follow from the type.
+  [[nodiscard]] MemoryOptions usual_memory() const {
+    return type == AgentType::rainbow ? MemoryOptions(PrioritizedMemory{}) : UniformMemory{};
+  }
+  [[nodiscard]] ExplorationOptions usual_exploration() const {
+    return type == AgentType::rainbow ? ExplorationOptions(Greedy{}) : EpsilonGreedy{};
+  }
 };
 
 /// All that makes an agent: the config sections of the same names, and `train.batch_size`.
 struct AgentRecipe {
   std::int64_t seed = 0;
   AgentOptions agent{};
-  MemoryOptions memory{};
-  ExplorationOptions exploration{};
+  MemoryOptions memory = agent.usual_memory();
+  ExplorationOptions exploration = agent.usual_exploration();
   NetOptions net{};
   LossOptions loss{};
   OptimizerOptions optimizer{};
@@ -65,7 +106,7 @@ class Agent {
   virtual void act_greedily(ArrayView observations, std::span<std::int32_t> actions,
                             std::span<const std::uint8_t> masks = {}) = 0;
 
-  /// The value of each action, for any number of rows.
+  /// The value of each action, for any number of rows, without noise. Of a distribution, its mean.
   virtual void predict(ArrayView observations, std::span<float> values) = 0;
 
   /// Records one step of every copy.

@@ -13,50 +13,78 @@ Dqn::Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts)
     : spaces_(spaces),
       options_(options),
       parts_(std::move(parts)),
-      batch_(spaces, parts_.online->spec().batch_size),
-      acting_values_(spaces.copies * spaces.action_count),
-      next_values_(batch_.rows() * spaces.action_count),
-      choosing_values_(next_values_.size()),
-      targets_(batch_.rows()) {}
+      head_(options, spaces.action_count),
+      batch_(spaces, parts_.online->spec().batch_size, options.munchausen),
+      acting_(head_, std::max(spaces.copies, batch_.rows())),
+      bootstrap_(options_, head_, batch_.rows()),
+      targets_(batch_.rows() * head_.width()),
+      errors_(batch_.rows()),
+      next_values_(parts_.target ? 0 : parts_.memory->size()) {
+  parts_.memory->reserve(batch_.rows());
+}
+
+void Dqn::appraise(ArrayView observations, std::size_t rows) {
+  check_observations(spaces_, observations, rows);
+  acting_.make(*parts_.online, observations, rows);
+  check_finite("the net has diverged: a Q value", acting_.values());
+}
 
 template <class Choose>
 void Dqn::choose_actions(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks,
                          const Choose& choose) {
   check_masks(spaces_, masks, actions.size());
-  acting_values_.resize(actions.size() * spaces_.action_count);
-  predict(observations, acting_values_);
+  appraise(observations, actions.size());
   for (std::size_t row = 0; row < actions.size(); ++row) {
     const std::uint8_t* mask = masks.empty() ? nullptr : &masks[row * spaces_.action_count];
-    actions[row] = static_cast<std::int32_t>(choose(ActionValues{row_of(acting_values_, row), mask}));
+    actions[row] = static_cast<std::int32_t>(choose(acting_.state(row, mask), row));
   }
+}
+
+void Dqn::shake(Estimator& net, std::string_view purpose, std::int64_t number) const {
+  if (options_.noisy) net.shake(Random(net.spec().seed, purpose).branch(static_cast<std::uint64_t>(number)));
 }
 
 void Dqn::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
   check_size("actions", actions.size(), spaces_.copies);
-  choose_actions(observations, actions, masks, [this](const ActionValues& state) {
+  shake(*parts_.online, "acting noise", steps_);
+  choose_actions(observations, actions, masks, [this](const ActionValues& state, std::size_t copy) {
     q_value_.add(state.values[state.best()]);
-    return parts_.exploration->choose(state, steps_);
+    return parts_.exploration->choose(state, steps_, copy);
   });
 }
 
 void Dqn::act_greedily(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
-  choose_actions(observations, actions, masks, [](const ActionValues& state) { return state.best(); });
+  parts_.online->calm();
+  choose_actions(observations, actions, masks, [](const ActionValues& state, std::size_t) { return state.best(); });
 }
 
 void Dqn::predict(ArrayView observations, std::span<float> values) {
-  check_observations(spaces_, observations, values.size() / spaces_.action_count);
-  parts_.online->predict(observations, values);
-  check_finite("the net has diverged: a Q value", values);
+  const std::size_t rows = values.size() / spaces_.action_count;
+  parts_.online->calm();
+  appraise(observations, rows);
+  check_size("values", values.size(), acting_.values().size());
+  std::ranges::copy(acting_.values(), values.begin());
 }
 
 void Dqn::observe(const Transitions& step) {
   check_transitions(spaces_, step);
+  if (options_.munchausen) check_masks(spaces_, step.masks, spaces_.copies);
   parts_.memory->add(step);
   steps_ += static_cast<std::int64_t>(spaces_.copies);
+  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) {
+    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) parts_.exploration->end_episode(copy);
+  }
 }
 
+void Dqn::cut_episodes() {
+  parts_.memory->cut_episodes();
+  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) parts_.exploration->end_episode(copy);
+}
+
+void Dqn::learn() { parts_.target ? learn_from_replay() : learn_from_rollout(dynamic_cast<Rollout&>(*parts_.memory)); }
+
 /// Step by step, so that syncs fall between the same updates however seldom it is called.
-void Dqn::learn() {
+void Dqn::learn_from_replay() {
   while (learned_until_ < steps_) {
     const std::int64_t step = ++learned_until_;
     if (!options_.target_blend && step % options_.target_sync_steps == 0) sync_target();
@@ -66,48 +94,71 @@ void Dqn::learn() {
   }
 }
 
+/// PQN (Gallici et al., 2025). The returns are fixed before the first update, which does the work of a target net.
+void Dqn::learn_from_rollout(Rollout& rollout) {
+  learned_until_ = steps_;
+  if (!rollout.is_full()) return;
+  parts_.online->calm();
+  const Columns& rows = rollout.rows();
+  for (std::size_t first = 0; first < rows.rows(); first += batch_.rows()) {
+    const std::size_t count = std::min(batch_.rows(), rows.rows() - first);
+    acting_.make(*parts_.online,
+                 {rows.next_observation(first), count * spaces_.observation_size, spaces_.observation_type}, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const ActionValues next = acting_.state(i, rows.get(first + i).next_mask);
+      next_values_[first + i] = next.values[next.best()];
+    }
+  }
+  rollout.finish(next_values_);
+  const std::size_t wanted = static_cast<std::size_t>(options_.passes) * rows.rows();
+  for (std::size_t given = 0; given < wanted; given += batch_.rows()) update();
+}
+
 void Dqn::sync_target() {
   ++target_syncs_;
   if (std::exchange(updates_at_sync_, updates()) != updates()) parts_.target->blend_from(*parts_.online, 1);
 }
 
-/// Regression of the chosen actions' values on their targets.
+/// Regression of the chosen actions' columns on their targets.
 void Dqn::update() {
+  Estimator& online = *parts_.online;
   parts_.memory->sample(batch_);
+  const std::span<const float> weights = parts_.memory->weigh(learned_until_);
 
-  const bool is_double = options_.type == AgentType::ddqn;
-  parts_.target->predict(batch_.next_observations(), next_values_);
-  if (is_double) parts_.online->predict(batch_.next_observations(), choosing_values_);
-  for (std::size_t i = 0; i < batch_.rows(); ++i) {
-    const Row row = batch_.get(i);
-    const ActionValues chooser{row_of(is_double ? choosing_values_ : next_values_, i), row.next_mask};
-    targets_[i] = dqn_target(row.reward, row.discount, chooser, row_of(next_values_, i));
+  if (parts_.target) {
+    shake(*parts_.target, "target noise", updates());
+    if (options_.type != AgentType::dqn) shake(online, "choosing noise", updates());
+    bootstrap_.fill(batch_, online, *parts_.target, targets_);
+  } else {
+    for (std::size_t i = 0; i < batch_.rows(); ++i) targets_[i] = batch_.get(i).reward;
   }
 
-  parts_.online->fit(batch_.observations(), {.values = targets_, .columns = batch_.actions()}, learning_rate());
-  if (options_.target_blend) parts_.target->blend_from(*parts_.online, *options_.target_blend);
+  shake(online, "learning noise", updates());
+  online.fit(batch_.observations(), {targets_, batch_.actions(), weights}, learning_rate());
+  if (options_.target_blend) parts_.target->blend_from(online, *options_.target_blend);
 
-  const double loss = parts_.online->loss();
+  const double loss = online.loss();
   if (!std::isfinite(loss)) {
     throw Error(
         fmt::format("the loss is {} in update {}; try a lower learning rate or smaller rewards", loss, updates()));
   }
   loss_.add(loss);
+  if (weights.empty()) return;
+  online.errors(errors_);
+  parts_.memory->prioritize(errors_);
 }
 
 double Dqn::learning_rate() const {
   return value_at(parts_.online->spec().optimizer.value().learning_rate, learned_until_);
 }
 
-std::span<const float> Dqn::row_of(const std::vector<float>& values, std::size_t row) const {
-  return std::span(values).subspan(row * spaces_.action_count, spaces_.action_count);
-}
-
 Metrics Dqn::take_metrics() {
-  Metrics metrics{{"updates", updates()}, {"target_syncs", target_syncs_}, {"learning_rate", learning_rate()}};
+  Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
+  if (parts_.target) metrics["target_syncs"] = static_cast<double>(target_syncs_);
   loss_.move_to(metrics, "loss");
   q_value_.move_to(metrics, "q_value");
   parts_.exploration->report(steps_, metrics);
+  parts_.memory->report(steps_, metrics);
   return metrics;
 }
 
@@ -115,7 +166,7 @@ NamedArrays Dqn::weights() { return parts_.online->sound_weights(); }
 
 void Dqn::set_weights(const NamedArrays& weights) {
   parts_.online->set_weights(weights);
-  parts_.target->blend_from(*parts_.online, 1);
+  if (parts_.target) parts_.target->blend_from(*parts_.online, 1);
 }
 
 void Dqn::persist(const Archive& archive) {
@@ -126,7 +177,7 @@ void Dqn::persist(const Archive& archive) {
   loss_.persist(archive.part("loss"));
   q_value_.persist(archive.part("q_value"));
   parts_.online->persist(archive.part("online"));
-  parts_.target->persist(archive.part("target"));
+  if (parts_.target) parts_.target->persist(archive.part("target"));
   parts_.memory->persist(archive.part("memory"));
   parts_.exploration->persist(archive.part("exploration"));
 }

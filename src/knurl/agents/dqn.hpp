@@ -1,34 +1,28 @@
-// Internal. DQN (Mnih et al., 2015), with Double DQN (van Hasselt et al., 2016) as an option.
+// Internal. DQN (Mnih et al., 2015). The rest of its family are options, or parts that it is given.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "knurl/agents/agent.hpp"
+#include "knurl/agents/targets.hpp"
 #include "knurl/core/running_mean.hpp"
-#include "knurl/explorations/exploration.hpp"
-#include "knurl/memories/memory.hpp"
-#include "knurl/nets/estimator.hpp"
+#include "knurl/memories/rollout.hpp"
 
 namespace knurl {
-
-/// One row's target. `chooser` picks the next action, and `next_values` says what it is worth: in DQN both come from
-/// the target net, and in Double DQN the online net chooses.
-[[nodiscard]] inline float dqn_target(float reward, float discount, const ActionValues& chooser,
-                                      std::span<const float> next_values) {
-  return discount == 0 ? reward : reward + discount * next_values[chooser.best()];
-}
 
 class Dqn final : public Agent {
  public:
   struct Parts {
     std::unique_ptr<Estimator> online;
+    /// Null for PQN, whose memory is a Rollout.
     std::unique_ptr<Estimator> target;
     std::unique_ptr<Memory> memory;
     std::unique_ptr<Exploration> exploration;
   };
 
   Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts);
+  Dqn(const Dqn&) = delete;
+  Dqn& operator=(const Dqn&) = delete;
 
   void act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) override;
   void act_greedily(ArrayView observations, std::span<std::int32_t> actions,
@@ -44,21 +38,26 @@ class Dqn final : public Agent {
   [[nodiscard]] NamedArrays weights() override;
   void set_weights(const NamedArrays& weights) override;
   void persist(const Archive& archive) override;
-  void cut_episodes() override { parts_.memory->cut_episodes(); }
+  void cut_episodes() override;
   [[nodiscard]] NamedArrays gradients() override { return parts_.online->read(Estimator::Slot::gradients); }
 
  private:
+  void appraise(ArrayView observations, std::size_t rows);
   template <class Choose>
   void choose_actions(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks,
                       const Choose& choose);
+  /// The noise depends only on these, so it needs no saved state.
+  void shake(Estimator& net, std::string_view purpose, std::int64_t number) const;
+  void learn_from_replay();
+  void learn_from_rollout(Rollout& rollout);
   void sync_target();
   void update();
   [[nodiscard]] double learning_rate() const;
-  [[nodiscard]] std::span<const float> row_of(const std::vector<float>& values, std::size_t row) const;
 
   Spaces spaces_;
   AgentOptions options_;
   Parts parts_;
+  ValueHead head_;
 
   std::int64_t steps_ = 0;
   std::int64_t learned_until_ = 0;
@@ -70,10 +69,11 @@ class Dqn final : public Agent {
 
   // Scratch space, kept so that a step allocates nothing.
   Columns batch_;
-  std::vector<float> acting_values_;
-  std::vector<float> next_values_;
-  std::vector<float> choosing_values_;
+  Appraisal acting_;
+  Bootstrap bootstrap_;
   std::vector<float> targets_;
+  std::vector<float> errors_;
+  std::vector<float> next_values_;
 };
 
 }  // namespace knurl

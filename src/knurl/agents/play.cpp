@@ -45,7 +45,8 @@ void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> action
                  .next_observations = env.observations(result.next),
                  .terminated = result.terminated,
                  .truncated = result.truncated,
-                 .next_masks = result.next.masks});
+                 .next_masks = result.next.masks,
+                 .masks = env.previous().masks});
   agent.learn();
 }
 

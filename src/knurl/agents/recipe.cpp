@@ -10,21 +10,60 @@
 namespace knurl {
 namespace {
 
-Horizon horizon_of(const AgentOptions& options) { return {static_cast<std::size_t>(options.n_step), options.gamma}; }
+bool is_pqn(const AgentRecipe& recipe) { return recipe.agent.type == AgentType::pqn; }
 
-EstimatorSpec online_spec(const NetPlan& net, const AgentRecipe& recipe) {
+Horizon horizon_of(const AgentOptions& options) {
+  return {static_cast<std::size_t>(options.n_step), options.gamma, options.munchausen};
+}
+
+std::size_t rollout_rows(const Spaces& spaces, const AgentOptions& options) {
+  return spaces.copies * static_cast<std::size_t>(options.rollout_steps);
+}
+
+Loss loss_of(const AgentRecipe& recipe) {
   const LossOptions loss = std::holds_alternative<AutomaticLoss>(recipe.loss) ? Huber{} : recipe.loss;
   if (!is_regression(loss)) {
     throw OptionError("loss", fmt::format("found {}; an agent needs huber, mean_squared_error or mean_absolute_error",
                                           name_of(loss)));
   }
-  return {net,
-          loss,
-          recipe.optimizer,
-          static_cast<std::size_t>(recipe.batch_size),
-          static_cast<std::size_t>(recipe.run.threads),
-          {},
-          recipe.seed};
+  return std::visit(
+      Overloaded{[&](const NoDistribution&) { return Loss{loss}; },
+                 [](const C51&) { return Loss{SoftmaxCrossEntropy{}}; },
+                 [](const QuantileRegression& qr) { return Loss{.options = Huber{qr.kappa}, .is_quantile = true}; }},
+      recipe.agent.distribution);
+}
+
+EstimatorSpec online_spec(const Spaces& spaces, const AgentRecipe& recipe) {
+  const AgentOptions& options = recipe.agent;
+  const ValueHead head(options, spaces.action_count);
+  const Shape shape = spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape;
+  const NetChanges changes{options.layer_norm, options.noisy ? std::optional(options.noisy_sigma) : std::nullopt,
+                           options.dueling ? head.width() : 0};
+  const NetPlan net =
+      plan_net(recipe.net, {shape, {}, spaces.stacks_frames}, head.outputs(), recipe.custom_layers, changes);
+  if (options.noisy && std::ranges::none_of(net.layers, &LayerPlan::is_noisy)) {
+    throw OptionError("agent.noisy", "needs a dense layer, and net.layers has none");
+  }
+  const Loss loss = loss_of(recipe);
+  auto rows = static_cast<std::size_t>(recipe.batch_size);
+  if (is_pqn(recipe)) rows = std::min(rows, rollout_rows(spaces, options));
+  return {.net = net,
+          .loss = loss.options,
+          .optimizer = recipe.optimizer,
+          .batch_size = rows,
+          .threads = static_cast<std::size_t>(recipe.run.threads),
+          .terms = {{"loss", loss, 0, head.outputs()}},
+          .seed = recipe.seed,
+          .column_width = head.width()};
+}
+
+void check_combination(const AgentRecipe& recipe) {
+  if (recipe.agent.dueling && recipe.net.head == Head::none) {
+    throw OptionError("agent.dueling", "cannot be combined with net.head none, as it is a kind of head");
+  }
+  if (is_pqn(recipe) && !std::holds_alternative<UniformMemory>(recipe.memory)) {
+    throw OptionError("memory.type", "prioritized cannot be combined with agent.type pqn, which has no replay");
+  }
 }
 
 EstimatorSpec target_spec(EstimatorSpec spec) {
@@ -50,35 +89,16 @@ void check_fit(const Spaces& spaces, const EstimatorSpec& spec, const AgentRecip
   require_memory("net.layers",
                  fmt::format("a net of {} parameters, with batches of {},", spec.net.parameters(), recipe.batch_size),
                  nets);
+  if (is_pqn(recipe)) {
+    const auto rows = static_cast<double>(rollout_rows(spaces, recipe.agent));
+    return require_memory("agent.rollout_steps", "this rollout, with the net,",
+                          nets + rows * Columns::row_bytes(spaces));
+  }
   require_memory("memory.capacity", "this replay memory, with the net,",
                  nets + memory_bytes(recipe.memory, spaces, horizon_of(recipe.agent)));
 }
 
 }  // namespace
-
-Section describe(AgentOptions& options) {
-  const auto fields = [&options] {
-    return Options{
-        {"gamma", &options.gamma, "The discount for each step", at_least(0).up_to(1)},
-        {"n_step", &options.n_step, "Real rewards summed before bootstrapping", at_least(1).up_to(1000)},
-        {"warmup_steps", &options.warmup_steps, "Steps to collect before learning starts", at_least(0)},
-        {"learn_every_steps", &options.learn_every_steps, "Steps between rounds of learning", at_least(1)},
-        {"updates_per_learn", &options.updates_per_learn, "Updates in each round", at_least(1).up_to(100'000)},
-        {"target_sync_steps", &options.target_sync_steps, "Steps between copies to the target net", at_least(1)},
-        {"target_blend", &options.target_blend,
-         "In place of copies: the share of the way that the target net moves after each update", above(0).up_to(1)},
-    };
-  };
-  return {.fields = fields,
-          .kind = choice_of(options.type, {"dqn", "ddqn"}),
-          .rivals = {"target_sync_steps", "target_blend"}};
-}
-
-Option describe_seed(std::int64_t& seed) { return {"seed", &seed, "Every random stream comes from it", at_least(0)}; }
-
-Option describe_batch_size(std::int64_t& batch_size) {
-  return {"batch_size", &batch_size, "Transitions or rows in each update", at_least(1).up_to(1 << 20)};
-}
 
 EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes) {
   check_spaces(spaces);
@@ -93,9 +113,8 @@ EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_
                         {"run", describe(recipe.run)}};
   for (const Option& option : options) validate(option, std::string(option.name));
   refuse_epochs(recipe.optimizer.learning_rate, "optimizer.learning_rate");
-  const Shape shape = spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape;
-  const NetInput input{shape, {}, spaces.stacks_frames};
-  EstimatorSpec spec = online_spec(plan_net(recipe.net, input, spaces.action_count, recipe.custom_layers), recipe);
+  check_combination(recipe);
+  EstimatorSpec spec = online_spec(spaces, recipe);
   check_fit(spaces, spec, recipe, other_bytes);
   return spec;
 }
@@ -106,12 +125,18 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
   }
   const EstimatorSpec spec = plan_agent(spaces, recipe);
   const Backend backend = choose_backend(recipe.run.backend, spec).backend;
-  auto agent = std::make_unique<Dqn>(
-      spaces, recipe.agent,
-      Dqn::Parts{.online = make_estimator(backend, spec),
-                 .target = make_estimator(backend, target_spec(spec)),
-                 .memory = make_memory(recipe.memory, spaces, horizon_of(recipe.agent), Random(recipe.seed, "replay")),
-                 .exploration = make_exploration(recipe.exploration, Random(recipe.seed, "exploration"))});
+  const AgentOptions& options = recipe.agent;
+  const Random draws(recipe.seed, "replay");
+  Dqn::Parts parts{make_estimator(backend, spec), nullptr, nullptr,
+                   make_exploration(recipe.exploration, Random(recipe.seed, "exploration"), spaces.copies)};
+  if (is_pqn(recipe)) {
+    const Rollout::Shape shape{static_cast<std::size_t>(options.rollout_steps), options.gamma, options.lambda};
+    parts.memory = std::make_unique<Rollout>(spaces, shape, draws);
+  } else {
+    parts.target = make_estimator(backend, target_spec(spec));
+    parts.memory = make_memory(recipe.memory, spaces, horizon_of(options), draws);
+  }
+  auto agent = std::make_unique<Dqn>(spaces, options, std::move(parts));
   agent->set_weights(initial_weights(spec.net, Random(recipe.seed, "weights")));
   return agent;
 }

@@ -9,6 +9,8 @@
 namespace knurl {
 
 [[nodiscard]] Section describe(AgentOptions& options);
+[[nodiscard]] Section describe(ReturnDistribution& distribution);
+[[nodiscard]] std::string_view title_of(AgentType type);
 [[nodiscard]] Option describe_seed(std::int64_t& seed);
 [[nodiscard]] Option describe_batch_size(std::int64_t& batch_size);
 

@@ -37,7 +37,8 @@ class Exploration {
   virtual ~Exploration() = default;
 
   /// One copy's action at environment step `step`. Each call has its own luck.
-  [[nodiscard]] virtual std::size_t choose(const ActionValues& state, std::int64_t step) = 0;
+  [[nodiscard]] virtual std::size_t choose(const ActionValues& state, std::int64_t step, std::size_t copy = 0) = 0;
+  virtual void end_episode(std::size_t /*copy*/) {}
   /// Adds its scheduled values, by name.
   virtual void report(std::int64_t step, std::map<std::string, double>& metrics) const = 0;
   virtual void persist(const Archive& archive) = 0;
@@ -45,6 +46,7 @@ class Exploration {
 
 [[nodiscard]] Section describe(ExplorationOptions& options);
 
-[[nodiscard]] std::unique_ptr<Exploration> make_exploration(const ExplorationOptions& options, Random random);
+[[nodiscard]] std::unique_ptr<Exploration> make_exploration(const ExplorationOptions& options, Random random,
+                                                            std::size_t copies = 1);
 
 }  // namespace knurl

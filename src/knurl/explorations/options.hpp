@@ -1,6 +1,7 @@
 // The `exploration` section of a config.
 #pragma once
 
+#include <cstdint>
 #include <variant>
 
 #include "knurl/core/schedule.hpp"
@@ -20,6 +21,13 @@ struct Boltzmann {
   Schedule temperature = 1.0;
 };
 
-using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann>;
+/// As EpsilonGreedy, but it holds the random action for `n` steps, with a chance in proportion to `n^-exponent`.
+struct EzGreedy {
+  Schedule epsilon = LinearDecay{.start = 1, .end = 0.01, .steps = 10'000};
+  double exponent = 2;
+  std::int64_t max_steps = 10'000;
+};
+
+using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann, EzGreedy>;
 
 }  // namespace knurl

@@ -20,19 +20,28 @@ struct Row {
   float discount;
   const std::uint8_t* next_observation;
   const std::uint8_t* next_mask;
+  /// Null where they are not kept.
+  const std::uint8_t* mask = nullptr;
 };
 
 /// A table of rows: a replay's store, or a batch sampled from one. Observations keep their own type.
 class Columns {
  public:
   /// The system supplies pages only as rows are first written.
-  Columns(const Spaces& spaces, std::size_t rows);
+  Columns(const Spaces& spaces, std::size_t rows, bool keeps_masks = false);
 
-  [[nodiscard]] static double row_bytes(const Spaces& spaces);
+  [[nodiscard]] static double row_bytes(const Spaces& spaces, bool keeps_masks = false);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] Row get(std::size_t index) const;
+  /// Observations that are null stay as they are.
   void set(std::size_t index, const Row& row);
+  [[nodiscard]] std::uint8_t* observation(std::size_t index) const {
+    return observations_.get() + index * observation_bytes_;
+  }
+  [[nodiscard]] std::uint8_t* next_observation(std::size_t index) const {
+    return next_observations_.get() + index * observation_bytes_;
+  }
 
   [[nodiscard]] ArrayView observations() const { return {observations_.get(), rows_ * observation_size_, type_}; }
   [[nodiscard]] ArrayView next_observations() const {
@@ -58,6 +67,7 @@ class Columns {
   Column<float> discounts_;
   Column<std::uint8_t> next_observations_;
   Column<std::uint8_t> next_masks_;
+  Column<std::uint8_t> masks_;
 };
 
 }  // namespace knurl

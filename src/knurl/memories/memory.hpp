@@ -21,8 +21,16 @@ class Memory {
   virtual void cut_episodes() = 0;
   /// How many finished transitions can be drawn.
   [[nodiscard]] virtual std::size_t size() const = 0;
+  /// So that sampling this many allocates nothing.
+  virtual void reserve(std::size_t /*rows*/) {}
   /// Fills every row of `batch`. The memory must not be empty.
   virtual void sample(Columns& batch) = 0;
+  /// What each row of the last sample should count for, at environment step `step`. Empty if all count alike.
+  [[nodiscard]] virtual std::span<const float> weigh(std::int64_t /*step*/) { return {}; }
+  /// Takes the errors of a sample that had weights.
+  virtual void prioritize(std::span<const float> /*errors*/) {}
+  /// Adds its scheduled values, by name.
+  virtual void report(std::int64_t /*step*/, std::map<std::string, double>& /*metrics*/) const {}
   virtual void persist(const Archive& archive) = 0;
 };
 

@@ -11,6 +11,7 @@ NStepWindows::NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink)
       horizon_(horizon),
       sink_(std::move(sink)),
       observations_(spaces.copies * horizon.n_step * observation_bytes_),
+      masks_(horizon.keeps_masks ? spaces.copies * horizon.n_step * mask_bytes_ : 0),
       actions_(spaces.copies * horizon.n_step),
       rewards_(spaces.copies * horizon.n_step),
       oldest_(spaces.copies),
@@ -25,6 +26,7 @@ void NStepWindows::add(const Transitions& step) {
     const std::size_t newest = slot(copy, waiting_[copy]++);
     std::copy_n(observations + copy * observation_bytes_, observation_bytes_,
                 &observations_[newest * observation_bytes_]);
+    if (!masks_.empty()) std::copy_n(&step.masks[copy * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
     actions_[newest] = step.actions[copy];
     rewards_[newest] = step.rewards[copy];
 
@@ -56,12 +58,14 @@ void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& seq
            .reward = static_cast<float>(reward),
            .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),
            .next_observation = sequel.observations + copy * observation_bytes_,
-           .next_mask = sequel.masks + copy * mask_bytes_});
+           .next_mask = sequel.masks + copy * mask_bytes_,
+           .mask = masks_.empty() ? nullptr : &masks_[first * mask_bytes_]});
   }
 }
 
 void NStepWindows::persist(const Archive& archive) {
   archive.array("observations", observations_);
+  if (!masks_.empty()) archive.array("masks", masks_);
   archive.array("actions", actions_);
   archive.array("rewards", rewards_);
   archive.array("oldest", oldest_);

@@ -13,6 +13,8 @@ namespace knurl {
 struct Horizon {
   std::size_t n_step = 1;
   double gamma = 1;
+  /// Whether a row also has the mask of its first step.
+  bool keeps_masks = false;
 };
 
 /// Each copy has its own window of unfinished transitions, so a row never spans two copies or two episodes, and a
@@ -52,6 +54,7 @@ class NStepWindows {
   Horizon horizon_;
   Sink sink_;
   std::vector<std::uint8_t> observations_;
+  std::vector<std::uint8_t> masks_;
   std::vector<std::int32_t> actions_;
   std::vector<float> rewards_;
   std::vector<std::int64_t> oldest_;

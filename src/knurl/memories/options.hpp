@@ -4,13 +4,25 @@
 #include <cstdint>
 #include <variant>
 
+#include "knurl/core/schedule.hpp"
+
 namespace knurl {
 
 /// Keeps the latest transitions, and draws each with the same chance.
 struct UniformMemory {
   std::int64_t capacity = 100'000;
+  bool share_frames = true;
 };
 
-using MemoryOptions = std::variant<UniformMemory>;
+/// Draws each with a chance in proportion to `(error + epsilon)^alpha`, and corrects for that by `beta`.
+struct PrioritizedMemory {
+  std::int64_t capacity = 100'000;
+  bool share_frames = true;
+  double alpha = 0.6;
+  Schedule beta = LinearDecay{.start = 0.4, .end = 1, .steps = 100'000};
+  double epsilon = 1e-6;
+};
+
+using MemoryOptions = std::variant<UniformMemory, PrioritizedMemory>;
 
 }  // namespace knurl

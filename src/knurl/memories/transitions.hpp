@@ -39,6 +39,8 @@ struct Transitions {
   std::span<const std::uint8_t> truncated{};
   /// With `has_masks`, a byte for each action: not 0 where it is legal after this step.
   std::span<const std::uint8_t> next_masks{};
+  /// Likewise, before this step. Only Munchausen targets need them.
+  std::span<const std::uint8_t> masks{};
 };
 
 }  // namespace knurl

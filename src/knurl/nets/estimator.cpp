@@ -13,6 +13,19 @@ Estimator::Estimator(EstimatorSpec spec)
     : spec_(std::move(spec)), input_width_(spec_.net.inputs()), output_width_(spec_.net.outputs()) {
   if (spec_.terms.empty()) spec_.terms.push_back({"loss", {spec_.loss}, 0, output_width_});
   for (const Term& term : spec_.terms) target_width_ += term.width;
+  for (const LayerPlan& layer : spec_.net.layers) {
+    noise_.emplace_back(layer.is_noisy ? layer.inputs() + layer.outputs() : 0);
+  }
+}
+
+void Estimator::shake(Random random) {
+  is_shaken_ = true;
+  for (std::vector<float>& factors : noise_) {
+    for (float& factor : factors) {
+      const auto normal = static_cast<float>(random.normal());
+      factor = std::copysign(std::sqrt(std::abs(normal)), normal);
+    }
+  }
 }
 
 std::size_t Estimator::count_rows(ArrayView inputs) const {
@@ -39,10 +52,13 @@ void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_ra
     throw InputError(fmt::format("expected 1 to {} rows, got {}", spec_.batch_size, rows));
   }
   const bool by_column = targets.columns.size() > 0;
-  const std::size_t values = by_column ? rows : rows * target_width_;
+  const std::size_t values = rows * (by_column ? spec_.column_width : target_width_);
   if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
     throw InputError(fmt::format("expected {} target values for {} rows, got {} with {} columns", values, rows,
                                  targets.values.size(), targets.columns.size()));
+  }
+  if (!targets.weights.empty() && targets.weights.size() != targets.columns.size()) {
+    throw InputError("expected a weight for each column");
   }
   ++updates_;
   run_fit(inputs, rows, targets, learning_rate);

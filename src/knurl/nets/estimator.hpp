@@ -47,13 +47,17 @@ struct EstimatorSpec {
   std::vector<Term> terms{};
   /// For dropout.
   std::int64_t seed = 0;
+  /// The outputs in each of the columns that `Targets` can choose among.
+  std::size_t column_width = 1;
 };
 
 struct Targets {
-  /// float32. For each row of inputs: each term's targets in turn, or one value if there are `columns`.
+  /// float32. For each row of inputs: each term's targets in turn, or those of its column if there are `columns`.
   ArrayView values;
-  /// int32, or empty: for each row, the one output that its value is for.
+  /// int32, or empty: for each row, the one column that its values are for.
   ArrayView columns{};
+  /// With `columns`: empty, or a factor for each row's loss.
+  std::span<const float> weights{};
 };
 
 /// Inputs are rows of float32 or uint8, one after another.
@@ -69,6 +73,10 @@ class Estimator {
 
   void predict(ArrayView inputs, std::span<float> outputs);
 
+  /// Draws new noise for the noisy layers, which `predict` and `fit` use until `calm`.
+  void shake(Random random);
+  void calm() { is_shaken_ = false; }
+
   /// One step of the optimizer on the mean loss of these rows.
   void fit(ArrayView inputs, const Targets& targets, double learning_rate);
 
@@ -76,7 +84,7 @@ class Estimator {
   [[nodiscard]] virtual double loss() const = 0;
   /// Likewise, each term's mean before its weight.
   [[nodiscard]] virtual double term_loss(std::size_t term) const = 0;
-  /// Likewise, each of its rows' mean absolute error in the first term.
+  /// Likewise, each of its rows' mean absolute error in the first term; or for a wide column, its loss.
   virtual void errors(std::span<float> rows) const = 0;
 
   /// Moves the weights and buffers `share` of the way to those of the same net on the same back end. A share of 1
@@ -94,6 +102,11 @@ class Estimator {
  protected:
   explicit Estimator(EstimatorSpec spec);
 
+  /// Empty, or a factor for each of a layer's inputs and then for each of its outputs.
+  [[nodiscard]] std::span<const float> noise_of(const LayerPlan& layer) const {
+    return is_shaken_ ? noise_[static_cast<std::size_t>(&layer - spec_.net.layers.data())] : std::span<const float>();
+  }
+
  private:
   // Sizes are checked before these are called.
   virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) = 0;
@@ -107,6 +120,8 @@ class Estimator {
   std::size_t output_width_;
   std::size_t target_width_ = 0;
   std::int64_t updates_ = 0;
+  std::vector<std::vector<float>> noise_;
+  bool is_shaken_ = false;
 };
 
 }  // namespace knurl

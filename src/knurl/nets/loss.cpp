@@ -1,5 +1,7 @@
 #include "knurl/nets/loss.hpp"
 
+#include <array>
+
 #include "knurl/core/option.hpp"
 
 namespace knurl {
@@ -48,9 +50,45 @@ double sigmoid_loss(const Loss& loss, Values outputs, Values targets, std::span<
   });
 }
 
+double quantile_loss(const Huber& huber, Values outputs, Values targets, std::span<float> gradient) {
+  // Several outputs at once, each with its own sum, so that the compiler can use vectors.
+  constexpr std::size_t lanes = 16;
+  const auto kappa = static_cast<float>(huber.delta);
+  const auto count = static_cast<float>(outputs.size());
+  double total = 0;
+  for (std::size_t first = 0; first < outputs.size(); first += lanes) {
+    const std::size_t used = std::min(lanes, outputs.size() - first);
+    std::array<float, lanes> own{};
+    std::array<float, lanes> levels{};
+    std::array<float, lanes> values{};
+    std::array<float, lanes> slopes{};
+    for (std::size_t i = 0; i < used; ++i) {
+      own[i] = outputs[first + i];
+      levels[i] = (static_cast<float>(first + i) + 0.5F) / count;
+    }
+    for (const float target : targets) {
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < lanes; ++i) {
+        const float error = own[i] - target;
+        const float size = std::abs(error) < kappa ? std::abs(error) : kappa;
+        const float slope = std::copysign(size, error);
+        const float weighted = slope * (0.5F + std::copysign(1.0F, error) * (0.5F - levels[i]));
+        values[i] += weighted * (error - slope / 2);
+        slopes[i] += weighted;
+      }
+    }
+    for (std::size_t i = 0; i < used; ++i) {
+      total += values[i];
+      gradient[first + i] = slopes[i] / (count * kappa);
+    }
+  }
+  return total / (count * kappa);
+}
+
 }  // namespace
 
 double Loss::operator()(Values outputs, Values targets, std::span<float> gradient) const {
+  if (is_quantile) return quantile_loss(std::get<Huber>(options), outputs, targets, gradient);
   return std::visit(
       Overloaded{[&](const SoftmaxCrossEntropy& softmax) {
                    return softmax_loss(*this, softmax.label_smoothing, outputs, targets, gradient);

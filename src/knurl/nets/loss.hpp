@@ -16,6 +16,9 @@ struct Loss {
   /// Empty, or the weight of a row of each class. For a sigmoid, two for each output: that of a 0, and that of a 1.
   std::vector<float> class_weights{};
   LossCode code{};
+  /// With Huber: the outputs are evenly spaced quantiles, and the targets a sample (Dabney et al., 2018). It is the sum
+  /// over the outputs, of the mean over the targets.
+  bool is_quantile = false;
 
   /// The mean over a row's outputs, or a softmax's one value. It writes the derivative by each output.
   double operator()(std::span<const float> outputs, std::span<const float> targets, std::span<float> gradient) const;

@@ -26,6 +26,7 @@ struct NetOptions {
   std::vector<std::string> trainable{};
   /// From a layer's name in `init_from` to its name here.
   Settings rename{};
+  double input_scale = 1;
 };
 
 struct Huber {

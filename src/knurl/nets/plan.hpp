@@ -75,6 +75,11 @@ struct LayerPlan {
   std::vector<ParameterPlan> arrays{};
   std::shared_ptr<const LayerCode> code{};
   bool trains = true;
+  /// A dense layer that has `weight_sigma` and `bias_sigma` as its next two arrays.
+  bool is_noisy = false;
+  /// For a dueling head: its last so many outputs are the state's. Each, less the mean of the actions' outputs at its
+  /// place, is added to those.
+  std::size_t state_outputs = 0;
 
   [[nodiscard]] std::size_t inputs() const { return elements_in(input_shape); }
   [[nodiscard]] std::size_t outputs() const { return elements_in(shape); }
@@ -88,6 +93,7 @@ struct NetPlan {
   std::vector<LayerPlan> layers;
   /// The layers whose outputs make a row of the net's, one after another. The first is the last layer.
   std::vector<std::size_t> shown;
+  double input_scale = 1;
 
   [[nodiscard]] std::size_t inputs() const { return elements_in(input.shape); }
   [[nodiscard]] std::size_t outputs() const;
@@ -101,10 +107,19 @@ struct NetPlan {
   [[nodiscard]] std::vector<bool> matching(const std::vector<std::string>& patterns, const std::string& key) const;
 };
 
-/// Throws OptionError, with a key under `net`, for layers that do not fit together. With `head: none`, an `outputs` of
-/// 0 allows any number.
+/// What an agent's options change in its net.
+struct NetChanges {
+  /// Puts a layer norm before the activation of each dense layer and convolution.
+  bool normalizes = false;
+  /// Makes each dense layer noisy, with this as the paper's sigma 0.
+  std::optional<double> noise{};
+  /// They are among the net's outputs.
+  std::size_t state_outputs = 0;
+};
+
+/// Throws OptionError, with a key under `net`, for layers that do not fit together.
 [[nodiscard]] NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t outputs,
-                               const LayerTable& custom = {});
+                               const LayerTable& custom = {}, const NetChanges& changes = {});
 
 /// For rows of plain numbers.
 [[nodiscard]] inline NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <set>
 
 #include "knurl/nets/describe.hpp"
@@ -24,9 +25,21 @@ std::vector<std::string> inputs_of(const Layer& layer) {
   return std::visit([](const auto& kind) { return kind.input; }, layer);
 }
 
+/// Factorised noise (Fortunato et al., 2018).
+void add_noise(LayerPlan& layer, double sigma) {
+  layer.is_noisy = true;
+  for (ParameterPlan array : std::vector(layer.arrays)) {
+    array.name += "_sigma";
+    array.start = ParameterPlan::Start::constant;
+    array.size = sigma / std::sqrt(static_cast<double>(layer.inputs()));
+    layer.arrays.push_back(array);
+  }
+}
+
 class Planner {
  public:
-  Planner(const NetInput& input, const LayerTable& custom, bool adds_head) : plan_{input, {}, {}}, custom_(custom) {
+  Planner(const NetInput& input, const LayerTable& custom, bool adds_head, const NetChanges& changes)
+      : plan_{input, {}, {}}, custom_(custom), changes_(changes) {
     if (adds_head) taken_.insert("head");
   }
 
@@ -46,7 +59,7 @@ class Planner {
       if (links.empty()) links = {previous};
       try {
         const auto* residual = std::get_if<Residual>(&layer);
-        previous = residual != nullptr ? add_block(*residual, name, links, key) : add(name, layer, links);
+        previous = residual != nullptr ? add_block(*residual, name, links, key) : add_hidden(name, layer, links);
       } catch (const OptionError&) {
         throw;
       } catch (const InputError& error) {
@@ -72,6 +85,7 @@ class Planner {
       layer.code = found->second;
     }
     infer_shapes(layer);
+    if (changes_.noise && std::holds_alternative<Dense>(options)) add_noise(layer, *changes_.noise);
     plan_.layers.push_back(std::move(layer));
     return link_to(plan_.layers.size() - 1);
   }
@@ -79,6 +93,19 @@ class Planner {
   NetPlan& plan() { return plan_; }
 
  private:
+  Link add_hidden(const std::string& name, Layer layer, const std::vector<Link>& links) {
+    Activation activation = Activation::linear;
+    std::visit(
+        [&](auto& kind) {
+          if constexpr (requires { kind.l2; }) {
+            if (changes_.normalizes) std::swap(activation, kind.activation);
+          }
+        },
+        layer);
+    const Link link = add(name, layer, links);
+    return activation == Activation::linear ? link : add(name + ".layer_norm", LayerNorm{activation}, {link});
+  }
+
   std::string claim_name(const Layer& layer, std::size_t place, const std::string& block, const std::string& key) {
     std::string name = std::visit([](const auto& kind) { return kind.name; }, layer);
     if (name.empty()) name = fmt::format("{}_{}", name_of(layer), place);
@@ -100,8 +127,10 @@ class Planner {
   [[nodiscard]] Link find(const std::string& name, const std::string& block, const std::string& key) const {
     std::vector<std::string> known = plan_.names();
     for (const std::string& whole : {block + name, name}) {
-      const auto found = std::ranges::find(known, whole);
-      if (found != known.end()) return link_to(static_cast<std::size_t>(found - known.begin()));
+      auto found = std::ranges::find(known, whole);
+      if (found == known.end()) continue;
+      if (found + 1 != known.end() && found[1] == whole + ".layer_norm") ++found;  // That has its activation.
+      return link_to(static_cast<std::size_t>(found - known.begin()));
     }
     const std::vector<InputPart>& parts = plan_.input.parts;
     auto part = std::ranges::find(parts, name, &InputPart::name);
@@ -166,24 +195,28 @@ class Planner {
 
   NetPlan plan_;
   const LayerTable& custom_;
+  NetChanges changes_;
   std::set<std::string> taken_;
 };
 
 }  // namespace
 
-NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t outputs, const LayerTable& custom) {
+NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t outputs, const LayerTable& custom,
+                 const NetChanges& changes) {
   const bool adds_head = options.head == Head::automatic;
-  Planner planner(input, custom, adds_head);
+  Planner planner(input, custom, adds_head, changes);
   const Link last = planner.add_all(options.layers, {From::row, 0, input.shape}, "", "net");
   if (adds_head) {
     planner.add("head", Dense{static_cast<std::int64_t>(outputs)}, {last});
-  } else if (options.layers.empty() || (outputs > 0 && elements_in(last.shape) != outputs)) {
+  } else if (options.layers.empty() || elements_in(last.shape) != outputs) {
     const std::string found = last.shape.size() == 1 ? std::to_string(last.shape[0]) : fmt::to_string(last.shape);
     throw OptionError("net.head", fmt::format("found none, so the layers must end in one with {} outputs; found {}",
                                               outputs, options.layers.empty() ? "no layer" : found));
   }
 
   NetPlan& plan = planner.plan();
+  plan.layers.back().state_outputs = changes.state_outputs;
+  plan.input_scale = options.input_scale;
   plan.shown = {plan.layers.size() - 1};
   if (!options.trainable.empty()) {
     const std::vector<bool> chosen = plan.matching(options.trainable, "net.trainable");

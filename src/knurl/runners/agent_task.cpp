@@ -21,6 +21,7 @@ namespace {
 
 /// An evaluation must end even where episodes need not.
 constexpr std::int64_t endless_episode_cut = 10'000;
+constexpr std::int64_t few_copies = 8;
 
 /// Errors name `eval.env` where that is what was written.
 std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::function<bool()>& should_stop) try {
@@ -32,10 +33,32 @@ std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::fun
 
 std::vector<std::string> warnings_for(const Experiment& experiment) {
   const AgentOptions& agent = experiment.agent;
-  if (times_due(agent.learn_every_steps, agent.warmup_steps, experiment.train.steps) > 0) return {};
-  return {fmt::format(
-      "warning: train.steps ({}) ends before the first update, with agent.warmup_steps {} and learn_every_steps {}",
-      experiment.train.steps, agent.warmup_steps, agent.learn_every_steps)};
+  const std::int64_t budget = experiment.train.steps;
+  std::vector<std::string> notes;
+  const auto ends_early = [&](const std::string& cause) {
+    notes.push_back(fmt::format("warning: train.steps ({}) ends before the first update, with {}", budget, cause));
+  };
+  if (agent.type == AgentType::pqn) {
+    const std::int64_t copies = experiment.env.copies;
+    if (budget <= copies * (agent.rollout_steps - 1)) {
+      ends_early(fmt::format("agent.rollout_steps {} and {} copies", agent.rollout_steps, copies));
+    }
+    if (copies < few_copies) {
+      notes.push_back(fmt::format("warning: PQN needs many copies, and env.copies is {}", copies));
+    }
+    if (std::get<UniformMemory>(experiment.memory).capacity != UniformMemory().capacity) {
+      notes.emplace_back("memory is not used, as PQN has no replay");
+    }
+  } else if (times_due(agent.learn_every_steps, agent.warmup_steps, budget) == 0) {
+    ends_early(
+        fmt::format("agent.warmup_steps {} and learn_every_steps {}", agent.warmup_steps, agent.learn_every_steps));
+  }
+  const auto* huber = std::get_if<Huber>(&experiment.loss);
+  if (!std::holds_alternative<NoDistribution>(agent.distribution) &&
+      (huber == nullptr || huber->delta != Huber().delta)) {
+    notes.emplace_back("loss is not used, as agent.distribution has its own");
+  }
+  return notes;
 }
 
 /// Of a user's own plugin or Python file.
@@ -77,17 +100,16 @@ Preparation prepare(const Experiment& experiment, Purpose purpose, const std::fu
   Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
   spaces.has_masks = spec.has_masks || trial.has_masks;
   const EstimatorSpec net = plan_agent(spaces, agent_recipe(experiment, purpose), copies.bytes);
-  TaskPlan plan{
-      .title = fmt::format("{} on {}", experiment.agent.type == AgentType::ddqn ? "Double DQN" : "DQN", spec.id),
-      .net = net.net,
-      .signature = spec.signature(),
-      .backend = choose_backend(experiment.run.backend, net),
-      .steps = experiment.train.steps,
-      .stride = experiment.env.copies,
-      .evaluate_every = experiment.eval.every_steps,
-      .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
-      .hashes = hashes_of(experiment.env),
-      .notes = warnings_for(experiment)};
+  TaskPlan plan{.title = fmt::format("{} on {}", title_of(experiment.agent.type), spec.id),
+                .net = net.net,
+                .signature = spec.signature(),
+                .backend = choose_backend(experiment.run.backend, net),
+                .steps = experiment.train.steps,
+                .stride = experiment.env.copies,
+                .evaluate_every = experiment.eval.every_steps,
+                .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
+                .hashes = hashes_of(experiment.env),
+                .notes = warnings_for(experiment)};
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 
@@ -126,6 +148,7 @@ class AgentTask final : public Task {
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(Random(experiment.seed, "episodes"));
     actions_.resize(copies.training);
+    if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
     info_.emplace(env_->spec(), experiment.env.log_info);
   }
 
@@ -149,6 +172,7 @@ class AgentTask final : public Task {
     return_.move_to(metrics, "return");
     length_.move_to(metrics, "episode_steps");
     info_->move_means_to(metrics);
+    warn_of_range(metrics);
     return metrics;
   }
 
@@ -210,6 +234,17 @@ class AgentTask final : public Task {
  private:
   EnvDriver& keeper_of_statistics() { return env_ ? *env_ : *trial_; }
 
+  /// C51 cannot tell apart returns that are past its range, and nothing else would show that.
+  void warn_of_range(const Metrics& metrics) {
+    if (!range_ || !metrics.contains("q_value")) return;
+    const double share = (metrics.at("q_value") - range_->v_min) / (range_->v_max - range_->v_min);
+    // A return of 0 at the end of the range is usual.
+    if ((share > 0.02 || range_->v_min == 0) && (share < 0.98 || range_->v_max == 0)) return;
+    note_(fmt::format("warning: Q values have reached agent.distribution.{}; widen the range, or scale the rewards",
+                      share < 0.5 ? "v_min" : "v_max"));
+    range_.reset();
+  }
+
   /// Another build of a plugin may lay out its state otherwise.
   void persist_environment(const Archive& archive) {
     const auto code = static_cast<std::int64_t>(plan_.hashes.empty() ? 0 : stable_hash(plan_.hashes.begin()->second));
@@ -236,6 +271,8 @@ class AgentTask final : public Task {
   RunningMean return_;
   RunningMean length_;
   std::optional<InfoLog> info_;
+  /// Until it has been warned of.
+  std::optional<C51> range_;
 };
 
 }  // namespace

@@ -59,8 +59,8 @@ struct Experiment {
   std::string comment{};
   EnvOptions env{};
   AgentOptions agent{};
-  MemoryOptions memory{};
-  ExplorationOptions exploration{};
+  MemoryOptions memory = agent.usual_memory();
+  ExplorationOptions exploration = agent.usual_exploration();
   NetOptions net{};
   LossOptions loss = usual_loss(task);
   OptimizerOptions optimizer{};

@@ -25,13 +25,17 @@ constexpr std::string_view config_heading = "# Written by knurl train: every set
 
 fs::path config_file(const fs::path& run) { return run / "config.yaml"; }
 
+bool begins_with_word(const fs::path& file, std::string_view word) {
+  std::string start(80, ' ');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.find(word) != std::string::npos;
+}
+
 /// Each format names its maker in its first bytes.
 std::vector<fs::path> exports_of(const fs::path& run) {
   std::vector<fs::path> files;
   for (const ExportFormat format : {ExportFormat::onnx, ExportFormat::safetensors, ExportFormat::c}) {
-    std::string start(64, ' ');
-    std::ifstream(export_file(run, format), std::ios::binary).read(start.data(), std::ssize(start));
-    if (start.find("knurl") != std::string::npos) files.push_back(export_file(run, format));
+    if (begins_with_word(export_file(run, format), "knurl")) files.push_back(export_file(run, format));
   }
   return files;
 }
@@ -48,9 +52,10 @@ std::vector<fs::path> files_of(const fs::path& run) {
 bool holds_a_run(const fs::path& folder) {
   std::string first_line;
   std::getline(std::ifstream(config_file(folder)), first_line);
+  const std::filesystem::path manifest = Slot(folder, Checkpoint::last).current() / manifest_name;
   // The heading alone is not enough: people copy a run's config to start their own.
   return (first_line.starts_with(config_heading) && exists(metrics_file(folder))) ||
-         exists(Slot(folder, Checkpoint::last).current() / manifest_name);
+         (begins_with_word(manifest, "\"format_version\"") && begins_with_word(manifest, "\"signature\""));
 }
 
 std::shared_ptr<std::FILE> open_folder(const fs::path& path) {

@@ -32,7 +32,7 @@ NewNames by_order(const std::set<std::string>& theirs, const NetPlan& net) {
   for (const std::string& name : theirs) {
     const std::size_t digits = name.rfind('.') + 1;
     const auto number = config::as_whole_number(name.substr(digits));
-    if (!number || !theirs.begin()->starts_with(name.substr(0, digits))) return {};
+    if (!number || owner_of("." + name) != owner_of("." + *theirs.begin())) return {};
     numbered[*number] = name;
   }
   NewNames names;
@@ -57,8 +57,9 @@ NewNames new_names(const NamedArrays& origin, const NetOptions& options, const N
     }
     const std::string name =
         net.named(std::visit([](const auto& held) { return fmt::format("{}", held); }, to), key).name;
-    if (std::ranges::count(std::views::values(names), name) > 0)
+    if (std::ranges::count(std::views::values(names), name) > 0) {
       throw OptionError(key, quote(name) + " is given twice");
+    }
     names[from] = name;
   }
   return names;
@@ -76,7 +77,10 @@ NamedArrays adapted(const NamedArrays& origin, const NewNames& names, const Name
   }
   for (const auto& [name, ours] : weights) {
     const auto found = arrays.find(name);
-    if (found == arrays.end() && name.ends_with(".bias") && arrays.contains(owner_of(name) + ".weight")) {
+    // As weight_ih_l0 goes with bias_ih_l0.
+    const std::size_t own = name.rfind('.') + 1;
+    const bool is_bias = name.compare(own, 4, "bias") == 0;
+    if (found == arrays.end() && is_bias && arrays.contains(std::string(name).replace(own, 4, "weight"))) {
       arrays[name] = {std::vector<float>(ours.view().size()), ours.shape()};
     } else if (found != arrays.end() && found->second.view().type() == DType::float64 &&
                ours.view().type() == DType::float32) {

@@ -12,18 +12,20 @@
 namespace knurl {
 namespace {
 
-/// For a trainer that was started at the same time.
+// For a trainer that was started at the same time. A new one reads its data before it makes its folder.
 constexpr double starting_seconds = 10;
+constexpr double resuming_seconds = 1;
 
 void pause() { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }
 
 void await_start(const std::filesystem::path& run, const supervised::Watcher& watcher) {
-  if (!exists(metrics_file(run))) watcher.note(fmt::format("Waiting for {} to start", run.string()));
-  for (const Clock::time_point began = Clock::now(); !exists(metrics_file(run)) && !watcher.should_stop(); pause()) {
-    if (seconds_between(began, Clock::now()) < starting_seconds) continue;
-    std::ignore = config_of_run(run);
-    return;
+  const bool is_new = !exists(metrics_file(run));
+  if (is_new) watcher.note(fmt::format("Waiting for {} to start", run.string()));
+  const Clock::time_point began = Clock::now();
+  for (; seconds_between(began, Clock::now()) < (is_new ? starting_seconds : resuming_seconds); pause()) {
+    if (watcher.should_stop() || (is_new ? exists(metrics_file(run)) : is_being_trained(run))) return;
   }
+  std::ignore = config_of_run(run);
 }
 
 }  // namespace

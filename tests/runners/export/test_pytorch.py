@@ -70,3 +70,21 @@ def test_other_names_are_renamed():
     assert "no layer" in refusal(DATA, "regressor", net={**options, "rename": {"out": "tail"}})
     train(DATA, "regressor", net={**options, "rename": {"fc": "dense_0", "out": "head"}}, **UNTRAINED)
     assert agrees(numbers(predict("x.npy"), "prediction"), net(x).detach().numpy())
+
+
+def test_the_order_of_nested_layers_is_not_guessed():
+    arrays(4)
+    save_file(
+        nn.Sequential(nn.Sequential(nn.Tanh(), nn.Tanh(), nn.Linear(4, 4)), nn.Linear(4, 4)).state_dict(),
+        "net.safetensors",
+    )
+    net = {"layers": [{"dense": {"units": 4}}] * 2, "init_from": "net.safetensors"}
+    assert "net.rename" in refusal(DATA, "regressor", net=net)
+
+
+def test_a_recurrent_layer_with_no_bias():
+    x = arrays(3, 2)
+    net = nn.ModuleDict({"gru_0": nn.GRU(2, 4, bias=False, batch_first=True), "head": nn.Linear(4, 2)})
+    save_file(net.state_dict(), "net.safetensors")
+    train(DATA, "regressor", net={"layers": [{"gru": {"units": 4}}], "init_from": "net.safetensors"}, **UNTRAINED)
+    assert agrees(numbers(predict("x.npy"), "prediction"), net["head"](net["gru_0"](x)[0][:, -1]).detach().numpy())

@@ -82,6 +82,30 @@ def test_numbered_labels_stay_numbers_and_several_are_flags():
     assert (in_onnx["prediction"] == (expected > 0.5)).all()
 
 
+@pytest.mark.parametrize(
+    "transforms", [[{"scale": {"by": 0.001}}, "standardize"], [{"scale": {"by": 0.9, "offset": -1807}}]]
+)
+def test_large_numbers_lose_nothing_in_scaling_and_categories_keep_their_spelling(transforms):
+    rows = [["year", "size", "y"], *([2007 + i % 3, ["big", "1.0", "2.50", "small"][i % 4], i % 5] for i in range(24))]
+    data = {"train": write_table("a.csv", rows), "target": "y", "categories": ["size"], "transforms": transforms}
+    train(data, "regressor")
+    for found in both([row[:2] for row in rows]):
+        assert agrees(found["prediction"], numbers(predict("a.csv"), "prediction"))
+
+
+@pytest.mark.parametrize(
+    ("exports", "cause"),
+    [
+        ([{"out": "a.h"}], "set format to c"),
+        (["c", "c"], "same file"),
+        ([{"out": "a.csv/in/a.onnx"}], "Not a directory"),
+        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of the run"),
+    ],
+)
+def test_exports_are_checked_before_training(exports, cause):
+    assert cause in refusal({"train": write_table("a.csv", insects()), "target": "kind"}, exports=exports)
+
+
 def test_an_autoencoder_gives_the_datas_own_units():
     rows = [row[:3] for row in insects()]
     train({"train": write_table("a.csv", rows), "transforms": ["standardize"]}, "autoencoder")

@@ -70,6 +70,36 @@ def test_other_commands_use_the_previous_one_too(command):
     assert json.loads(done.stdout)["step"] == step_of("run", "best.previous")
 
 
+def test_resuming_names_a_bad_best_and_keeps_the_sound_one_before_it():
+    knurl("train", write(AGENT), "--out", "run")
+    expected = outcome_of("run")
+    file = Path("run/checkpoints/best/model.safetensors")
+    file.write_bytes(flipped(file.read_bytes()))
+    previous = contents_of("run/checkpoints/best.previous")
+    assert f"{file}: it has been altered" in knurl("train", "config.yaml", "--out", "run", "--quiet").stderr
+    assert outcome_of("run") == expected
+    assert contents_of("run/checkpoints/best.previous") == previous
+
+
+@pytest.mark.parametrize("words", [["--restart"], []])
+def test_what_a_linked_checkpoint_leads_to_is_left_alone(words):
+    write(AGENT)
+    knurl(*TRAIN, "train.steps=100", "--out", "run")
+    Path("run/checkpoints/last").rename("kept")
+    Path("run/checkpoints/last").symlink_to(Path("kept").absolute())
+    Path("kept/notes").write_text("mine")
+    before = contents_of("kept")
+    knurl(*TRAIN, *words, "--out", "run")
+    assert contents_of("kept") == before
+
+
+def test_another_tools_checkpoints_are_never_removed():
+    Path("run/checkpoints/last").mkdir(parents=True)
+    Path("run/checkpoints/last/state.json").write_text('{"epoch": 3}')
+    assert "Knurl did not write it" in knurl("train", write(AGENT), "--out", "run", "--restart", status=2).stderr
+    assert Path("run/checkpoints/last/state.json").read_text() == '{"epoch": 3}'
+
+
 def test_a_crash_between_two_renames_loses_one_save():
     write(AGENT)
     knurl(*TRAIN, "--out", "run")

@@ -92,6 +92,22 @@ def test_any_other_change_is_refused_with_the_difference(train, override, differ
     assert contents_of("run") == before
 
 
+def test_a_change_that_no_step_would_feel_is_refused(train):
+    train("train.steps=200")
+    before = contents_of("run")
+    assert "has ended" in train("train.steps=200", "optimizer.learning_rate=0.5", status=2)
+    assert contents_of("run") == before
+
+
+def test_another_metric_does_not_restart_a_run_that_stopped_early():
+    data = {"train": write_table("a.csv", insects()), "target": "kind"}
+    command = ["train", write_config(data), "train={epochs: 50, patience: 2, min_improvement: 1e9}", "--out", "run"]
+    steps = knurl_json(*command)["steps"]
+    again = knurl_json(*command, "metrics=[accuracy, f1]")
+    assert (again["steps"], again["status"]) == (steps, "stopped_early")
+    assert "f1" in again["metrics"]
+
+
 def test_an_edit_of_the_runs_own_config_is_a_change_too(train):
     train("train.steps=200")
     own = Path("run/config.yaml")

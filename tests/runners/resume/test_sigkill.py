@@ -14,11 +14,12 @@ from runs import AGENT, PICTURES, outcome_of, started, wait_for, write
 CASES = {
     "fused": (AGENT, ["train.steps=6000"]),
     "workers": (AGENT, ["env.workers=2", "optimizer.type=rmsprop"]),
+    "rainbow": (AGENT, ["agent.type=rainbow", "agent.distribution.v_max=100", "train.steps=1500"]),
     "torch": (AGENT, ["run.backend=torch"]),
     "pictures": (PICTURES, []),
     "streamed": (PICTURES, ["data.stream=always", "data.shuffle_buffer=20", "net.layers=[{dense: {units: 8}}]"]),
 }
-KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "30")) / len(CASES))
+KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "36")) / len(CASES))
 
 
 def is_saving(run):

@@ -1,5 +1,6 @@
 import json
 import signal
+import time
 from pathlib import Path
 
 from program import knurl, knurl_json
@@ -36,6 +37,14 @@ def test_it_ends_with_a_trainer_that_is_killed_or_on_a_signal():
             trainer.kill()
             assert "ended before the run did" in other.communicate(timeout=60)[1]
             assert other.returncode == 0
+
+
+def test_it_waits_for_a_run_that_is_about_to_resume():
+    knurl("train", write(AGENT), "--out", "run")
+    with started("eval", "run", "--watch", "--json") as watcher:
+        time.sleep(0.2)
+        knurl("train", "config.yaml", "train.steps=20_000", "--out", "run")
+        assert json.loads(watcher.communicate(timeout=60)[0])["step"] == 20_000
 
 
 def test_a_finished_run_is_scored_once():

@@ -92,8 +92,9 @@ class FusedEstimator final : public Estimator {
     const Matrix out = forward(inputs, 0, rows, true);
     std::ranges::fill(layers_.back().out_gradient(rows).with_padding(), 0.0F);
     const auto by_column = [&](const auto& loss) { return compare_columns(loss, out, targets); };
-    loss_ = targets.columns.size() > 0 ? std::visit(by_column, spec().terms.front().loss.options)
-                                       : compare_rows(out, targets.values.as<float>());
+    loss_ = targets.columns.size() == 0 ? compare_rows(out, targets.values.as<float>())
+            : spec().column_width > 1   ? compare_wide_columns(out, targets)
+                                        : std::visit(by_column, spec().terms.front().loss.options);
     for (std::size_t i = layers_.size() - 1; i > 0; --i) {
       loss_ += layers_[i].backward(layers_[i - 1].out(rows), layers_[i - 1].out_gradient(rows));
     }
@@ -113,7 +114,10 @@ class FusedEstimator final : public Estimator {
       }
     };
     inputs.type() == DType::uint8 ? load(inputs.as<std::uint8_t>()) : load(inputs.as<float>());
-    for (FusedLayer& layer : layers_) values = layer.forward(values, training);
+    if (const float scale = narrow(spec().net.input_scale); scale != 1) {
+      for (float& value : values.with_padding()) value *= scale;
+    }
+    for (FusedLayer& layer : layers_) values = layer.forward(values, training, noise_of(layer.plan()));
     return values;
   }
 
@@ -123,23 +127,44 @@ class FusedEstimator final : public Estimator {
     if constexpr (requires { loss_at(loss, 0.0F); }) {
       const Matrix gradient = layers_.back().out_gradient(out.rows);
       const std::span<const float> wanted = targets.values.as<float>();
-      const std::span<const std::int32_t> chosen = targets.columns.as<std::int32_t>();
       const float share = 1 / static_cast<float>(out.rows);
       double sum = 0;
       for (std::size_t row = 0; row < out.rows; ++row) {
-        const auto column = static_cast<std::size_t>(chosen[row]);
-        if (column >= out.columns) {
-          throw InputError(fmt::format("expected a column below {}, got {}", out.columns, chosen[row]));
-        }
+        const auto [column, weight] = choice_in(targets, row, out);
         const float error = out.row(row)[column] - wanted[row];
         const LossAt at = loss_at(loss, error);
-        gradient.row(row)[column] = at.slope * share;
-        sum += at.value;
+        gradient.row(row)[column] = at.slope * share * weight;
+        sum += at.value * weight;
         errors_[row] = std::abs(error);
       }
       return term_losses_[0] = sum / static_cast<double>(out.rows);
     }
     throw InputError("only a regression loss takes columns");
+  }
+
+  double compare_wide_columns(Matrix out, const Targets& targets) {
+    const std::size_t width = spec().column_width;
+    double sum = 0;
+    for (std::size_t row = 0; row < out.rows; ++row) {
+      const auto [first, weight] = choice_in(targets, row, out);
+      const std::span slopes(layers_.back().out_gradient(out.rows).row(row) + first, width);
+      const double loss = spec().terms.front().loss({out.row(row) + first, width},
+                                                    targets.values.as<float>().subspan(row * width, width), slopes);
+      for (float& slope : slopes) slope *= weight / static_cast<float>(out.rows);
+      sum += loss * weight;
+      errors_[row] = narrow(loss);
+    }
+    return term_losses_[0] = sum / static_cast<double>(out.rows);
+  }
+
+  /// Where a row's column begins, and the row's weight.
+  [[nodiscard]] std::pair<std::size_t, float> choice_in(const Targets& targets, std::size_t row, Matrix out) const {
+    const std::int32_t column = targets.columns.as<std::int32_t>()[row];
+    const std::size_t width = spec().column_width;
+    if (column < 0 || (static_cast<std::size_t>(column) + 1) * width > out.columns) {
+      throw InputError(fmt::format("expected a column below {}, got {}", out.columns / width, column));
+    }
+    return {static_cast<std::size_t>(column) * width, targets.weights.empty() ? 1 : targets.weights[row]};
   }
 
   /// The same for whole rows: the weighted sum of the terms.

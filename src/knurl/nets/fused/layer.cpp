@@ -16,12 +16,37 @@ void zero_other_rows(Matrix matrix, Indices kept) {
   std::fill(gap, matrix.row(matrix.rows), 0.0F);
 }
 
+/// Adds `share` of each action's part of a row to the state's.
+void gather_into_state(float* row, std::size_t columns, std::size_t width, float share) {
+  float* state = row + columns - width;
+  for (const float* action = row; action < state; action += width) {
+    for (std::size_t i = 0; i < width; ++i) state[i] += share * action[i];
+  }
+}
+
+/// The other way round.
+void spread_from_state(float* row, std::size_t columns, std::size_t width, float share) {
+  const float* state = row + columns - width;
+  for (float* action = row; action < state; action += width) {
+    for (std::size_t i = 0; i < width; ++i) action[i] += share * state[i];
+  }
+}
+
+/// A dueling head's outputs, or going back, their gradients.
+void duel(Matrix matrix, std::size_t width, bool goes_back) {
+  const float mean = -static_cast<float>(width) / static_cast<float>(matrix.columns - width);
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    gather_into_state(matrix.row(row), matrix.columns, width, goes_back ? 1 : mean);
+    spread_from_state(matrix.row(row), matrix.columns, width, goes_back ? mean : 1);
+  }
+}
+
 }  // namespace
 
 FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_t most_rows, bool trains, bool is_first)
     : plan_(&plan),
       kernels_(&kernels),
-      weight_rows_(plan.parameters() / plan.outputs() - 1),
+      weight_rows_(elements_in(plan.arrays.front().shape) / plan.outputs()),
       relu_in_product_(std::holds_alternative<Dense>(plan.options) && plan.activation() == Activation::relu),
       separate_activation_(relu_in_product_ ? Activation::linear : plan.activation()),
       out_(most_rows, plan.outputs()),
@@ -29,7 +54,8 @@ FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_
       input_room_(plan.inputs()),
       output_room_(plan.outputs()) {
   std::iota(counting_.begin(), counting_.end(), 0);
-  std::fill_n(slots_.begin(), trains ? slots_.size() : 1, Buffer(weight_rows_ + 1, plan.outputs()));
+  std::fill_n(slots_.begin(), trains ? slots_.size() : 1, Buffer(plan.parameters() / plan.outputs(), plan.outputs()));
+  if (plan.is_noisy) noisy_ = Buffer(weight_rows_ + 1, plan.outputs());
   if (!trains) return;
   out_gradient_ = out_;
   if (separate_activation_ != Activation::linear) slopes_ = out_;
@@ -41,14 +67,35 @@ FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_
   }
 }
 
-Matrix FusedLayer::forward(Matrix in, bool training) {
+Matrix FusedLayer::sigmas(Slot slot) const {
+  Matrix block = parameters(slot).top(weight_rows_ + 1);
+  block.data = block.row(block.rows);
+  return block;
+}
+
+void FusedLayer::for_each_noisy_row(const auto& use) const {
+  for (std::size_t row = 0; row <= weight_rows_ && !noise_.empty(); ++row) {
+    use(row, row < weight_rows_ ? noise_[row] : 1.0F, noise_.subspan(weight_rows_));
+  }
+}
+
+Matrix FusedLayer::forward(Matrix in, bool training, std::span<const float> noise) {
+  noise_ = noise;
+  for_each_noisy_row([&](std::size_t row, float factor, std::span<const float> across) {
+    const float* mean = parameters(Slot::weights).row(row);
+    const float* sigma = sigmas(Slot::weights).row(row);
+    float* noisy = noisy_.matrix().row(row);
+    for (std::size_t i = 0; i < across.size(); ++i) noisy[i] = mean[i] + sigma[i] * (factor * across[i]);
+  });
   const Matrix result = out(in.rows);
   if (const auto* norm = std::get_if<LayerNorm>(&plan_->options)) {
     kernels_->normalize(in, normalization(training), biases(Slot::weights), static_cast<float>(norm->epsilon), result);
   } else {
     live_inputs_ = kernels_->live_columns(in, input_room_.data());
-    kernels_->multiply({in.data, in.stride, 1, weights(Slot::weights), result, rows_of(in), live_inputs_,
-                        biases(Slot::weights), relu_in_product_});
+    const Matrix used = weights_in_use();
+    kernels_->multiply(
+        {in.data, in.stride, 1, used, result, rows_of(in), live_inputs_, used.row(used.rows), relu_in_product_});
+    if (plan_->state_outputs > 0) duel(result, plan_->state_outputs, false);
   }
   if (separate_activation_ != Activation::linear) {
     kernels_->activate(separate_activation_, result.with_padding(), training ? slopes_.data() : nullptr);
@@ -60,6 +107,7 @@ float FusedLayer::backward(Matrix in, Matrix in_gradient) {
   const Matrix gradient = out_gradient(in.rows);
   if (relu_in_product_) kernels_->zero_where_inactive(gradient.with_padding(), out_.data());
   if (separate_activation_ != Activation::linear) kernels_->scale_by(gradient.with_padding(), slopes_.data());
+  if (plan_->state_outputs > 0) duel(gradient, plan_->state_outputs, true);
   kernels_->sum_columns(gradient, biases(Slot::gradients));
 
   if (const auto* dense = std::get_if<Dense>(&plan_->options)) return dense_backward(*dense, in, in_gradient);
@@ -72,8 +120,14 @@ float FusedLayer::dense_backward(const Dense& dense, Matrix in, Matrix in_gradie
   const Matrix weight_gradient = weights(Slot::gradients);
   kernels_->multiply({in.data, 1, in.stride, gradient, weight_gradient, live_inputs_, rows_of(in)});
   zero_other_rows(weight_gradient, live_inputs_);
+  if (plan_->is_noisy && noise_.empty()) std::ranges::fill(sigmas(Slot::gradients).with_padding(), 0.0F);
+  for_each_noisy_row([&](std::size_t row, float factor, std::span<const float> across) {
+    const float* of_mean = weight_gradient.row(row);
+    float* of_sigma = sigmas(Slot::gradients).row(row);
+    for (std::size_t i = 0; i < across.size(); ++i) of_sigma[i] = of_mean[i] * (factor * across[i]);
+  });
   if (in_gradient.data != nullptr) {
-    kernels_->transpose(weights(Slot::weights), transposed_weights_.matrix());
+    kernels_->transpose(weights_in_use(), transposed_weights_.matrix());
     kernels_->multiply({gradient.data, gradient.stride, 1, transposed_weights_.matrix(), in_gradient, rows_of(in),
                         kernels_->live_columns(gradient, output_room_.data())});
   }
@@ -87,21 +141,23 @@ Normalization FusedLayer::normalization(bool training) const {
 }
 
 void FusedLayer::exchange(Slot slot, const Archive& archive) const {
-  // Saved weights have a row for each output, as in PyTorch.
-  const Matrix ours = weights(slot);
-  std::vector<float> saved(ours.rows * ours.columns);
-  const auto for_each_weight = [&](const auto& assign) {
-    for (std::size_t row = 0; row < ours.rows; ++row) {
-      for (std::size_t column = 0; column < ours.columns; ++column) {
-        assign(ours.row(row)[column], saved[column * ours.rows + row]);
-      }
-    }
-  };
   const Archive layer = archive.part(plan_->name);
-  if (!archive.restoring()) for_each_weight([](float live, float& stored) { stored = live; });
-  layer.array("weight", std::span(saved), plan_->arrays.front().shape);
-  if (archive.restoring()) for_each_weight([](float& live, float stored) { live = stored; });
-  layer.array("bias", std::span(biases(slot), ours.columns));
+  for (std::size_t index = 0; index < plan_->arrays.size(); index += 2) {
+    // Saved weights have a row for each output, as in PyTorch.
+    const Matrix ours = (index == 0 ? parameters(slot) : sigmas(slot)).top(weight_rows_);
+    std::vector<float> saved(ours.rows * ours.columns);
+    const auto for_each_weight = [&](const auto& assign) {
+      for (std::size_t row = 0; row < ours.rows; ++row) {
+        for (std::size_t column = 0; column < ours.columns; ++column) {
+          assign(ours.row(row)[column], saved[column * ours.rows + row]);
+        }
+      }
+    };
+    if (!archive.restoring()) for_each_weight([](float live, float& stored) { stored = live; });
+    layer.array(plan_->arrays[index].name, std::span(saved), plan_->arrays[index].shape);
+    if (archive.restoring()) for_each_weight([](float& live, float stored) { live = stored; });
+    layer.array(plan_->arrays[index + 1].name, std::span(ours.row(ours.rows), ours.columns));
+  }
 }
 
 }  // namespace knurl::fused

@@ -16,8 +16,8 @@ class FusedLayer {
   /// Allocates all that it will need for `most_rows` rows.
   FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_t most_rows, bool trains, bool is_first);
 
-  /// The result lasts until the next call.
-  Matrix forward(Matrix in, bool training);
+  /// The result lasts until the next call, and so must any `noise`.
+  Matrix forward(Matrix in, bool training, std::span<const float> noise);
 
   /// Where the next layer, or the loss, writes the gradient of this layer's outputs.
   [[nodiscard]] Matrix out_gradient(std::size_t rows) const { return out_gradient_.top(rows); }
@@ -27,7 +27,8 @@ class FusedLayer {
   /// layer's L1 and L2 penalty.
   float backward(Matrix in, Matrix in_gradient);
 
-  /// A row of weights for each input (a layer norm has one, its gains), and then the row of biases.
+  /// A row of weights for each input (a layer norm has one, its gains), and then the row of biases. A noisy layer then
+  /// has their sigmas, in the same form.
   [[nodiscard]] Matrix parameters(Slot slot) const { return slots_.at(static_cast<std::size_t>(slot)).matrix(); }
 
   [[nodiscard]] const LayerPlan& plan() const { return *plan_; }
@@ -39,6 +40,13 @@ class FusedLayer {
   [[nodiscard]] float* biases(Slot slot) const { return parameters(slot).row(weight_rows_); }
   [[nodiscard]] Indices rows_of(Matrix batch) const { return {counting_.data(), batch.rows}; }
   [[nodiscard]] Normalization normalization(bool training) const;
+  [[nodiscard]] Matrix sigmas(Slot slot) const;
+  /// The weights of the last pass, noise included, with the row of biases after them.
+  [[nodiscard]] Matrix weights_in_use() const {
+    return noise_.empty() ? weights(Slot::weights) : noisy_.top(weight_rows_);
+  }
+  /// Calls `use` with each row's number, its factor, a bias's being 1, and the columns' factors.
+  void for_each_noisy_row(const auto& use) const;
   float dense_backward(const Dense& dense, Matrix in, Matrix in_gradient);
 
   const LayerPlan* plan_;
@@ -52,6 +60,8 @@ class FusedLayer {
   Buffer out_gradient_;
   Buffer slopes_;
   Buffer transposed_weights_;
+  Buffer noisy_;
+  std::span<const float> noise_;
   Buffer normalized_;
   Buffer inverse_deviations_;
   std::vector<std::uint32_t> counting_;

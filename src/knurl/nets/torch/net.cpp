@@ -58,7 +58,14 @@ Tensor as_picture(const Tensor& x) { return (x.dim() == 3 ? x.unsqueeze(1) : x).
 Tensor from_picture(const Tensor& picture) { return picture.permute({0, 2, 3, 1}); }
 Pair pair_of(const std::vector<std::int64_t>& sizes) { return {sizes.size() == 1 ? 1 : sizes[0], sizes.back()}; }
 
-Tensor apply(const Dense& /*dense*/, const Turn& turn) { return at::linear(turn.x, turn.arrays[0], turn.arrays[1]); }
+Tensor apply(const Dense& /*dense*/, const Turn& turn) {
+  Tensor y = at::linear(turn.x, turn.arrays[0], turn.arrays[1]);
+  if (turn.layer.state_outputs == 0) return y;
+  const Tensor columns = y.view({y.size(0), -1, static_cast<std::int64_t>(turn.layer.state_outputs)});
+  const Tensor advantages = columns.slice(1, 0, -1);
+  const Tensor state = columns.slice(1, -1) - advantages.mean(1, true);
+  return at::cat({advantages + state, state}, 1);
+}
 
 Tensor apply(const LayerNorm& norm, const Turn& turn) {
   return at::layer_norm(turn.x.flatten(1), turn.arrays[1].sizes(), turn.arrays[0], turn.arrays[1], norm.epsilon);

@@ -1,6 +1,7 @@
 // The back end for every layer, and the reference for `fused`: autograd and LibTorch's own operations.
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/from_blob.h>
@@ -52,6 +53,22 @@ Tensor mean_loss(const Loss& loss, const Tensor& outputs, const Tensor& wanted) 
                  },
                  [&](const auto&) { return custom_loss(loss, outputs, wanted); }},
       loss.options);
+}
+
+/// Each row's, for a chosen column.
+Tensor row_losses(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
+  constexpr auto each = at::Reduction::None;
+  if (std::holds_alternative<SoftmaxCrossEntropy>(loss.options)) {
+    return at::cross_entropy_loss(outputs, wanted, {}, each);
+  }
+  if (std::holds_alternative<MeanSquaredError>(loss.options)) return at::mse_loss(outputs, wanted, each).mean(1);
+  if (std::holds_alternative<MeanAbsoluteError>(loss.options)) return at::l1_loss(outputs, wanted, each).mean(1);
+  const double delta = std::get<Huber>(loss.options).delta;
+  if (!loss.is_quantile) return at::huber_loss(outputs, wanted, each, delta).mean(1);
+  const Tensor errors = wanted.unsqueeze(1) - outputs.unsqueeze(2);
+  const Tensor levels = (at::arange(outputs.size(1), at::kFloat).unsqueeze(1) + 0.5) / outputs.size(1);
+  const Tensor weights = (levels - (errors < 0).to(at::kFloat)).abs();
+  return (weights * at::huber_loss(errors, errors.new_zeros(errors.sizes()), each, delta)).mean(2).sum(1) / delta;
 }
 
 void exchange_one(const Archive& archive, const std::string& name, const Tensor& tensor) {
@@ -177,20 +194,33 @@ class TorchEstimator final : public Estimator {
   Tensors compare(const Tensor& outputs, const Targets& targets) {
     const auto rows = static_cast<std::size_t>(outputs.size(0));
     const Tensor all_wanted = rows_of(targets.values.as<float>(), rows, at::kFloat);
-    const bool by_column = targets.columns.size() > 0;
+    if (targets.columns.size() > 0) return {compare_columns(outputs, all_wanted, targets)};
     Tensors losses;
     term_losses_.clear();
     std::size_t offset = 0;
     for (const Term& term : spec().terms) {
-      const Tensor wanted = by_column ? all_wanted : columns_of(all_wanted, offset, term.width);
-      const Tensor found =
-          by_column ? outputs.gather(1, rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong))
-                    : columns_of(outputs, term.offset, term.width);
+      const Tensor wanted = columns_of(all_wanted, offset, term.width);
+      const Tensor found = columns_of(outputs, term.offset, term.width);
       if (losses.empty()) differences_ = found.detach() - wanted;
       losses.push_back(mean_loss(term.loss, found, wanted));
       term_losses_.push_back(losses.back().detach());
       offset += term.width;
     }
+    return losses;
+  }
+
+  Tensor compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets) {
+    const auto rows = static_cast<std::size_t>(outputs.size(0));
+    const std::int64_t width = wanted.size(1);
+    const Tensor columns = rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong);
+    const Tensor found = outputs.gather(1, width == 1 ? columns : columns * width + at::arange(width));
+    const Loss& loss = spec().terms.front().loss;
+    const bool is_plain = width == 1 && targets.weights.empty();
+    Tensor losses = is_plain ? mean_loss(loss, found, wanted) : row_losses(loss, found, wanted);
+    differences_ = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
+    if (!targets.weights.empty()) losses = losses * rows_of(targets.weights, rows, at::kFloat).flatten();
+    if (!is_plain) losses = losses.mean();
+    term_losses_ = {losses.detach()};
     return losses;
   }
 
@@ -237,7 +267,17 @@ class TorchEstimator final : public Estimator {
 
   [[nodiscard]] Tensor forward(ArrayView inputs, std::size_t rows, Random* random) const {
     const Tensor x = rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
-    return run_net(spec().net, arrays_, x, random);
+    const NetPlan& net = spec().net;
+    std::vector<Tensors> arrays = arrays_;
+    for (std::size_t index = 0; index < arrays.size(); ++index) {
+      const std::span<const float> noise = noise_of(net.layers[index]);
+      if (noise.empty()) continue;
+      const Tensor by_input = rows_of(noise.first(net.layers[index].inputs()), 1, at::kFloat);
+      const Tensor by_output = rows_of(noise.last(net.layers[index].outputs()), 1, at::kFloat).flatten();
+      Tensors& own = arrays[index];
+      own = {own[0] + own[2] * (by_output.unsqueeze(1) * by_input), own[1] + own[3] * by_output};
+    }
+    return run_net(net, arrays, net.input_scale == 1 ? x : x * net.input_scale, random);
   }
 
   static void clip(const OptimizerOptions& options, Tensors gradients) {

@@ -56,7 +56,7 @@ void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
 Segments SegmentFolder::save(const std::string& name, const Ring& ring, const Segments& saved) const {
   std::size_t bytes = 0;
   for (const Ring::Column& column : ring.columns) bytes += row_bytes(column);
-  const std::size_t rows = std::max<std::size_t>(segment_bytes / bytes, 1);
+  const std::size_t rows = std::max<std::size_t>(segment_bytes / std::max<std::size_t>(bytes, 1), 1);
   std::map<std::size_t, Segment> by_end;
   for (const Segment& segment : saved) {
     if (segment.ring == name) by_end.emplace(segment.end, segment);

@@ -25,8 +25,10 @@ bool holds_a_checkpoint(const fs::path& folder) {
   return std::ranges::any_of(std::array{manifest_name, model_name}, [&](auto name) { return exists(folder / name); });
 }
 
-void remove_if_empty(const fs::path& folder) {
-  if (is_directory(symlink_status(folder)) && is_empty(folder)) fs::remove(folder);
+/// What a link leads to is not the run's.
+void remove_files(const fs::path& folder) {
+  if (is_symlink(folder)) fs::remove(folder);
+  for (const fs::path& file : files_in(folder)) fs::remove(file);
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ fs::file_time_type Slot::time() const {
 
 std::vector<fs::path> Slot::files() const {
   std::vector<fs::path> all;
-  for (const fs::path& folder : {sibling(".partial"), sibling(".unused"), previous(), current_}) {
+  for (const fs::path& folder : folders()) {
     std::ranges::copy(files_in(folder), std::back_inserter(all));
   }
   return all;
@@ -89,20 +91,21 @@ void Slot::set_aside() const {
 }
 
 void Slot::clear() const {
-  for (const fs::path& file : files()) fs::remove(file);
-  for (const fs::path& file : files()) remove_if_empty(file.parent_path());
+  for (const fs::path& folder : folders()) {
+    remove_files(folder);
+    if (is_directory(folder) && is_empty(folder)) fs::remove(folder);
+  }
 }
 
 void Slot::dispose_of(const fs::path& folder) const {
-  if (!exists(folder)) return;
-  for (const fs::path& file : files_in(folder)) fs::remove(file);
+  remove_files(folder);
   rescue_strays(folder);
   fs::remove(folder);
 }
 
 /// What a user has put beside a checkpoint stays where they put it.
 void Slot::rescue_strays(const fs::path& folder) const {
-  if (!exists(folder)) return;
+  if (!is_directory(symlink_status(folder))) return;
   const std::vector<fs::path> own = files_in(folder);
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     if (std::ranges::count(own, file) > 0) continue;

@@ -44,6 +44,9 @@ class Slot {
   [[nodiscard]] std::filesystem::path sibling(const char* ending) const {
     return std::filesystem::path(current_) += ending;
   }
+  [[nodiscard]] std::vector<std::filesystem::path> folders() const {
+    return {sibling(".partial"), sibling(".unused"), previous(), current_};
+  }
   void dispose_of(const std::filesystem::path& folder) const;
   void rescue_strays(const std::filesystem::path& folder) const;
 

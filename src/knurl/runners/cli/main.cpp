@@ -8,6 +8,7 @@
 #include "knurl/runners/cli/signals.hpp"
 #include "knurl/runners/config/scalars.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/export/export.hpp"
 
 namespace knurl::cli {
 namespace {
@@ -92,12 +93,10 @@ void add_export(CLI::App& app, Arguments& arguments, Command& command) {
       ->type_name("NAME");
   add_checkpoint(ship, arguments);
   ship.footer("Example: knurl export runs/cartpole --format c --out policy.h");
-  ship.callback([&own, &command, format, store_format] {
-    const std::string ending = own.out.extension();
-    if (format->empty() && ending != ".onnx" && ending != ".safetensors" && ending != ".h") {
-      throw CLI::ValidationError("--format", "is needed, unless --out ends in .onnx, .safetensors or .h");
-    }
-    if (format->empty()) store_format(ending == ".h" ? "c" : ending.substr(1));
+  ship.callback([&own, &command, format] {
+    const std::optional<ExportFormat> meant = format->empty() ? format_of(own.out) : own.format;
+    if (!meant) throw CLI::ValidationError("--format", "is needed, unless --out ends in .onnx, .safetensors or .h");
+    own.format = *meant;
     command = export_command;
   });
 }

@@ -7,6 +7,7 @@
 #include <array>
 #include <ranges>
 
+#include "knurl/agents/recipe.hpp"
 #include "knurl/core/files.hpp"
 #include "knurl/runners/config/merge.hpp"
 #include "knurl/runners/config/parse.hpp"
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 using config::Node;
 
 constexpr std::size_t most_files = 16;
+constexpr std::int64_t usual_pqn_copies = 16;
 
 Node parse_file(const std::string& text, const fs::path& file) {
   Node tree = config::parse(text, {.name = file.string(), .folder = file.parent_path()});
@@ -90,7 +92,17 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
   // The task decides the other keys, and their defaults.
   TaskType task = TaskType::agent;
   if (const Node* named = tree_.find("task")) config::read(*named, {"task", describe(task)}, "task");
-  experiment_ = with_defaults({.task = task});
+  // So does an agent's type.
+  AgentOptions agent;
+  if (const Node* given = tree_.find("agent"); given != nullptr && task == TaskType::agent) {
+    config::read(*given, {"agent", describe(agent)}, "agent");
+  }
+  experiment_ = with_defaults({.task = task, .agent = {.type = agent.type}});
+  if (agent.type == AgentType::pqn) experiment_.env.copies = usual_pqn_copies;
+  // Rainbow is greedy only where nothing says otherwise.
+  if (const Node* given = tree_.find("exploration"); given != nullptr && given->find("epsilon") != nullptr) {
+    experiment_.exploration = EpsilonGreedy{};
+  }
 
   // Listed here only so that a misspelling of it gets a suggestion.
   std::string extends;

@@ -48,13 +48,13 @@ class Writer {
   Json of_option(const Option& option, bool is_in_list) {
     const auto whole = [&] { return number("integer", option.range); };
     const auto real = [&] { return number("number", option.range); };
-    const Json text = of_type({"string", "number", "boolean"});
+    const auto text = [] { return of_type({"string", "number", "boolean"}); };
     return std::visit(
         Overloaded{
             [](bool*) { return any_of({of_type("boolean"), one_of({"true", "false", "yes", "no", "on", "off"})}); },
             [&](std::int64_t*) { return whole(); }, [&](std::optional<std::int64_t>*) { return whole(); },
             [&](double*) { return real(); }, [&](std::optional<double>*) { return real(); },
-            [&](std::string*) { return text; }, [&](std::filesystem::path*) { return text; },
+            [&](std::string*) { return text(); }, [&](std::filesystem::path*) { return text(); },
             [&](Schedule*) {
               const Json map = share("schedule", of_section(*section_of(option), is_in_list));
               return any_of({real(), {{"type", "object"}, {"allOf", Json::array({map})}}});

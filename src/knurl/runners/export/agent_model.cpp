@@ -3,6 +3,7 @@
 
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
+#include "knurl/agents/value_head.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/export/portable.hpp"
 #include "knurl/runners/tasks.hpp"
@@ -66,6 +67,25 @@ void add_wrapper(const Wrapper& wrapper, const Archive& statistics, Frame& frame
              wrapper);
 }
 
+/// A dueling head is linear, so it becomes a plain one.
+void fold_dueling_head(Model& model) {
+  LayerPlan& head = model.net.layers.back();
+  const std::size_t actions = head.outputs() / head.state_outputs - 1;
+  head.shape = {actions * std::exchange(head.state_outputs, 0)};
+  for (const char* name : {".weight", ".bias"}) {
+    Array& array = model.weights.at(head.name + name);
+    const std::span<const float> parts = array.view().as<float>();
+    const std::size_t size = parts.size() / (actions + 1);
+    std::vector<double> state(parts.end() - static_cast<std::ptrdiff_t>(size), parts.end());
+    std::vector<float> folded(actions * size);
+    for (std::size_t i = 0; i < folded.size(); ++i) state[i % size] -= parts[i] / static_cast<double>(actions);
+    for (std::size_t i = 0; i < folded.size(); ++i) folded[i] = static_cast<float>(parts[i] + state[i % size]);
+    Shape shape = array.shape();
+    shape[0] = head.outputs();
+    array = {folded, shape};
+  }
+}
+
 Answer answer_of(const EnvSpec& env, const ActionList& actions) {
   Choices choices{env.action.space().kind == Space::Kind::box ? Type::real : Type::whole,
                   env.action.leaves().front().elements};
@@ -85,12 +105,18 @@ Model agent_model(const Experiment& experiment, const SavedModel& saved) {
               .net = plan_agent(spaces_of(env, wrappers, 1), agent_recipe(experiment, Purpose::evaluation)).net,
               .answer = answer_of(env, wrappers.actions())};
   model.take_weights(saved, env.signature());
+  if (experiment.agent.dueling) fold_dueling_head(model);
+  if (const ValueHead head(experiment.agent, wrappers.actions().size()); head.width() > 1) {
+    const Expectation mean{{head.worths().begin(), head.worths().end()}, head.has_chances()};
+    model.after_net = {{mean, {head.actions(), head.width()}, {head.actions()}}};
+  }
 
   const Space& space = env.observation.space();
   std::vector<std::string> names;
   find_names(space, space.kind == Space::Kind::dict ? "" : "observation", names);
-  for (std::size_t i = 0; i < names.size(); ++i)
+  for (std::size_t i = 0; i < names.size(); ++i) {
     model.inputs.push_back(input_of(env.observation.leaves()[i], names[i]));
+  }
 
   Frame frame =
       space.kind == Space::Kind::box ? Frame(space.type, space.shape) : make_flattener(env.observation)->output();

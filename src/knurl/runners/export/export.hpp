@@ -7,6 +7,9 @@
 
 namespace knurl {
 
+/// What its ending says, if anything.
+[[nodiscard]] std::optional<ExportFormat> format_of(const std::filesystem::path& file);
+
 /// Before training. Throws OptionError for one that could not be written. `run` is empty if it is not known.
 void check_exports(const Experiment& experiment, const NetPlan& net, const std::filesystem::path& run);
 

@@ -47,8 +47,14 @@ struct OneHot {
   OneHot& add(std::size_t element, std::int64_t start, std::int64_t count);
 };
 
+/// Each run of as many numbers as there are `worths` becomes its sum, times those.
+struct Expectation {
+  std::vector<float> worths;
+  bool takes_softmax;
+};
+
 struct Step {
-  std::variant<Affine, Clip, Round, Fill, Gray, Rescale, OneHot> change;
+  std::variant<Affine, Clip, Round, Fill, Gray, Rescale, OneHot, Expectation> change;
   Shape from;
   Shape to = from;
 };
@@ -115,6 +121,7 @@ struct Model {
   Steps all_frames{};
   NetPlan net{};
   NamedArrays weights{};
+  Steps after_net{};
   Answer answer{};
 
   [[nodiscard]] const Array& array(const LayerPlan& layer, std::size_t index) const {

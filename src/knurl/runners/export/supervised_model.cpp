@@ -6,6 +6,7 @@
 #include "knurl/runners/export/portable.hpp"
 #include "knurl/runners/tasks.hpp"
 #include "knurl/supervised/head.hpp"
+#include "knurl/supervised/readers/source.hpp"
 #include "knurl/supervised/readers/words.hpp"
 
 namespace knurl::portable {
@@ -35,6 +36,10 @@ Input category_input(const Field& field, const DataOptions& data) {
   };
   for (std::size_t i = 0; i < values.size(); ++i) add(values[i], i, false);
   for (std::size_t i = 0; i < values.size(); ++i) add(values[i], i, data.letter_case != DataOptions::LetterCase::exact);
+  // A table's 1.0 was read as 1.
+  for (std::size_t i = 0; i < values.size() && !supervised::find_column(data.categories, field.name); ++i) {
+    if (config::as_whole_number(values[i])) add(values[i] + ".0", i, false);
+  }
   if (data.missing == DataOptions::Missing::impute) {
     const auto commonest = static_cast<std::size_t>(std::ranges::max_element(field.counts) - field.counts.begin());
     add("", commonest, false);
@@ -62,6 +67,32 @@ void add_transform(const DataTransform& transform, const Field& field, Steps& st
   std::visit(Overloaded{cast, standardize, scale, [](const ResizePictures&) {}}, transform);
 }
 
+/// Knurl transforms a lone number in double precision. As one step, its scaling loses nothing in float32 either.
+void add_folded_transforms(const Field& field, Steps& steps) {
+  double center = 0;
+  double gain = 1;
+  const auto flush = [&] {
+    if (center != 0 || gain != 1) {
+      steps.push_back({Affine().add(std::exchange(center, 0), std::exchange(gain, 1)), field.shape});
+    }
+  };
+  for (const DataTransform& transform : field.steps) {
+    const auto* scale = std::get_if<ScaleValues>(&transform);
+    if (scale != nullptr && scale->by != 0) {
+      gain *= scale->by;
+      center -= scale->offset / gain;
+    } else if (std::holds_alternative<StandardizeValues>(transform) && !field.mean.empty()) {
+      center += field.mean[0] / gain;
+      gain /= field.deviation[0];
+    } else if (const auto* cast = std::get_if<CastValues>(&transform);
+               cast == nullptr || cast->to != CastValues::To::float32) {
+      flush();
+      add_transform(transform, field, steps);
+    }
+  }
+  flush();
+}
+
 /// Pictures are resized as they are read, before anything else.
 Input number_input(const Field& field, const DataOptions& data) {
   Input input{field.name, Type::real, field.is_array() ? field.shape : Shape()};
@@ -80,7 +111,11 @@ Input number_input(const Field& field, const DataOptions& data) {
     const bool has_means = !field.ids && !field.fill.empty();
     input.steps.push_back({has_means ? Fill{{field.fill.begin(), field.fill.end()}} : Fill{{0}}, field.shape});
   }
-  for (const DataTransform& transform : field.steps) add_transform(transform, field, input.steps);
+  if (field.is_array()) {
+    for (const DataTransform& transform : field.steps) add_transform(transform, field, input.steps);
+  } else {
+    add_folded_transforms(field, input.steps);
+  }
   return input;
 }
 

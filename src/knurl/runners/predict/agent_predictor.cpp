@@ -6,6 +6,7 @@
 
 #include "knurl/agents/play.hpp"
 #include "knurl/agents/recipe.hpp"
+#include "knurl/agents/value_head.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/predict/predictor.hpp"
 #include "knurl/runners/tasks.hpp"
@@ -21,6 +22,7 @@ class AgentPredictor final : public Predictor {
   AgentPredictor(const Experiment& experiment, Shards input, supervised::Watcher watcher)
       : env_(make_env(evaluation_env(experiment))->spec()),
         wrappers_(env_, experiment.env.wrappers),
+        head_(experiment.agent, wrappers_.actions().size()),
         input_(std::move(input)),
         watcher_(std::move(watcher)),
         raw_(env_.observation.bytes()) {
@@ -67,7 +69,9 @@ class AgentPredictor final : public Predictor {
   }
 
   void answer(std::size_t /*row*/, std::span<const float> outputs, std::vector<Setting>& values) override {
-    const std::span<const float> worths = outputs.first(wrappers_.actions().size());
+    std::vector<float> own(outputs.begin(), outputs.begin() + static_cast<std::ptrdiff_t>(head_.outputs()));
+    std::vector<float> worths(head_.actions());
+    head_.read(own, worths);
     const bool is_box = env_.action.space().kind == Space::Kind::box;
     for (const double part : own_action(static_cast<std::size_t>(std::ranges::max_element(worths) - worths.begin()))) {
       is_box ? values.emplace_back(part) : values.emplace_back(static_cast<std::int64_t>(part));
@@ -136,6 +140,7 @@ class AgentPredictor final : public Predictor {
 
   EnvSpec env_;
   Wrappers wrappers_;
+  ValueHead head_;
   Shards input_;
   supervised::Watcher watcher_;
   DataOptions no_options_;

@@ -71,6 +71,9 @@ bool may_apply(const Difference& change, TaskType task) {
                                              "agent.learn_every_steps",
                                              "agent.updates_per_learn",
                                              "agent.target_*",
+                                             "agent.lambda",
+                                             "agent.passes",
+                                             "memory.beta",
                                              "env.workers",
                                              "env.isolate",
                                              "env.python",
@@ -96,8 +99,12 @@ Changes compare_settings(Experiment before, Experiment now, const std::filesyste
   Changes changes;
   std::vector<std::string> refused;
   for (const Difference& one : found) {
-    (may_apply(one, now.task) ? changes.lines : refused)
-        .push_back(fmt::format("{}: {:.200} -> {:.200}", one.key, dump(one.before), dump(one.now)));
+    const std::string line = fmt::format("{}: {:.200} -> {:.200}", one.key, dump(one.before), dump(one.now));
+    (may_apply(one, now.task) ? changes.lines : refused).push_back(line);
+    if (one.is_among(
+            {"optimizer", "exploration", "agent", "memory", "objectives", "train.batch_size", "data.augment"})) {
+      changes.for_training.push_back(line);
+    }
     changes.affect_scores |= one.is_among({"eval", "metrics"}) && !one.is_among({"eval.every_*"});
     changes.affect_end |=
         one.is_among({"train.steps", "train.epochs", "train.stop_at", "train.patience", "train.min_improvement"});

@@ -11,7 +11,9 @@ namespace knurl {
 struct Changes {
   /// For the log: "train.steps: 1000 -> 2000".
   std::vector<std::string> lines{};
-  /// Scores from before them cannot be compared with later ones.
+  /// Those of them that only matter to steps still to come.
+  std::vector<std::string> for_training{};
+  /// Scores from before them may not be compared with later ones.
   bool affect_scores = false;
   /// A run that had ended may now go on.
   bool affect_end = false;

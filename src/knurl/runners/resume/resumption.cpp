@@ -1,6 +1,9 @@
 #include "knurl/runners/resume/resumption.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
 
 #include "knurl/runners/config/config.hpp"
 #include "knurl/runners/config/parse.hpp"
@@ -9,10 +12,13 @@
 namespace knurl {
 namespace {
 
+/// One that cannot be read is put out of the way, so that it does not take the place of a sound previous one.
 bool is_on_disk(const Slot& best, const TrainingRun& run) try {
   const Manifest manifest = Manifest::read(best.current());
-  return manifest.step == run.record.best_step && manifest.read_arrays(model_name).arrays == run.best_weights;
-} catch (const InputError&) {
+  return manifest.read_arrays(model_name).arrays == run.best_weights && manifest.step == run.record.best_step;
+} catch (const InputError& error) {
+  std::cerr << fmt::format("warning: {}\nUsing the last checkpoint's copy of it\n", error.what());
+  best.step_back();
   return false;
 }
 
@@ -69,16 +75,26 @@ void Resumption::restore(TrainingRun& run) {
   report_changes(run);
 
   const bool keeps_best = record_.best_step && plan.evaluate_every > 0;
-  const bool restarts_standing = !keeps_best || changes_.affect_scores;
   // Before the state is restored, as it changes the task's weights.
-  const Standing fresh = keeps_best && restarts_standing ? score_best_again(run) : Standing();
+  const double merit = keeps_best && changes_.affect_scores ? score_best_again(run) : Standing::worst;
   run.record = record_;
   naming_file(manifest_->folder / state_name, [&] { run.restore(std::exchange(state_, {})); });
-  if (restarts_standing) run.standing = fresh;
+  const bool has_new_scale = keeps_best && changes_.affect_scores && merit != run.standing.best_merit;
+  if (has_new_scale) {
+    run.progress.note(fmt::format("Scores are now measured otherwise; the best checkpoint's {} is {:.6g}", plan.best_by,
+                                  run.merit_of(merit)));
+  }
+  if (has_new_scale || !keeps_best) run.standing = {.best_merit = merit, .latest_merit = merit, .merit_to_beat = merit};
   if (keeps_best) run.best_weights = std::move(best_weights_);
   if (!keeps_best) run.record.best_step.reset();
-  if (changes_.affect_end || changes_.affect_scores || (record_.end == Status::finished && run.step() < run.budget())) {
+  if (changes_.affect_end || has_new_scale || (record_.end == Status::finished && run.step() < run.budget())) {
     run.record.end.reset();
+  }
+  if (!changes_.for_training.empty() && (run.record.end || run.step() >= run.budget())) {
+    throw InputError(
+        fmt::format("{} has ended, so these would change nothing:\n  {}\nRaise its budget to go on with them, "
+                    "add --restart to train again, or choose another --out",
+                    run_.string(), fmt::join(changes_.for_training, "\n  ")));
   }
 }
 
@@ -100,15 +116,11 @@ void Resumption::report_changes(TrainingRun& run) {
   }
 }
 
-Standing Resumption::score_best_again(TrainingRun& run) const {
+double Resumption::score_best_again(TrainingRun& run) const {
   run.task.set_weights(best_weights_);
   const std::optional<Metrics> scores = run.evaluate(*record_.best_step);
   if (!scores) throw Error("stopped while scoring the best checkpoint");
-  const std::string& metric = run.task.plan().best_by;
-  run.progress.note(
-      fmt::format("Scores are now measured otherwise; the best checkpoint's {} is {:.6g}", metric, scores->at(metric)));
-  const double merit = run.merit_of(scores->at(metric));
-  return {.best_merit = merit, .latest_merit = merit, .merit_to_beat = merit};
+  return run.merit_of(scores->at(run.task.plan().best_by));
 }
 
 void Resumption::rewind(TrainingRun& run) const {

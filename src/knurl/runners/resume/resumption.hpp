@@ -22,7 +22,8 @@ class Resumption {
  private:
   void read(const Manifest& manifest);
   void report_changes(TrainingRun& run);
-  [[nodiscard]] Standing score_best_again(TrainingRun& run) const;
+  /// Returns its merit.
+  [[nodiscard]] double score_best_again(TrainingRun& run) const;
 
   std::filesystem::path run_;
   std::optional<Manifest> manifest_;

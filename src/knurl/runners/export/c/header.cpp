@@ -22,7 +22,7 @@ class Writer {
     Name x = add_steps(source_, model_.each_frame, add_inputs());
     if (!model_.each_frame.empty()) width_ = elements_in(model_.each_frame.back().to);
     if (model_.frames > 0) x = add_steps(source_, model_.all_frames, add_state(x));
-    add_answer(add_net(source_, model_, x));
+    add_answer(add_steps(source_, model_.after_net, add_net(source_, model_, x)));
 
     const std::string function =
         fmt::format("static inline {}@_predict({})", result_type_, fmt::join(parameters_, ", "));
@@ -64,8 +64,9 @@ class Writer {
   Name add_member(const portable::Input& input, std::string& members) {
     const std::string word = "in_" + plain_word(input.name);
     std::string name = word;
-    for (int number = 2; !member_names_.insert(name).second; ++number)
+    for (int number = 2; !member_names_.insert(name).second; ++number) {
       name = plain_word(word) + fmt::format("_{}", number);
+    }
     if (input.type != Type::text) {
       const bool is_array = !input.shape.empty();
       members +=

@@ -56,6 +56,11 @@ Name add_step(Source& source, const Step& step, const Name& row) {
         const Name element = fmt::format("{}[{}[i]]", row, source.wholes(one_hot.sources));
         return fmt::format("{} == (float){}[i] ? 1.0f : 0.0f", element, source.wholes(one_hot.values));
       },
+      [&](const Expectation& mean) {
+        const Name worths = source.reals(mean.worths);
+        return fmt::format("{0}({1} + i * {2}, {3}, {2}, {4:d})", source.routine("expect"), row, mean.worths.size(),
+                           worths, mean.takes_softmax);
+      },
       [](Rescale) { return std::string(); }};
   return for_each(source, size, std::visit(value, step.change));
 }
@@ -108,8 +113,9 @@ Name join(Source& source, const LayerPlan& layer, const std::vector<Name>& piece
 }
 
 Name apply(Source& source, const Model& model, const LayerPlan& layer, const Name& x) {
-  if (const auto* norm = std::get_if<BatchNorm>(&layer.options))
+  if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
     return add_step(source, model.step_of(*norm, layer), x);
+  }
   if (layer.arrays.empty()) return x;
   Name y = source.buffer(layer.outputs());
   const Name weight = source.reals(model.array(layer, 0).view().as<float>());
@@ -146,6 +152,7 @@ Name add_net(Source& source, const Model& model, const Name& row) {
   for (const LayerPlan& layer : net.layers) {
     source.line("/* {} */", plain_word(layer.name));
     std::vector<Name> pieces;
+    pieces.reserve(layer.links.size());
     for (const Link& link : layer.links) {
       pieces.push_back(link.from == Link::From::layer  ? outputs[link.index]
                        : link.from == Link::From::part ? part_of(source, net.input, net.input.parts[link.index], row)

@@ -116,6 +116,17 @@ static inline long @_best(const float *x, long size, const uint8_t *mask) {
   }
   return best;
 })"}},
+                    {"expect", {{"exp", "best"}, R"(
+static inline float @_expect(const float *x, const float *worths, long size, int takes_softmax) {
+  const float most = x[@_best(x, size, 0)];
+  double sum = 0, whole = 0;
+  for (long i = 0; i < size; ++i) {
+    const double share = takes_softmax ? @_exp((double)(x[i] - most)) : (double)x[i];
+    sum += share * (double)worths[i];
+    whole += share;
+  }
+  return (float)(takes_softmax ? sum / whole : sum);
+})"}},
                     {"softmax", {{"exp", "best"}, R"(
 static inline void @_softmax(float *y, const float *x, long size) {
   const float most = x[@_best(x, size, 0)];

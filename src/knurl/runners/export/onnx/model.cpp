@@ -38,7 +38,7 @@ class Writer {
     Name x = add_steps(model_.each_frame, builder_.join(pieces));
     if (!model_.each_frame.empty()) width = elements_in(model_.each_frame.back().to);
     if (model_.frames > 0) x = add_steps(model_.all_frames, builder_.rows(x, {model_.frames * width}));
-    add_answer(add_net(builder_, model_, x));
+    add_answer(add_steps(model_.after_net, add_net(builder_, model_, x)));
     return std::move(builder_.graph);
   }
 
@@ -173,8 +173,9 @@ std::string to_bytes(const portable::Model& model) {
   const auto encode =
       reinterpret_cast<decltype(&knurl_encode_graph)>(load_function(encoder_library(), "knurl_encode_graph"));
   std::string bytes;
-  if (!encode(Writer(model).write(), bytes))
+  if (!encode(Writer(model).write(), bytes)) {
     throw InputError("the model is past ONNX's limit of 2 GB; export safetensors");
+  }
   return bytes;
 }
 

@@ -55,6 +55,12 @@ Name apply(Builder& builder, const OneHot& one_hot, const Step& /*step*/, const 
   return builder.cast(builder.add("Equal", {spread, builder.wholes(one_hot.values)}), Type::float32);
 }
 
+Name apply(Builder& builder, const portable::Expectation& mean, const Step& /*step*/, const Name& rows) {
+  const Name x = builder.rows(rows, {mean.worths.size()});
+  const Name worths = builder.constant({mean.worths, {mean.worths.size(), 1}});
+  return builder.add("MatMul", {mean.takes_softmax ? builder.add("Softmax", {x}) : x, worths});
+}
+
 /// It sums in the order that Knurl does. ONNX's own Resize has no area mode, and a matrix product would round some
 /// pixels the other way.
 Name rescale_axis(Builder& builder, const Name& pictures, std::int64_t axis, std::int64_t size) {
