@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(knurl VERSION 0.1.0 DESCRIPTION "Fast reinforcement learning from one YAML file" LANGUAGES C CXX)
 
 option(KNURL_TORCH "Build the torch back end, where LibTorch is found" ON)
+option(KNURL_MPI "Build training on several ranks, where Open MPI is found" ON)
 option(KNURL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(KNURL_INSTALL "Add Knurl's install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(KNURL_WERROR "Make warnings errors" OFF)

@@ -24,6 +24,7 @@ dependencies:
   - cppzmq >=4.9,<5
   - msgpack-cxx >=4.1,<8
   - libboost-headers >=1.74
+  - openmpi >=4.1,<6
   # Data files and downloads
   - zlib >=1.2.11,<2
   - libpng >=1.6,<2

@@ -4,6 +4,8 @@ cmake_minimum_required(VERSION 3.25)
 
 set(root "${CPACK_TEMPORARY_DIRECTORY}")
 set(CMAKE_OBJDUMP "${CPACK_KNURL_OBJDUMP}")
+# Open MPI is a set of programs and files as well, and must match the cluster.
+file(REMOVE "${root}/lib/knurl/mpi.so")
 file(GLOB_RECURSE modules "${root}/lib/knurl/*.so")
 file(REAL_PATH "${root}/lib/libknurl.so" library)
 

@@ -12,6 +12,7 @@
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/sweep/options.hpp"
 #include "knurl/supervised/describe.hpp"
 
 namespace knurl {
@@ -84,6 +85,9 @@ void print_reference() {
     if (ObjectiveOptions objective; field.name == "objectives") print_section("An objective", describe(objective));
     if (ExportOptions one; field.name == "exports") print_section("An export", describe(one));
   }
+  sweep::SweepOptions options;
+  print_section("sweep", describe(options));
+  print_section("sweep.kubernetes", describe(options.kubernetes));
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ with_apt_and_pip() {
     fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
   local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
     nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
-    protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev cargo time)
+    protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev cargo time)
   local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4"
     "scikit-learn>=1.4" "pillow>=10" "onnx>=1.16" "onnxruntime>=1.18" "tensorboard>=2.16" "setuptools<81"
     "jsonschema>=4.18")

@@ -39,6 +39,7 @@ HOMES = {
     "archive.h": "supervised/download/",
     "curl": "supervised/download/",
     "openssl": "supervised/download/",
+    "mpi.h": "runners/ranks/",
     "indicators": "runners/",
     "CLI": "runners/cli/",
 }

@@ -38,7 +38,10 @@ knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
   hooks/checkpoints.cpp hooks/metrics.cpp hooks/progress.cpp hooks/stopping.cpp hooks/tensorboard.cpp
   export/agent_model.cpp export/export.cpp export/portable.cpp export/supervised_model.cpp export/c/header.cpp
   export/c/layers.cpp export/c/routines.cpp export/c/source.cpp export/onnx/builder.cpp export/onnx/layers.cpp
-  export/onnx/model.cpp export/onnx/steps.cpp)
+  export/onnx/model.cpp export/onnx/steps.cpp csv.cpp config/matrix.cpp ranks/ranks.cpp
+  sweep/clusters.cpp sweep/members.cpp sweep/options.cpp sweep/pool.cpp sweep/sweep.cpp
+  compare/chart.cpp compare/comparison.cpp compare/log.cpp compare/statistics.cpp compare/stored_run.cpp compare/tables.cpp)
+set_source_files_properties(runners/ranks/ranks.cpp PROPERTIES COMPILE_DEFINITIONS "KNURL_MPIRUN=\"${MPIEXEC_EXECUTABLE}\"")
 if(indicators_FOUND)
   target_link_libraries(knurl_runners PRIVATE indicators::indicators)
   target_compile_definitions(knurl_runners PRIVATE KNURL_HAS_INDICATORS)
@@ -74,7 +77,7 @@ endif()
 
 add_executable(knurl_program runners/cli/commands.cpp runners/cli/env_bench.cpp runners/cli/env_commands.cpp
                              runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp
-                             runners/cli/predict_command.cpp runners/cli/signals.cpp)
+                             runners/cli/predict_command.cpp runners/cli/signals.cpp runners/cli/sweep_commands.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)
 set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")

@@ -41,7 +41,9 @@ void Dqn::choose_actions(ArrayView observations, std::span<std::int32_t> actions
 }
 
 void Dqn::shake(Estimator& net, std::string_view purpose, std::int64_t number) const {
-  if (options_.noisy) net.shake(Random(net.spec().seed, purpose).branch(static_cast<std::uint64_t>(number)));
+  if (options_.noisy) {
+    net.shake(team().own(Random(net.spec().seed, purpose)).branch(static_cast<std::uint64_t>(number)));
+  }
 }
 
 void Dqn::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
@@ -70,7 +72,7 @@ void Dqn::observe(const Transitions& step) {
   check_transitions(spaces_, step);
   if (options_.munchausen) check_masks(spaces_, step.masks, spaces_.copies);
   parts_.memory->add(step);
-  steps_ += static_cast<std::int64_t>(spaces_.copies);
+  steps_ += static_cast<std::int64_t>(spaces_.copies * team().size());
   for (std::size_t copy = 0; copy < spaces_.copies; ++copy) {
     if (step.terminated[copy] != 0 || step.truncated[copy] != 0) parts_.exploration->end_episode(copy);
   }
@@ -88,10 +90,15 @@ void Dqn::learn_from_replay() {
   while (learned_until_ < steps_) {
     const std::int64_t step = ++learned_until_;
     if (!options_.target_blend && step % options_.target_sync_steps == 0) sync_target();
-    // The memory is empty while the first n-step windows are open.
-    if (step <= options_.warmup_steps || step % options_.learn_every_steps != 0 || parts_.memory->size() == 0) continue;
+    if (step <= options_.warmup_steps || step % options_.learn_every_steps != 0 || !can_sample()) continue;
     for (std::int64_t left = options_.updates_per_learn; left > 0; --left) update();
   }
+}
+
+/// A memory is empty while its first n-step windows are open, which ends sooner on some ranks.
+bool Dqn::can_sample() {
+  can_sample_ = can_sample_ || !team().any(parts_.memory->size() == 0);
+  return can_sample_;
 }
 
 /// PQN (Gallici et al., 2025). The returns are fixed before the first update, which does the work of a target net.
@@ -110,8 +117,8 @@ void Dqn::learn_from_rollout(Rollout& rollout) {
     }
   }
   rollout.finish(next_values_);
-  const std::size_t wanted = static_cast<std::size_t>(options_.passes) * rows.rows();
-  for (std::size_t given = 0; given < wanted; given += batch_.rows()) update();
+  const std::size_t wanted = static_cast<std::size_t>(options_.passes) * rows.rows() * team().size();
+  for (std::size_t given = 0; given < wanted; given += parts_.batch_rows) update();
 }
 
 void Dqn::sync_target() {
@@ -134,7 +141,8 @@ void Dqn::update() {
   }
 
   shake(online, "learning noise", updates());
-  online.fit(batch_.observations(), {targets_, batch_.actions(), weights}, learning_rate());
+  const float share = static_cast<float>(batch_.rows()) / static_cast<float>(parts_.batch_rows);
+  online.fit(batch_.observations(), {targets_, batch_.actions(), weights, share}, learning_rate());
   if (options_.target_blend) parts_.target->blend_from(online, *options_.target_blend);
 
   const double loss = online.loss();
@@ -156,7 +164,7 @@ Metrics Dqn::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
   if (parts_.target) metrics["target_syncs"] = static_cast<double>(target_syncs_);
   loss_.move_to(metrics, "loss");
-  q_value_.move_to(metrics, "q_value");
+  q_value_.move_to(metrics, "q_value", team());
   parts_.exploration->report(steps_, metrics);
   parts_.memory->report(steps_, metrics);
   return metrics;
@@ -174,6 +182,7 @@ void Dqn::persist(const Archive& archive) {
   archive.number("learned_until", learned_until_);
   archive.number("target_syncs", target_syncs_);
   archive.number("updates_at_sync", updates_at_sync_);
+  if (archive.restoring()) can_sample_ = false;
   loss_.persist(archive.part("loss"));
   q_value_.persist(archive.part("q_value"));
   parts_.online->persist(archive.part("online"));

@@ -18,6 +18,8 @@ class Dqn final : public Agent {
     std::unique_ptr<Estimator> target;
     std::unique_ptr<Memory> memory;
     std::unique_ptr<Exploration> exploration;
+    /// In an update, over all of the online net's ranks.
+    std::size_t batch_rows;
   };
 
   Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts);
@@ -50,9 +52,11 @@ class Dqn final : public Agent {
   void shake(Estimator& net, std::string_view purpose, std::int64_t number) const;
   void learn_from_replay();
   void learn_from_rollout(Rollout& rollout);
+  [[nodiscard]] bool can_sample();
   void sync_target();
   void update();
   [[nodiscard]] double learning_rate() const;
+  [[nodiscard]] const Team& team() const { return *parts_.online->spec().team; }
 
   Spaces spaces_;
   AgentOptions options_;
@@ -63,6 +67,7 @@ class Dqn final : public Agent {
   std::int64_t learned_until_ = 0;
   std::int64_t target_syncs_ = 0;
   std::int64_t updates_at_sync_ = 0;
+  bool can_sample_ = false;
   RunningMean loss_;
   /// Of the best action, in the states that it acted on.
   RunningMean q_value_;

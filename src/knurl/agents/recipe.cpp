@@ -33,7 +33,19 @@ Loss loss_of(const AgentRecipe& recipe) {
       recipe.agent.distribution);
 }
 
-EstimatorSpec online_spec(const Spaces& spaces, const AgentRecipe& recipe) {
+/// Over all ranks.
+std::size_t batch_rows(const Spaces& spaces, const AgentRecipe& recipe, const Team& team) {
+  const auto rows = static_cast<std::size_t>(recipe.batch_size);
+  return is_pqn(recipe) ? std::min(rows, rollout_rows(spaces, recipe.agent) * team.size()) : rows;
+}
+
+MemoryOptions own_memory(MemoryOptions memory, const Team& team) {
+  const auto ranks = static_cast<std::int64_t>(team.size());
+  std::visit([&](auto& kind) { kind.capacity = (kind.capacity - 1) / ranks + 1; }, memory);
+  return memory;
+}
+
+EstimatorSpec online_spec(const Spaces& spaces, const AgentRecipe& recipe, const Team& team) {
   const AgentOptions& options = recipe.agent;
   const ValueHead head(options, spaces.action_count);
   const Shape shape = spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape;
@@ -45,16 +57,15 @@ EstimatorSpec online_spec(const Spaces& spaces, const AgentRecipe& recipe) {
     throw OptionError("agent.noisy", "needs a dense layer, and net.layers has none");
   }
   const Loss loss = loss_of(recipe);
-  auto rows = static_cast<std::size_t>(recipe.batch_size);
-  if (is_pqn(recipe)) rows = std::min(rows, rollout_rows(spaces, options));
   return {.net = net,
           .loss = loss.options,
           .optimizer = recipe.optimizer,
-          .batch_size = rows,
+          .batch_size = team.share_of(batch_rows(spaces, recipe, team)).count,
           .threads = static_cast<std::size_t>(recipe.run.threads),
           .terms = {{"loss", loss, 0, head.outputs()}},
           .seed = recipe.seed,
-          .column_width = head.width()};
+          .column_width = head.width(),
+          .team = &team};
 }
 
 void check_combination(const AgentRecipe& recipe) {
@@ -95,12 +106,12 @@ void check_fit(const Spaces& spaces, const EstimatorSpec& spec, const AgentRecip
                           nets + rows * Columns::row_bytes(spaces));
   }
   require_memory("memory.capacity", "this replay memory, with the net,",
-                 nets + memory_bytes(recipe.memory, spaces, horizon_of(recipe.agent)));
+                 nets + memory_bytes(own_memory(recipe.memory, *spec.team), spaces, horizon_of(recipe.agent)));
 }
 
 }  // namespace
 
-EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes) {
+EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes, const Team& team) {
   check_spaces(spaces);
   const Options options{describe_seed(recipe.seed),
                         {"agent", describe(recipe.agent)},
@@ -114,27 +125,32 @@ EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_
   for (const Option& option : options) validate(option, std::string(option.name));
   refuse_epochs(recipe.optimizer.learning_rate, "optimizer.learning_rate");
   check_combination(recipe);
-  EstimatorSpec spec = online_spec(spaces, recipe);
+  EstimatorSpec spec = online_spec(spaces, recipe, team);
   check_fit(spaces, spec, recipe, other_bytes);
   return spec;
 }
 
 std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recipe) {
+  return make_agent(spaces, recipe, Team::alone());
+}
+
+std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recipe, const Team& team) {
   if (!recipe.net.init_from.empty()) {
     throw OptionError("net.init_from", "is for an experiment; give an agent of your own its weights with set_weights");
   }
-  const EstimatorSpec spec = plan_agent(spaces, recipe);
+  const EstimatorSpec spec = plan_agent(spaces, recipe, 0, team);
   const Backend backend = choose_backend(recipe.run.backend, spec).backend;
   const AgentOptions& options = recipe.agent;
-  const Random draws(recipe.seed, "replay");
+  const Random draws = team.own(Random(recipe.seed, "replay"));
   Dqn::Parts parts{make_estimator(backend, spec), nullptr, nullptr,
-                   make_exploration(recipe.exploration, Random(recipe.seed, "exploration"), spaces.copies)};
+                   make_exploration(recipe.exploration, team.own(Random(recipe.seed, "exploration")), spaces.copies),
+                   batch_rows(spaces, recipe, team)};
   if (is_pqn(recipe)) {
     const Rollout::Shape shape{static_cast<std::size_t>(options.rollout_steps), options.gamma, options.lambda};
     parts.memory = std::make_unique<Rollout>(spaces, shape, draws);
   } else {
     parts.target = make_estimator(backend, target_spec(spec));
-    parts.memory = make_memory(recipe.memory, spaces, horizon_of(options), draws);
+    parts.memory = make_memory(own_memory(recipe.memory, team), spaces, horizon_of(options), draws);
   }
   auto agent = std::make_unique<Dqn>(spaces, options, std::move(parts));
   agent->set_weights(initial_weights(spec.net, Random(recipe.seed, "weights")));

@@ -16,6 +16,10 @@ namespace knurl {
 
 /// The online net's. Makes every check that `make_agent` makes, and allocates nothing large. `other_bytes` must fit
 /// beside the agent.
-[[nodiscard]] EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes = 0);
+[[nodiscard]] EstimatorSpec plan_agent(const Spaces& spaces, AgentRecipe recipe, double other_bytes = 0,
+                                       const Team& team = Team::alone());
+
+/// One rank's: `spaces.copies` are its own, while the batch, the replay's capacity and the steps are the team's.
+[[nodiscard]] std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recipe, const Team& team);
 
 }  // namespace knurl

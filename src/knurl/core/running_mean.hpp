@@ -1,11 +1,13 @@
 // Internal. A mean over the time since the last summary.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/core/team.hpp"
 
 namespace knurl {
 
@@ -17,8 +19,10 @@ class RunningMean {
   }
 
   /// Adds no metric if there is nothing to average. It then starts again.
-  void move_to(std::map<std::string, double>& metrics, const std::string& name) {
-    if (count_ > 0) metrics[name] = sum_ / static_cast<double>(count_);
+  void move_to(std::map<std::string, double>& metrics, const std::string& name, const Team& team = Team::alone()) {
+    std::array all{sum_, static_cast<double>(count_)};
+    team.sum(all);
+    if (all[1] > 0) metrics[name] = all[0] / all[1];
     *this = {};
   }
 

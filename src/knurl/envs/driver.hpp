@@ -69,6 +69,7 @@ class EnvDriver {
 
   /// What the wrappers have learned, which belongs with the weights.
   void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
+  void pool_statistics(const Team& team) { wrappers_.pool_statistics(team); }
   /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
   /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
   bool persist(const Archive& archive, bool same_code = true);

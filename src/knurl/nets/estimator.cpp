@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "knurl/core/option.hpp"
@@ -62,6 +63,15 @@ void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_ra
   }
   ++updates_;
   run_fit(inputs, rows, targets, learning_rate);
+}
+
+void Estimator::average(const std::vector<std::span<float>>& parts, float share) {
+  averaged_.clear();
+  for (const std::span<float> part : parts) averaged_.insert(averaged_.end(), part.begin(), part.end());
+  for (float& number : averaged_) number *= share;
+  spec_.team->sum(averaged_);
+  const float* next = averaged_.data();
+  for (const std::span<float> part : parts) next = std::ranges::copy_n(next, std::ssize(part), part.begin()).in;
 }
 
 NamedArrays Estimator::read(Slot slot) {

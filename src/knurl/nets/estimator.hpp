@@ -8,6 +8,7 @@
 #include <span>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/core/team.hpp"
 #include "knurl/nets/loss.hpp"
 #include "knurl/nets/plan.hpp"
 
@@ -49,6 +50,8 @@ struct EstimatorSpec {
   std::int64_t seed = 0;
   /// The outputs in each of the columns that `Targets` can choose among.
   std::size_t column_width = 1;
+  /// Each `fit` takes one step on the rows of all of its ranks.
+  const Team* team = &Team::alone();
 };
 
 struct Targets {
@@ -58,6 +61,8 @@ struct Targets {
   ArrayView columns{};
   /// With `columns`: empty, or a factor for each row's loss.
   std::span<const float> weights{};
+  /// These rows' share of those that the team fits on.
+  float share = 1;
 };
 
 /// Inputs are rows of float32 or uint8, one after another.
@@ -102,6 +107,9 @@ class Estimator {
  protected:
   explicit Estimator(EstimatorSpec spec);
 
+  /// Replaces each number with its mean over the ranks, weighted by their shares.
+  void average(const std::vector<std::span<float>>& parts, float share);
+
   /// Empty, or a factor for each of a layer's inputs and then for each of its outputs.
   [[nodiscard]] std::span<const float> noise_of(const LayerPlan& layer) const {
     return is_shaken_ ? noise_[static_cast<std::size_t>(&layer - spec_.net.layers.data())] : std::span<const float>();
@@ -122,6 +130,7 @@ class Estimator {
   std::int64_t updates_ = 0;
   std::vector<std::vector<float>> noise_;
   bool is_shaken_ = false;
+  std::vector<float> averaged_;
 };
 
 }  // namespace knurl

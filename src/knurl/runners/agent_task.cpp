@@ -13,6 +13,7 @@
 #include "knurl/envs/info_log.hpp"
 #include "knurl/runners/copies.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/json.hpp"
 #include "knurl/runners/tasks.hpp"
 #include "knurl/supervised/readers/checksums.hpp"
 
@@ -22,6 +23,8 @@ namespace {
 /// An evaluation must end even where episodes need not.
 constexpr std::int64_t endless_episode_cut = 10'000;
 constexpr std::int64_t few_copies = 8;
+/// Steps of each copy between those at which the ranks pool their normalizers.
+constexpr std::int64_t pooling_period = 64;
 
 /// Errors name `eval.env` where that is what was written.
 std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::function<bool()>& should_stop) try {
@@ -31,7 +34,7 @@ std::unique_ptr<Env> make_trial_env(const Experiment& experiment, const std::fun
   throw OptionError("eval." + error.key(), error.problem());
 }
 
-std::vector<std::string> warnings_for(const Experiment& experiment) {
+std::vector<std::string> warnings_for(const Experiment& experiment, std::size_t ranks) {
   const AgentOptions& agent = experiment.agent;
   const std::int64_t budget = experiment.train.steps;
   std::vector<std::string> notes;
@@ -39,7 +42,7 @@ std::vector<std::string> warnings_for(const Experiment& experiment) {
     notes.push_back(fmt::format("warning: train.steps ({}) ends before the first update, with {}", budget, cause));
   };
   if (agent.type == AgentType::pqn) {
-    const std::int64_t copies = experiment.env.copies;
+    const std::int64_t copies = experiment.env.copies * static_cast<std::int64_t>(ranks);
     if (budget <= copies * (agent.rollout_steps - 1)) {
       ends_early(fmt::format("agent.rollout_steps {} and {} copies", agent.rollout_steps, copies));
     }
@@ -79,7 +82,8 @@ struct Preparation {
   TaskPlan plan;
 };
 
-Preparation prepare(const Experiment& experiment, Purpose purpose, const std::function<bool()>& should_stop) {
+Preparation prepare(const Experiment& experiment, Purpose purpose, const TaskSetting& setting) {
+  const std::function<bool()>& should_stop = setting.watcher.should_stop;
   const bool trains = purpose == Purpose::training;
   std::optional<EnvSpec> other;
   if (trains && experiment.eval.env != EnvOptions()) other = make_trial_env(experiment, should_stop)->spec();
@@ -99,17 +103,18 @@ Preparation prepare(const Experiment& experiment, Purpose purpose, const std::fu
   }
   Spaces spaces = spaces_of(spec, wrappers, std::max<std::size_t>(copies.training, 1));
   spaces.has_masks = spec.has_masks || trial.has_masks;
-  const EstimatorSpec net = plan_agent(spaces, agent_recipe(experiment, purpose), copies.bytes);
+  const EstimatorSpec net = plan_agent(spaces, agent_recipe(experiment, purpose), copies.bytes, *setting.team);
   TaskPlan plan{.title = fmt::format("{} on {}", title_of(experiment.agent.type), spec.id),
                 .net = net.net,
                 .signature = spec.signature(),
                 .backend = choose_backend(experiment.run.backend, net),
                 .steps = experiment.train.steps,
-                .stride = experiment.env.copies,
+                .stride = experiment.env.copies * static_cast<std::int64_t>(setting.team->size()),
                 .evaluate_every = experiment.eval.every_steps,
                 .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
                 .hashes = hashes_of(experiment.env),
-                .notes = warnings_for(experiment)};
+                .notes = warnings_for(experiment, setting.team->size()),
+                .has_state_by_rank = true};
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 
@@ -129,24 +134,27 @@ NamedArrays statistics_of(EnvDriver& env) {
 
 class AgentTask final : public Task {
  public:
-  AgentTask(const Experiment& experiment, Purpose purpose, const supervised::Watcher& watcher)
-      : note_(watcher.note), seed_(experiment.seed), episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
-    const std::function<bool()>& should_stop = watcher.should_stop;
-    auto [env, copies, spaces, plan] = prepare(experiment, purpose, should_stop);
+  AgentTask(const Experiment& experiment, Purpose purpose, const TaskSetting& setting)
+      : note_(setting.watcher.note),
+        team_(*setting.team),
+        seed_(experiment.seed),
+        episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
+    const std::function<bool()>& should_stop = setting.watcher.should_stop;
+    auto [env, copies, spaces, plan] = prepare(experiment, purpose, setting);
     plan_ = std::move(plan);
-    agent_ = make_agent(spaces, agent_recipe(experiment, purpose));
+    agent_ = make_agent(spaces, agent_recipe(experiment, purpose), team_);
     if (purpose == Purpose::evaluation) {
       trial_ = open_trial(experiment, std::move(env), copies.evaluation, spaces.has_masks);
       return;
     }
-    if (copies.evaluation > 0) {
+    if (copies.evaluation > 0 && team_.leads()) {
       trial_ = open_trial(experiment, make_trial_env(experiment, should_stop), copies.evaluation, spaces.has_masks);
     }
     const DriverOptions options{copies.training,
                                 experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
                                 experiment.env.wrappers, true, spaces.has_masks};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
-    env_->start(Random(experiment.seed, "episodes"));
+    env_->start(team_.own(Random(experiment.seed, "episodes")));
     actions_.resize(copies.training);
     if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
     info_.emplace(env_->spec(), experiment.env.log_info);
@@ -164,13 +172,14 @@ class AgentTask final : public Task {
       length_.add(static_cast<double>(episode.steps));
     }
     info_->add(env_->result().info);
+    if (team_.size() > 1 && steps() % (plan_.stride * pooling_period) == 0) env_->pool_statistics(team_);
   }
 
   [[nodiscard]] Metrics take_metrics() override {
     Metrics metrics = agent_->take_metrics();
-    metrics["episodes"] = static_cast<double>(episodes_ended_);
-    return_.move_to(metrics, "return");
-    length_.move_to(metrics, "episode_steps");
+    team_.sum(std::span(&(metrics["episodes"] = static_cast<double>(episodes_ended_)), 1));
+    return_.move_to(metrics, "return", team_);
+    length_.move_to(metrics, "episode_steps", team_);
     info_->move_means_to(metrics);
     warn_of_range(metrics);
     return metrics;
@@ -178,14 +187,9 @@ class AgentTask final : public Task {
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
-    if (env_) trial_->persist_statistics(Archive::restoring_from(statistics_of(*env_)));
-    try {
-      return score(*agent_, *trial_, episodes_, random, should_stop);
-    } catch (const EnvFailure& error) {
-      throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
-    } catch (const Error& error) {
-      throw Error(fmt::format("in an evaluation: {}", error.what()));
-    }
+    if (team_.size() == 1) return play(random, should_stop);
+    const Json own = team_.leads() ? Json(play(random, should_stop).value()) : Json();
+    return Json::parse(team_.gather(dump(own)).front()).get<Metrics>();
   }
 
   [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {
@@ -234,6 +238,15 @@ class AgentTask final : public Task {
  private:
   EnvDriver& keeper_of_statistics() { return env_ ? *env_ : *trial_; }
 
+  std::optional<Metrics> play(const Random& random, const std::function<bool()>& should_stop) try {
+    if (env_) trial_->persist_statistics(Archive::restoring_from(statistics_of(*env_)));
+    return score(*agent_, *trial_, episodes_, random, should_stop);
+  } catch (const EnvFailure& error) {
+    throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
+  } catch (const Error& error) {
+    throw Error(fmt::format("in an evaluation: {}", error.what()));
+  }
+
   /// C51 cannot tell apart returns that are past its range, and nothing else would show that.
   void warn_of_range(const Metrics& metrics) {
     if (!range_ || !metrics.contains("q_value")) return;
@@ -259,6 +272,7 @@ class AgentTask final : public Task {
   }
 
   std::function<void(std::string_view)> note_;
+  const Team& team_;
   TaskPlan plan_;
   std::unique_ptr<Agent> agent_;
   std::unique_ptr<EnvDriver> env_;
@@ -296,11 +310,12 @@ AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose) {
   return recipe;
 }
 
-TaskPlan plan_agent_task(const Experiment& experiment) { return prepare(experiment, Purpose::training, {}).plan; }
+TaskPlan plan_agent_task(const Experiment& experiment, const TaskSetting& setting) {
+  return prepare(experiment, Purpose::training, setting).plan;
+}
 
-std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
-                                      const supervised::Watcher& watcher) {
-  return std::make_unique<AgentTask>(experiment, purpose, watcher);
+std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose, const TaskSetting& setting) {
+  return std::make_unique<AgentTask>(experiment, purpose, setting);
 }
 
 }  // namespace knurl

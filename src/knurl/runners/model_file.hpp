@@ -16,6 +16,7 @@ struct ModelFile {
 
 /// The file's bytes.
 [[nodiscard]] std::string to_safetensors(const ModelFile& model, std::map<std::string, std::string> metadata = {});
+[[nodiscard]] ModelFile from_safetensors(std::string_view bytes);
 void write_model(const std::filesystem::path& file, const ModelFile& model);
 [[nodiscard]] ModelFile read_model(const std::filesystem::path& file);
 

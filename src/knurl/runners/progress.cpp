@@ -62,8 +62,13 @@ void Progress::note(std::string_view text) const {
   if (verbosity_ != Verbosity::quiet) std::cerr << std::string(text) + '\n';
 }
 
+void Progress::draw(double share, const std::string& text, const std::string& opening) {
+  shown_ = Clock::now();
+  bar_ ? bar_->draw(share, text) : note(opening + text);
+}
+
 void Progress::stepped(std::int64_t step, Clock::time_point now) {
-  if (seconds_between(shown_, now) >= (bar_ ? 0.1 : 10.0)) show(step, now);
+  if (is_due(now)) show(step, now);
 }
 
 void Progress::summarised(std::int64_t step, const Metrics& metrics, std::optional<double> score) {
@@ -80,13 +85,10 @@ void Progress::summarised(std::int64_t step, const Metrics& metrics, std::option
 
 void Progress::downloaded(double bytes, double total) {
   const bool ends = bytes == total;
-  if (ends ? std::exchange(last_total_, total) == total : seconds_between(shown_, Clock::now()) < (bar_ ? 0.1 : 10.0)) {
-    return;
-  }
-  shown_ = Clock::now();
+  if (ends ? std::exchange(last_total_, total) == total : !is_due(Clock::now())) return;
   const std::string text =
       fmt::format("{:.1f}{} MB", bytes / 1e6, total > 0 ? fmt::format(" of {:.1f}", total / 1e6) : "");
-  bar_ ? bar_->draw(total > 0 ? bytes / total : 0, text) : note("downloaded " + text);
+  draw(total > 0 ? bytes / total : 0, text, "downloaded ");
 }
 
 supervised::Watcher make_watcher(Verbosity verbosity, std::function<bool()> should_stop) {
@@ -96,16 +98,11 @@ supervised::Watcher make_watcher(Verbosity verbosity, std::function<bool()> shou
 }
 
 void Progress::show(std::int64_t step, Clock::time_point now) {
-  shown_ = now;
   std::string text = fmt::format("{}/{}  {:.0f} steps/s", step, budget_,
                                  static_cast<double>(step - first_step_) / seconds_between(began_, now));
   if (headline_value_) text += fmt::format("  {} {:.4g}", headline_, *headline_value_);
   if (score_) text += fmt::format("  eval {:.4g}", *score_);
-  if (bar_) {
-    bar_->draw(static_cast<double>(step) / static_cast<double>(budget_), text);
-  } else {
-    note("step " + text);
-  }
+  draw(static_cast<double>(step) / static_cast<double>(budget_), text, "step ");
 }
 
 }  // namespace knurl

@@ -30,6 +30,10 @@ class Progress {
   void end_line() const;
   /// Speed is measured from here.
   void begin(std::int64_t step);
+  /// Whether it is time to `draw` again.
+  [[nodiscard]] bool is_due(Clock::time_point now) const { return seconds_between(shown_, now) >= (bar_ ? 0.1 : 10.0); }
+  /// As a bar with the text after it, or as a line that begins with `opening`.
+  void draw(double share, const std::string& text, const std::string& opening = "");
   /// Cheap enough for every step.
   void stepped(std::int64_t step, Clock::time_point now);
   /// `score` is there if this step was evaluated.

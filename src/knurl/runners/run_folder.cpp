@@ -49,15 +49,6 @@ std::vector<fs::path> files_of(const fs::path& run) {
   return files;
 }
 
-bool holds_a_run(const fs::path& folder) {
-  std::string first_line;
-  std::getline(std::ifstream(config_file(folder)), first_line);
-  const std::filesystem::path manifest = Slot(folder, Checkpoint::last).current() / manifest_name;
-  // The heading alone is not enough: people copy a run's config to start their own.
-  return (first_line.starts_with(config_heading) && exists(metrics_file(folder))) ||
-         (begins_with_word(manifest, "\"format_version\"") && begins_with_word(manifest, "\"signature\""));
-}
-
 std::shared_ptr<std::FILE> open_folder(const fs::path& path) {
   std::FILE* folder = std::fopen(path.c_str(), "re");
   if (folder == nullptr) {
@@ -86,15 +77,7 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
 }
 
 void RunFolder::claim() {
-  lock_ = open_folder(path_);
-  // `is_being_trained` holds the lock for a moment.
-  for (int tries = 0; is_refused(lock_.get(), LOCK_EX); ++tries) {
-    if (tries == 20) {
-      throw InputError(
-          fmt::format("{}: another process is training in this folder; choose another --out", path_.string()));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
+  lock_ = lock_folder(path_);
   holds_a_run_ = knurl::holds_a_run(path_);
   if (holds_a_run_) return;
   for (const fs::path& file : files_of(path_)) {
@@ -164,6 +147,28 @@ std::map<std::int64_t, fs::path> events_files(const fs::path& run) {
   return files;
 }
 
+bool holds_a_run(const fs::path& folder) {
+  std::string first_line;
+  std::getline(std::ifstream(config_file(folder)), first_line);
+  const std::filesystem::path manifest = Slot(folder, Checkpoint::last).current() / manifest_name;
+  // The heading alone is not enough: people copy a run's config to start their own.
+  return (first_line.starts_with(config_heading) && exists(metrics_file(folder))) ||
+         (begins_with_word(manifest, "\"format_version\"") && begins_with_word(manifest, "\"signature\""));
+}
+
+std::shared_ptr<std::FILE> lock_folder(const fs::path& folder) {
+  std::shared_ptr<std::FILE> lock = open_folder(folder);
+  // `is_being_trained` holds the lock for a moment.
+  for (int tries = 0; is_refused(lock.get(), LOCK_EX); ++tries) {
+    if (tries == 20) {
+      throw InputError(
+          fmt::format("{}: another process is training in this folder; choose another --out", folder.string()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return lock;
+}
+
 bool is_part_of_run(const fs::path& file, const fs::path& run) {
   return std::ranges::any_of(files_of(run), [&](const fs::path& own) {
     return weakly_canonical(absolute(own)) == weakly_canonical(absolute(file));
@@ -178,6 +183,20 @@ fs::path config_of_run(const fs::path& run) {
       fmt::format("{} is no run folder: it {}", run.string(), exists(run) ? "holds no config.yaml" : "does not exist"));
 }
 
+std::string folder_name(const std::string& exact) {
+  constexpr std::size_t longest = 120;
+  std::string name = exact.substr(0, longest);
+  const auto is_awkward = [](unsigned char letter) {
+    return std::isalnum(letter) == 0 && !std::strchr("._=-", letter);
+  };
+  std::ranges::replace_if(name, is_awkward, '_');
+  // The hash keeps apart runs whose names were cut or cleaned to the same text.
+  if (name != exact || name.starts_with('.')) {
+    name += fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(exact)));
+  }
+  return name;
+}
+
 fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides) {
   std::string exact = config.stem().string();
   // Every run's saved config has the same name.
@@ -190,17 +209,7 @@ fs::path default_run_folder(const fs::path& config, std::vector<std::string> ove
   for (const std::string& text : overrides) {
     if (!names_no_run(key_of(text))) exact += "-" + text;
   }
-  constexpr std::size_t longest = 120;
-  std::string name = exact.substr(0, longest);
-  const auto is_awkward = [](unsigned char letter) {
-    return std::isalnum(letter) == 0 && !std::strchr("._=-", letter);
-  };
-  std::ranges::replace_if(name, is_awkward, '_');
-  // The hash keeps apart runs whose names were cut or cleaned to the same text.
-  if (name != exact || name.starts_with('.')) {
-    name += fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(exact)));
-  }
-  return fs::path("runs") / name;
+  return fs::path("runs") / folder_name(exact);
 }
 
 }  // namespace knurl

@@ -43,6 +43,9 @@ class RunFolder {
 /// Those that are there, by number.
 [[nodiscard]] std::map<std::int64_t, std::filesystem::path> events_files(const std::filesystem::path& run);
 
+[[nodiscard]] bool holds_a_run(const std::filesystem::path& folder);
+/// Until the result is destroyed. Throws InputError if another process has it.
+[[nodiscard]] std::shared_ptr<std::FILE> lock_folder(const std::filesystem::path& folder);
 /// Whether `file` is a run's config, log, result or checkpoint.
 [[nodiscard]] bool is_part_of_run(const std::filesystem::path& file, const std::filesystem::path& run);
 [[nodiscard]] bool is_being_trained(const std::filesystem::path& run);
@@ -50,6 +53,8 @@ class RunFolder {
 /// Throws InputError if `run` is no run folder.
 [[nodiscard]] std::filesystem::path config_of_run(const std::filesystem::path& run);
 
+/// Short and plain, and different for different texts.
+[[nodiscard]] std::string folder_name(const std::string& exact);
 /// `runs/NAME`, after the config and those overrides that make it a different run.
 [[nodiscard]] std::filesystem::path default_run_folder(const std::filesystem::path& config,
                                                        std::vector<std::string> overrides);

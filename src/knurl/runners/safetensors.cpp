@@ -64,7 +64,9 @@ Array read_array(const ParsedJson& entry, std::string_view data, std::size_t& us
   return {numbers, shape};
 }
 
-ModelFile parse(std::string_view bytes) {
+}  // namespace
+
+ModelFile from_safetensors(std::string_view bytes) {
   std::uint64_t length = 0;
   if (bytes.size() < length_bytes) throw InputError("it is too short");
   std::memcpy(&length, bytes.data(), length_bytes);
@@ -92,8 +94,6 @@ ModelFile parse(std::string_view bytes) {
   if (used != data.size()) throw InputError(fmt::format("its arrays cover {} of its {} bytes", used, data.size()));
   return model;
 }
-
-}  // namespace
 
 std::string to_safetensors(const ModelFile& model, std::map<std::string, std::string> metadata) {
   Json header = Json::object();
@@ -131,7 +131,7 @@ std::string checksum_of(const ModelFile& model) {
 
 ModelFile read_model(const std::filesystem::path& file) {
   const std::string bytes = read_file(file, std::numeric_limits<std::size_t>::max());
-  return naming_file(file, [&] { return parse(bytes); });
+  return naming_file(file, [&] { return from_safetensors(bytes); });
 }
 
 void write_safetensors(const std::filesystem::path& file, const NamedArrays& arrays) { write_model(file, {arrays}); }

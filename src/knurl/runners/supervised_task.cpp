@@ -122,7 +122,7 @@ class SupervisedTask final : public Task {
     if (!learner_->feed().has(headline_)) {
       throw InputError(fmt::format("the run has no {0} split; give its rows as data.{0}=FILE", name_of(headline_)));
     }
-    learner_->start();
+    learner_->start(*setting.team);
   }
 
   [[nodiscard]] const TaskPlan& plan() const override { return plan_; }

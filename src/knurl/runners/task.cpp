@@ -16,11 +16,17 @@ std::string choose_best_by(const EvalOptions& eval, const std::vector<std::strin
                                                 suggest_among(eval.best_by, known)));
 }
 
+void check_ranks(const Experiment& experiment, std::size_t ranks) {
+  if (static_cast<std::size_t>(experiment.train.batch_size) >= ranks) return;
+  throw OptionError("train.batch_size", fmt::format("found {}; it is the total over {} ranks, and each needs a row",
+                                                    experiment.train.batch_size, ranks));
+}
+
 TaskPlan plan_task(const Experiment& given, const TaskSetting& setting) {
   const Experiment experiment = with_defaults(given);
   validate(experiment);
   const ModelFile origin = read_origin(experiment.net);
-  TaskPlan plan = experiment.task == TaskType::agent ? plan_agent_task(experiment)
+  TaskPlan plan = experiment.task == TaskType::agent ? plan_agent_task(experiment, setting)
                                                      : plan_supervised_task(experiment, setting, origin);
   if (!origin.arrays.empty()) {
     NamedArrays weights = initial_weights(plan.net, Random(experiment.seed, "weights"));
@@ -32,10 +38,10 @@ TaskPlan plan_task(const Experiment& given, const TaskSetting& setting) {
 std::unique_ptr<Task> make_task(const Experiment& given, Purpose purpose, const TaskSetting& setting) {
   const Experiment experiment = with_defaults(given);
   validate(experiment);
+  check_ranks(experiment, setting.team->size());
   const ModelFile origin = purpose == Purpose::training && !setting.resumes ? read_origin(experiment.net) : ModelFile();
-  std::unique_ptr<Task> task = experiment.task == TaskType::agent
-                                   ? make_agent_task(experiment, purpose, setting.watcher)
-                                   : make_supervised_task(experiment, setting, origin);
+  std::unique_ptr<Task> task = experiment.task == TaskType::agent ? make_agent_task(experiment, purpose, setting)
+                                                                  : make_supervised_task(experiment, setting, origin);
   if (!origin.arrays.empty()) {
     NamedArrays weights = task->weights();
     for (const std::string& line : transfer(origin.arrays, experiment.net, task->plan().net, weights)) {

@@ -38,6 +38,8 @@ struct TaskPlan {
   std::map<std::string, std::string> hashes{};
   /// For the log.
   std::vector<std::string> notes{};
+  /// Whether ranks differ in what they `persist`.
+  bool has_state_by_rank = false;
 };
 
 class Task {
@@ -82,7 +84,12 @@ struct TaskSetting {
   std::optional<DataSplit> split{};
   /// Its state will be restored, so it reads no `net.init_from`, and trains with the encoding that it is given.
   bool resumes = false;
+  /// Every rank then makes the same calls of the task, but for `gradients` and `pictures`.
+  const Team* team = &Team::alone();
 };
+
+/// Throws OptionError if so many cannot share it.
+void check_ranks(const Experiment& experiment, std::size_t ranks);
 
 /// Makes every check that `make_task` makes for training. Throws InputError.
 [[nodiscard]] TaskPlan plan_task(const Experiment& experiment, const TaskSetting& setting = {});

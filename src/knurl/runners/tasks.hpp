@@ -7,9 +7,9 @@
 namespace knurl {
 
 [[nodiscard]] AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose);
-[[nodiscard]] TaskPlan plan_agent_task(const Experiment& experiment);
+[[nodiscard]] TaskPlan plan_agent_task(const Experiment& experiment, const TaskSetting& setting);
 [[nodiscard]] std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
-                                                    const supervised::Watcher& watcher);
+                                                    const TaskSetting& setting);
 
 [[nodiscard]] supervised::Recipe supervised_recipe(const Experiment& experiment);
 /// Checkpoints hold this text, so it must not change.

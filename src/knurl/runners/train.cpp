@@ -7,6 +7,7 @@
 #include "knurl/runners/export/export.hpp"
 #include "knurl/runners/final_evaluation.hpp"
 #include "knurl/runners/hooks/hooks.hpp"
+#include "knurl/runners/ranks/ranks.hpp"
 #include "knurl/runners/resume/resumption.hpp"
 #include "knurl/runners/run_folder.hpp"
 #include "knurl/supervised/describe.hpp"
@@ -30,7 +31,7 @@ class Loop {
         run_.task.advance();
         end_at_budget();
         call(&Hook::on_step);
-        return settle() && !run_.should_stop();
+        return settle() && !run_.is_asked_to_stop();
       });
     }
     // A hook may have stopped it too late for the evaluation that ends a run.
@@ -81,6 +82,8 @@ class Loop {
       return work();
     } catch (const std::exception& error) {
       const bool is_environments = dynamic_cast<const EnvFailure*>(&error) != nullptr;
+      // The other ranks are elsewhere, and saving needs them.
+      if (run_.team.size() > 1) throw failure(error.what());
       // The agent has seen nothing of a step that failed, and training that has ended is not to be lost.
       if (!is_environments && !run_.record.end) throw failure(error.what());
       try {
@@ -105,10 +108,9 @@ class Loop {
 /// A program's come first, so that what they add is logged and saved.
 Hooks hooks_of(TrainingRun& run, Hooks hooks) {
   std::erase(hooks, nullptr);
-  for (const auto make :
-       {make_stopping_hook, make_checkpoint_hook, make_metrics_hook, make_tensorboard_hook, make_progress_hook}) {
-    hooks.push_back(make(run));
-  }
+  for (const auto make : {make_stopping_hook, make_checkpoint_hook}) hooks.push_back(make(run));
+  if (!run.team.leads()) return hooks;
+  for (const auto make : {make_metrics_hook, make_tensorboard_hook, make_progress_hook}) hooks.push_back(make(run));
   return hooks;
 }
 
@@ -125,42 +127,73 @@ Result result_of(const TrainingRun& run, Status status) {
           .train_seconds = run.seconds()};
 }
 
+/// The run's config keeps its 0, which suits any machine.
+Experiment with_own_threads(Experiment experiment, const Team& team) {
+  if (team.size() > 1 && experiment.run.threads == 0) {
+    experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(team));
+  }
+  return experiment;
+}
+
+/// Also keeps the leader from changing the folder while others read it.
+void require_same_step(const TrainingRun& run) {
+  const std::vector<std::string> steps = run.team.gather(std::to_string(run.step()));
+  if (std::ranges::count(steps, steps.front()) == std::ssize(steps)) return;
+  throw InputError(run.folder().string() + ": the ranks read different checkpoints; they need one file system");
+}
+
+/// Scores the best checkpoint, and writes the exports.
+void conclude(TrainingRun& run, std::unique_ptr<Task> task, TaskSetting setting, const Hooks& hooks, Result& result) {
+  const Experiment& experiment = run.experiment();
+  setting.watcher.should_stop = run.should_stop;
+  // A simulator may allow only one instance, but data need not be read again.
+  if (experiment.task == TaskType::agent) task.reset();
+  if (!run.team.leads()) {
+    if (task && run.record.best_step) task->set_weights(run.best_weights);
+    if (task) std::ignore = task->conclude(run.should_stop);
+    return;
+  }
+  const SavedModel saved(run.folder(), std::nullopt);
+  const auto last_word = final_evaluation(saved, experiment, setting, std::move(task));
+  if (!last_word) return void(result.status = Status::interrupted);
+  std::tie(result.metrics, result.supervised) = std::tie(last_word->metrics, last_word->supervised);
+  write_exports(experiment, saved, run.folder(), setting.watcher);
+  for (const auto& hook : hooks) hook->on_final_evaluation(result);
+}
+
 }  // namespace
 
-Result train(const Experiment& given, const TrainRequest& request) {
+Result train(const Experiment& experiment, const TrainRequest& request) {
+  return train(experiment, request, Team::alone());
+}
+
+Result train(const Experiment& given, const TrainRequest& request, const Team& team) {
   const Experiment experiment = with_defaults(given);
   validate(experiment);
-  RunFolder folder(request.out);
+  std::optional<RunFolder> folder;
+  if (team.leads()) folder.emplace(request.out);
   std::optional<Resumption> earlier;
-  if (folder.holds_a_run() && !request.restart) earlier.emplace(request.out, experiment);
+  if (team.any(folder && folder->holds_a_run() && !request.restart)) earlier.emplace(request.out, experiment);
 
   const TaskSetting setting{make_watcher(request.verbosity, request.should_stop)};
   TaskSetting for_training = setting;
+  for_training.team = &team;
   if (earlier) earlier->prepare(for_training);
-  if (!for_training.resumes) folder.protect(experiment.net);
-  std::unique_ptr<Task> task = make_task(experiment, Purpose::training, for_training);
-  check_exports(experiment, task->plan().net, request.out);
+  if (folder && !for_training.resumes) folder->protect(experiment.net);
+  std::unique_ptr<Task> task = make_task(with_own_threads(experiment, team), Purpose::training, for_training);
+  if (folder) check_exports(experiment, task->plan().net, request.out);
 
-  TrainingRun run(experiment, request, *task);
+  TrainingRun run(experiment, request, *task, team);
   if (earlier) earlier->restore(run);
-  folder.begin(experiment, !earlier);
-  if (earlier) std::exchange(earlier, std::nullopt)->rewind(run);
+  require_same_step(run);
+  if (folder) folder->begin(experiment, !earlier);
+  if (folder && earlier) earlier->rewind(run);
+  earlier.reset();
   const Hooks hooks = hooks_of(run, request.hooks);
   Result result = result_of(run, Loop(run, hooks).run());
 
-  if (result.status != Status::interrupted) {
-    // A simulator may allow only one instance, but data need not be read again.
-    if (experiment.task == TaskType::agent) task.reset();
-    const SavedModel saved(request.out, std::nullopt);
-    if (const auto last_word = final_evaluation(saved, experiment, setting, std::move(task))) {
-      std::tie(result.metrics, result.supervised) = std::tie(last_word->metrics, last_word->supervised);
-      write_exports(experiment, saved, request.out, setting.watcher);
-      for (const auto& hook : hooks) hook->on_final_evaluation(result);
-    } else {
-      result.status = Status::interrupted;
-    }
-  }
-  folder.write_result(result);
+  if (result.status != Status::interrupted) conclude(run, std::move(task), setting, hooks, result);
+  if (folder) folder->write_result(result);
   return result;
 }
 

@@ -23,10 +23,10 @@ struct Standing {
 
 class TrainingRun final : public Training {
  public:
-  TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained);
+  TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained, const Team& ranks);
 
   [[nodiscard]] const Experiment& experiment() const override { return experiment_; }
-  [[nodiscard]] const std::filesystem::path& folder() const override { return folder_; }
+  [[nodiscard]] const std::filesystem::path& folder() const override { return request_.out; }
   [[nodiscard]] std::int64_t step() const override { return task.steps(); }
   [[nodiscard]] std::int64_t updates() const override { return task.updates(); }
   [[nodiscard]] std::int64_t budget() const override { return task.plan().steps; }
@@ -35,6 +35,11 @@ class TrainingRun final : public Training {
   [[nodiscard]] Metrics& memo() override { return memo_; }
   void request_checkpoint() override { wants_checkpoint = true; }
   void stop() override { record.end = record.end.value_or(Status::stopped_early); }
+
+  /// Between steps, and the same on every rank.
+  [[nodiscard]] bool is_asked_to_stop() const { return team.any(request_.should_stop()); }
+  /// How many ranks have a state of their own to save.
+  [[nodiscard]] std::size_t saved_ranks() const { return task.plan().has_state_by_rank ? team.size() : 1; }
 
   /// Of the task's weights, on what would be played or read at step `at`.
   [[nodiscard]] std::optional<Metrics> evaluate(std::int64_t at);
@@ -51,7 +56,9 @@ class TrainingRun final : public Training {
   void restore(const NamedArrays& state);
 
   Task& task;
-  const std::function<bool()>& should_stop;
+  const Team& team;
+  /// For work within a step, which ranks never leave: they could not all leave it at the same place.
+  std::function<bool()> should_stop;
   Progress progress;
   Record record;
   Standing standing;
@@ -67,9 +74,12 @@ class TrainingRun final : public Training {
 
   [[nodiscard]] Place place() const { return {step(), settled, evaluated, record.end}; }
   void persist(const Archive& archive);
+  /// Returns every rank's arrays, and lists the replay's files, which it has written. The leader alone gets either.
+  [[nodiscard]] ModelFile collect_state(Segments& replay);
+  void write_last(const ModelFile& state, const Record& next);
 
   const Experiment& experiment_;
-  const std::filesystem::path& folder_;
+  const TrainRequest& request_;
   Metrics memo_;
   std::optional<Place> saved_;
   Clock::time_point began_ = Clock::now();

@@ -97,7 +97,8 @@ void Learner::check_sigmoid_targets() {
       fmt::format("sigmoid_cross_entropy needs inputs from 0 to 1, and found {} to {}; scale them", least, most));
 }
 
-void Learner::start() {
+void Learner::start(const Team& team) {
+  design_.spec.team = &team;
   estimator_ = make_estimator(choose_backend(recipe_.run.backend, design_.spec).backend, design_.spec);
   NamedArrays weights = initial_weights(design_.spec.net, Random(recipe_.seed, "weights"));
   clear_unknown_ids(design_.spec.net, weights);
@@ -120,11 +121,19 @@ void Learner::advance() {
     epoch_ = feed_->shuffled(Random(recipe_.seed, "epochs").branch(static_cast<std::uint64_t>(step / epoch_steps())));
     for (std::size_t row = 0; row < used; ++row) read_example();
   }
-  Random random = Random(recipe_.seed, "augmentation").branch(static_cast<std::uint64_t>(step));
+  const Team& team = *design_.spec.team;
+  Random random = team.own(Random(recipe_.seed, "augmentation")).branch(static_cast<std::uint64_t>(step));
   const std::size_t rows = std::min(design_.spec.batch_size, feed_->count(DataSplit::train) - used);
-  for (batch_->clear(); batch_->rows() < rows; batch_->add(example_, &random)) read_example();
+  const auto [first, count] = team.share_of(rows);
+  batch_->clear();
+  for (std::size_t row = 0; row < rows; ++row) {
+    read_example();
+    // A rank that has no row of a short batch takes one that counts for nothing.
+    if (count == 0 ? row == 0 : row >= first && row < first + count) batch_->add(example_, &random);
+  }
 
-  estimator_->fit(batch_->inputs(), {batch_->targets()}, value_at(design_.spec.optimizer->learning_rate, step));
+  const Targets targets{.values = batch_->targets(), .share = static_cast<float>(count) / static_cast<float>(rows)};
+  estimator_->fit(batch_->inputs(), targets, value_at(design_.spec.optimizer->learning_rate, step));
   const double loss = estimator_->loss();
   if (!std::isfinite(loss)) {
     throw Error(fmt::format("the loss is {}; try a lower learning rate, or standardize in data.transforms", loss));
@@ -152,11 +161,20 @@ std::map<std::string, double> Learner::take_metrics() {
   return metrics;
 }
 
-void Learner::score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses) {
-  const std::size_t width = design_.spec.net.outputs();
-  outputs_.resize(batch.rows() * width);
-  estimator_->predict(batch.inputs(), outputs_);
+/// Each rank computes some rows and is given the rest, so that every metric is what one rank would find.
+void Learner::predict(const Batch& batch) {
+  const NetPlan& net = design_.spec.net;
+  const auto [first, count] = design_.spec.team->share_of(batch.rows());
+  outputs_.assign(batch.rows() * net.outputs(), 0);
+  estimator_->predict(batch.inputs().subspan(first * net.inputs(), count * net.inputs()),
+                      std::span(outputs_).subspan(first * net.outputs(), count * net.outputs()));
+  design_.spec.team->sum(outputs_);
   check_outputs(outputs_);
+}
+
+void Learner::score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses) {
+  predict(batch);
+  const std::size_t width = design_.spec.net.outputs();
   std::vector<float> unused_gradient(width);
   std::vector<double> answer;
   std::vector<double> truth;

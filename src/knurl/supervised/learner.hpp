@@ -30,8 +30,8 @@ class Learner {
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
-  /// Makes the net, with its initial weights.
-  void start();
+  /// Makes the net, with its initial weights. The team shares out each batch, in training and in scoring.
+  void start(const Team& team);
 
   [[nodiscard]] const Encoding& encoding() const { return encoding_; }
   [[nodiscard]] const Design& design() const { return design_; }
@@ -59,6 +59,7 @@ class Learner {
   void prepare_training(const Splitter& splitter);
   void check_sigmoid_targets();
   void read_example();
+  void predict(const Batch& batch);
   void score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses);
 
   Recipe recipe_;

@@ -9,18 +9,21 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <limits>
+#include <thread>
 
-#include "knurl/core/error.hpp"
+#include "knurl/core/files.hpp"
 
 namespace knurl::remote {
 namespace {
 
 void require(bool succeeded) {
-  if (!succeeded) throw Error(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+  if (!succeeded) throw Error(fmt::format("cannot start a process: {}", std::strerror(errno)));
 }
 
 /// Runs between fork and exec, so it may make only system calls.
-[[noreturn]] void become(char* const* command, int input, int lifeline) {
+[[noreturn]] void become(char* const* command, int input, int output, int lifeline) {
+  if (output >= 0 && (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)) _exit(Child::not_found);
   // When the pipe's last writer goes, the kernel kills this whole group, even if it is stuck and cannot notice.
   // PR_SET_PDEATHSIG would miss a simulator's own children, and whatever a wrapper script starts.
   const bool tied = setsid() >= 0 && fcntl(lifeline, F_SETOWN, -getpid()) == 0 &&
@@ -32,7 +35,7 @@ void require(bool succeeded) {
 
 }  // namespace
 
-Child::Child(std::vector<std::string> command, std::string_view input) {
+Child::Child(std::vector<std::string> command, std::string_view input, int output) {
   std::vector<char*> words(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
 
@@ -44,7 +47,7 @@ Child::Child(std::vector<std::string> command, std::string_view input) {
   lifeline_ = Descriptor(ends[1]);
 
   id_ = fork();
-  if (id_ == 0) become(words.data(), file.get(), theirs.get());
+  if (id_ == 0) become(words.data(), file.get(), output, theirs.get());
   require(id_ > 0);
 }
 
@@ -55,6 +58,8 @@ Child::~Child() {
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
+void Child::send(int signal) const { kill(id_, signal); }
+
 std::optional<Child::End> Child::end() const {
   siginfo_t info{};
   // It fails in a program that ignores SIGCHLD, once the child has gone.
@@ -62,6 +67,19 @@ std::optional<Child::End> Child::end() const {
   if (info.si_pid == 0) return std::nullopt;
   if (info.si_code == CLD_EXITED) return End{info.si_status, fmt::format("exited with status {}", info.si_status)};
   return End{{}, fmt::format("was ended by signal {} ({})", info.si_status, strsignal(info.si_status))};
+}
+
+std::pair<Child::End, std::string> run_to_end(const std::vector<std::string>& command, std::string_view input,
+                                              const std::function<bool()>& should_stop) {
+  const Descriptor output(memfd_create("knurl-output", MFD_CLOEXEC));
+  require(output.get() >= 0);
+  const Child child(command, input, output.get());
+  while (!child.end()) {
+    if (should_stop()) throw Error("stopped while waiting for " + command.front());
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return {*child.end(),
+          read_file(fmt::format("/proc/self/fd/{}", output.get()), std::numeric_limits<std::size_t>::max())};
 }
 
 }  // namespace knurl::remote

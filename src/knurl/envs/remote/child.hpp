@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,12 +27,13 @@ class Child {
   /// As a shell has it: the command could not be run.
   static constexpr int not_found = 127;
 
-  /// `input` is its stdin.
-  Child(std::vector<std::string> command, std::string_view input);
+  /// `input` is its stdin. `output` is a descriptor for its stdout and stderr, unless it is negative.
+  Child(std::vector<std::string> command, std::string_view input, int output = -1);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  void send(int signal) const;
   /// Nothing while it runs.
   [[nodiscard]] std::optional<End> end() const;
 
@@ -39,5 +41,10 @@ class Child {
   Descriptor lifeline_;
   pid_t id_;
 };
+
+/// Returns how it ended, and all that it printed. Throws Error if `should_stop` says so first.
+[[nodiscard]] std::pair<Child::End, std::string> run_to_end(const std::vector<std::string>& command,
+                                                            std::string_view input,
+                                                            const std::function<bool()>& should_stop);
 
 }  // namespace knurl::remote

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/core/team.hpp"
 #include "knurl/envs/options.hpp"
 #include "knurl/envs/space.hpp"
 
@@ -56,6 +57,8 @@ class Filter {
 
   /// What it has learned, which belongs with the weights.
   virtual void persist_statistics(const Archive& /*archive*/) {}
+  /// Makes that the same on every rank.
+  virtual void pool_statistics(const Team& /*team*/) {}
   virtual void persist_history(const Archive& /*archive*/) {}
 
  private:

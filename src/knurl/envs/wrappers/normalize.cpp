@@ -33,6 +33,16 @@ class Normalizer final : public Filter {
     archive.array("variance", std::span(variance_), input_.shape);
   }
 
+  /// Each rank has seen about as many.
+  void pool_statistics(const Team& team) override {
+    const auto ranks = static_cast<double>(team.size());
+    const std::vector<double> own = mean_;
+    for (double& mean : mean_) mean /= ranks;
+    team.sum(mean_);
+    for (std::size_t i = 0; i < own.size(); ++i) variance_[i] = (variance_[i] + std::pow(own[i] - mean_[i], 2)) / ranks;
+    team.sum(variance_);
+  }
+
  private:
   /// Welford's method, which stays exact where the mean is far from 0.
   void fit(const auto* values) {

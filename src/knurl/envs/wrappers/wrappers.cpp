@@ -101,6 +101,10 @@ void Wrappers::persist_statistics(const Archive& archive) {
   for (const Stage& stage : stages_) stage.filter->persist_statistics(archive.part(stage.name));
 }
 
+void Wrappers::pool_statistics(const Team& team) {
+  for (const Stage& stage : stages_) stage.filter->pool_statistics(team);
+}
+
 void Wrappers::persist_history(const Archive& archive) {
   for (const Stage& stage : stages_) stage.filter->persist_history(archive.part(stage.name));
 }

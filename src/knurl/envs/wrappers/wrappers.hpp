@@ -31,6 +31,7 @@ class Wrappers {
   void shape(std::span<float> rewards) const;
 
   void persist_statistics(const Archive& archive);
+  void pool_statistics(const Team& team);
   void persist_history(const Archive& archive);
 
  private:

@@ -99,7 +99,18 @@ class FusedEstimator final : public Estimator {
       loss_ += layers_[i].backward(layers_[i - 1].out(rows), layers_[i - 1].out_gradient(rows));
     }
     loss_ += layers_[0].backward(in_.top(rows), {});
+    if (spec().team->size() > 1) average_with_team(targets.share);
     step(spec().optimizer.value(), learning_rate);
+  }
+
+  void average_with_team(float share) {
+    std::vector<float> losses(term_losses_.begin(), term_losses_.end());
+    losses.push_back(narrow(loss_));
+    std::vector<std::span<float>> parts{losses};
+    for (const FusedLayer& layer : layers_) parts.push_back(layer.parameters(Slot::gradients).with_padding());
+    average(parts, share);
+    std::copy_n(losses.begin(), term_losses_.size(), term_losses_.begin());
+    loss_ = losses.back();
   }
 
   void exchange(Slot slot, const Archive& archive) override {

@@ -161,7 +161,7 @@ class TorchEstimator final : public Estimator {
   }
 
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) override {
-    Random random = Random(spec().seed, "dropout").branch(static_cast<std::uint64_t>(updates()));
+    Random random = spec().team->own(Random(spec().seed, "dropout")).branch(static_cast<std::uint64_t>(updates()));
     const Tensors losses = compare(forward(inputs, rows, &random), targets);
 
     // Every group's gradients are taken before any step changes a weight.
@@ -179,6 +179,7 @@ class TorchEstimator final : public Estimator {
     }
 
     const c10::NoGradGuard no_gradients;
+    if (spec().team->size() > 1) average_with_team(gradients, targets.share);
     for (std::size_t index = 0; index < groups_.size(); ++index) {
       const Group& group = groups_[index];
       clip(group.optimizer, gradients[index]);
@@ -188,6 +189,24 @@ class TorchEstimator final : public Estimator {
       group.step(group.has_own_rate ? value_at(group.optimizer.learning_rate, updates() - 1) : learning_rate,
                  updates());
     }
+  }
+
+  /// Batch norm's running statistics too, so that every rank keeps the same net.
+  void average_with_team(std::vector<Tensors>& gradients, float share) {
+    std::vector<std::span<float>> parts{elements_of(loss_)};
+    for (const Tensor& loss : term_losses_) parts.push_back(elements_of(loss));
+    for (Tensors& group : gradients) {
+      for (Tensor& gradient : group) {
+        if (gradient.defined()) parts.push_back(elements_of(gradient = gradient.contiguous()));
+      }
+    }
+    for (std::size_t index = 0; index < arrays_.size(); ++index) {
+      const LayerPlan& layer = spec().net.layers[index];
+      for (std::size_t i = 0; layer.trains && i < layer.arrays.size(); ++i) {
+        if (layer.arrays[i].is_buffer) parts.push_back(elements_of(arrays_[index][i]));
+      }
+    }
+    average(parts, share);
   }
 
   /// Each term's mean loss.

@@ -13,18 +13,24 @@ constexpr std::array<std::string_view, 4> statuses{"finished", "reached_goal", "
 
 std::string_view name_of(Status status) { return statuses.at(static_cast<std::size_t>(status)); }
 
+void to_json(ParsedJson& json, const Segment& segment) {
+  json = {{"table", segment.ring}, {"first", segment.first}, {"end", segment.end}, {"checksum", segment.checksum}};
+}
+
+void from_json(const ParsedJson& json, Segment& segment) {
+  segment = {json.at("table"), json.at("first"), json.at("end"), json.at("checksum")};
+}
+
 ParsedJson json_of(const Record& record) {
   ParsedJson json{{"config", record.config},
                   {"hashes", record.hashes},
                   {"backend", record.backend},
                   {"milliseconds", record.milliseconds},
                   {"events", {{"file", record.events.file}, {"bytes", record.events.bytes}}},
-                  {"replay", ParsedJson::array()}};
+                  {"replay", record.replay}};
+  if (record.ranks > 1) json["ranks"] = record.ranks;
   if (record.end) json["end"] = name_of(*record.end);
   if (record.best_step) json["best_step"] = *record.best_step;
-  for (const auto& [ring, first, end, checksum] : record.replay) {
-    json["replay"].push_back({{"table", ring}, {"first", first}, {"end", end}, {"checksum", checksum}});
-  }
   return json;
 }
 
@@ -37,9 +43,8 @@ Record record_from(const ParsedJson& json) {
   const auto* end = std::ranges::find(statuses, json.value("end", ""));
   if (end != statuses.end()) record.end = static_cast<Status>(end - statuses.begin());
   if (json.contains("best_step")) record.best_step = json["best_step"].get<std::int64_t>();
-  for (const ParsedJson& one : json.at("replay")) {
-    record.replay.push_back({one.at("table"), one.at("first"), one.at("end"), one.at("checksum")});
-  }
+  json.at("replay").get_to(record.replay);
+  record.ranks = json.value("ranks", record.ranks);
   return record;
 }
 

@@ -30,7 +30,12 @@ struct Record {
   std::int64_t milliseconds = 0;
   EventsMark events{};
   Segments replay{};
+  /// Those whose state it holds.
+  std::size_t ranks = 1;
 };
+
+void to_json(ParsedJson& json, const Segment& segment);
+void from_json(const ParsedJson& json, Segment& segment);
 
 [[nodiscard]] ParsedJson json_of(const Record& record);
 [[nodiscard]] Record record_from(const ParsedJson& json);

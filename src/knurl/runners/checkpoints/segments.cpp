@@ -53,7 +53,8 @@ void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
 
 }  // namespace
 
-Segments SegmentFolder::save(const std::string& name, const Ring& ring, const Segments& saved) const {
+Segments segments_of(const std::string& name, const Ring& ring, const Segments& saved,
+                     const std::function<void(const Segment&, const ModelFile&)>& write) {
   std::size_t bytes = 0;
   for (const Ring::Column& column : ring.columns) bytes += row_bytes(column);
   const std::size_t rows = std::max<std::size_t>(segment_bytes / std::max<std::size_t>(bytes, 1), 1);
@@ -63,20 +64,27 @@ Segments SegmentFolder::save(const std::string& name, const Ring& ring, const Se
   }
 
   Segments segments;
-  fs::create_directories(path_);
   for (std::size_t first = ring.oldest(); first < ring.added; first = segments.back().end) {
     Segment segment{name, first, std::min((first / rows + 1) * rows, ring.added)};
     if (const auto old = by_end.find(segment.end); old != by_end.end() && old->second.first <= first) {
       segment = old->second;
     } else {
       const ModelFile file = gather(ring, segment);
-      write_model(file_of(segment), file);
       segment.checksum = checksum_of(file);
+      write(segment, file);
     }
     segments.push_back(segment);
   }
-  sync_to_disk(path_);
   return segments;
+}
+
+void SegmentFolder::write(const Segment& segment, const ModelFile& rows) const {
+  fs::create_directories(path_);
+  write_model(file_of(segment), rows);
+}
+
+void SegmentFolder::sync() const {
+  if (exists(path_)) sync_to_disk(path_);
 }
 
 void SegmentFolder::check(const Segments& segments) const {
@@ -99,7 +107,7 @@ void SegmentFolder::keep_only(const Segments& segments) const {
   std::set<fs::path> kept;
   for (const Segment& segment : segments) kept.insert(file_of(segment));
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(path_), {})) {
-    const char* pattern = "agent.+([a-z_.])-+([0-9])-+([0-9]).safetensors?(.partial)";
+    const char* pattern = "?(rank_+([0-9]).)agent.+([a-z_.])-+([0-9])-+([0-9]).safetensors?(.partial)";
     if (!kept.contains(file) && fnmatch(pattern, file.filename().c_str(), FNM_EXTMATCH) == 0) fs::remove(file);
   }
   if (!is_symlink(path_) && is_empty(path_)) fs::remove(path_);

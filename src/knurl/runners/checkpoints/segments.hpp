@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/runners/model_file.hpp"
 
 namespace knurl {
 
@@ -18,12 +19,16 @@ struct Segment {
 };
 using Segments = std::vector<Segment>;
 
+/// Returns those that hold the ring now, and calls `write` for each that is not among the `saved`.
+[[nodiscard]] Segments segments_of(const std::string& name, const Ring& ring, const Segments& saved,
+                                   const std::function<void(const Segment&, const ModelFile&)>& write);
+
 class SegmentFolder {
  public:
   explicit SegmentFolder(const std::filesystem::path& run) : path_(run / "checkpoints/replay") {}
 
-  /// Returns those that hold the ring now. It writes only those that are not among the `saved`.
-  [[nodiscard]] Segments save(const std::string& name, const Ring& ring, const Segments& saved) const;
+  void write(const Segment& segment, const ModelFile& rows) const;
+  void sync() const;
   // These throw InputError, naming a file that is missing or altered.
   void check(const Segments& segments) const;
   void restore(const std::string& name, const Ring& ring, const Segments& segments) const;

@@ -11,7 +11,9 @@
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/export/export.hpp"
 #include "knurl/runners/progress.hpp"
+#include "knurl/runners/ranks/ranks.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/sweep/members.hpp"
 #include "knurl/runners/task.hpp"
 #include "knurl/runners/watch.hpp"
 #include "knurl/supervised/describe.hpp"
@@ -31,7 +33,7 @@ std::string in_words(const ConfusionMatrix& matrix, const std::vector<std::strin
   return text;
 }
 
-std::string in_words(const Metrics& metrics, const std::optional<SupervisedScores>& supervised) {
+std::string scores_in_words(const Metrics& metrics, const std::optional<SupervisedScores>& supervised) {
   if (!supervised) {
     return fmt::format(" mean return {:.6g} over {} episodes (worst {:.6g}, best {:.6g})", metrics.at("mean_return"),
                        metrics.at("episodes"), metrics.at("min_return"), metrics.at("max_return"));
@@ -46,28 +48,47 @@ std::string in_words(const Metrics& metrics, const std::optional<SupervisedScore
   return text + in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
 }
 
+/// Of a sweep, it checks every run and returns the first.
+std::pair<Experiment, TaskPlan> check_config(const Arguments& arguments) {
+  const config::Matrix matrix(arguments.input, arguments.overrides);
+  if (!matrix.axes().empty()) {
+    const sweep::Members members(matrix);
+    // As if restarting, since there is no folder to look in.
+    TaskPlan plan = members.check({{.restart = true, .verbosity = arguments.train.verbosity}}).plans.front();
+    plan.notes.push_back(fmt::format("The first of {} runs, which are all valid", members.all().size()));
+    return {members.experiment_of(members.all().front()), plan};
+  }
+  return matrix.member({}).use([&](const Experiment& experiment) {
+    const TaskPlan plan = plan_task(experiment, {make_watcher(arguments.train.verbosity)});
+    check_exports(experiment, plan.net, {});
+    return std::pair(experiment, plan);
+  });
+}
+
 }  // namespace
 
-void train_command(const Arguments& arguments, Output& out) {
-  const Config config(arguments.input, arguments.overrides);
-  TrainRequest request = arguments.train;
-  if (request.out.empty()) request.out = default_run_folder(arguments.input, arguments.overrides);
-  const Result result = config.use([&](const Experiment& experiment) { return train(experiment, request); });
-  if (arguments.json) return out.print(to_json(result) + '\n');
-
+std::string in_words(const Result& result, const TrainRequest& request) {
   const std::string effort =
       fmt::format("{} steps{} in {:.2f} s", result.steps,
                   result.task == "agent" ? fmt::format(" and {} updates", result.updates) : "", result.train_seconds);
   const std::string saved = fmt::format("Saved in {}\n", request.out.string());
   if (result.status == Status::interrupted) {
-    return out.print(fmt::format("Interrupted after {}\n{}To go on, run it again{}\n", effort, saved,
-                                 request.restart ? " without --restart" : ""));
+    return fmt::format("Interrupted after {}\n{}To go on, run it again{}\n", effort, saved,
+                       request.restart ? " without --restart" : "");
   }
   const char* ending = result.status == Status::reached_goal    ? "Reached the goal"
                        : result.status == Status::stopped_early ? "Stopped early"
                                                                 : "Finished";
-  out.print(fmt::format("{} after {}\nFinal evaluation:{}\n{}", ending, effort,
-                        in_words(result.metrics, result.supervised), saved));
+  return fmt::format("{} after {}\nFinal evaluation:{}\n{}", ending, effort,
+                     scores_in_words(result.metrics, result.supervised), saved);
+}
+
+void train_command(const Arguments& arguments, Output& out) {
+  const Config config(arguments.input, arguments.overrides);
+  TrainRequest request = arguments.train;
+  if (request.out.empty()) request.out = default_run_folder(arguments.input, arguments.overrides);
+  const auto result = config.use([&](const Experiment& experiment) { return train_on_ranks(experiment, request); });
+  if (result) out.print(arguments.json ? to_json(*result) + '\n' : in_words(*result, request));
 }
 
 void eval_command(const Arguments& arguments, Output& out) {
@@ -78,7 +99,7 @@ void eval_command(const Arguments& arguments, Output& out) {
   const auto report = [&](const Evaluation& evaluation) {
     if (arguments.json) return all.push_back(Json::parse(to_json(evaluation)));
     out.print(fmt::format("The {} checkpoint, from step {}:{}\n", name_of(evaluation.checkpoint), evaluation.step,
-                          in_words(evaluation.metrics, evaluation.supervised)));
+                          scores_in_words(evaluation.metrics, evaluation.supervised)));
   };
   if (arguments.watch) {
     watch(arguments.input, request, arguments.train.should_stop, report);
@@ -110,13 +131,7 @@ void config_schema_command(const Arguments& arguments, Output& out) {
 }
 
 void config_check_command(const Arguments& arguments, Output& out) {
-  const Config config(arguments.input, arguments.overrides);
-  const TaskPlan plan = config.use([&](const Experiment& experiment) {
-    TaskPlan planned = plan_task(experiment, {make_watcher(arguments.train.verbosity)});
-    check_exports(experiment, planned.net, {});
-    return planned;
-  });
-  Experiment experiment = config.experiment();
+  auto [experiment, plan] = check_config(arguments);
 
   if (arguments.json) {
     Json layers = Json::array();

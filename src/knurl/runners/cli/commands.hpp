@@ -7,6 +7,7 @@
 
 #include "knurl/envs/remote/server.hpp"
 #include "knurl/runners/cli/output.hpp"
+#include "knurl/runners/compare/comparison.hpp"
 #include "knurl/runners/run.hpp"
 
 namespace knurl::cli {
@@ -28,6 +29,20 @@ struct PredictArguments {
   bool raw = false;
 };
 
+struct SweepArguments {
+  std::optional<std::int64_t> jobs;
+  std::optional<std::int64_t> ranks;
+  std::optional<std::int64_t> index;
+  std::string on;
+  bool is_dry_run = false;
+};
+
+struct CompareArguments {
+  CompareRequest request;
+  std::filesystem::path svg;
+  bool csv = false;
+};
+
 struct Arguments {
   /// The config, run folder, environment or name.
   std::filesystem::path input;
@@ -39,12 +54,18 @@ struct Arguments {
   ExportRequest exported;
   PredictArguments predict;
   EnvArguments env;
+  SweepArguments sweep;
+  CompareArguments compare;
 };
+
+[[nodiscard]] std::string in_words(const Result& result, const TrainRequest& request);
 
 void train_command(const Arguments& arguments, Output& out);
 void eval_command(const Arguments& arguments, Output& out);
 void predict_command(const Arguments& arguments, Output& out);
 void export_command(const Arguments& arguments, Output& out);
+void sweep_command(const Arguments& arguments, Output& out);
+void compare_command(const Arguments& arguments, Output& out);
 void config_check_command(const Arguments& arguments, Output& out);
 void config_schema_command(const Arguments& arguments, Output& out);
 

@@ -58,6 +58,14 @@ void add_checkpoint(CLI::App& app, Arguments& arguments) {
       ->check(CLI::IsMember({"best", "last"}));
 }
 
+void add_out(CLI::App& app, const std::string& help, const std::string& type, Arguments& arguments) {
+  const auto store = [&arguments](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError("--out", "found nothing; expected a folder");
+    arguments.train.out = text;
+  };
+  app.add_option_function<std::string>("--out", store, help)->type_name(type);
+}
+
 void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
   CLI::App& predict = *app.add_subcommand("predict", "Write a run's answer for each row of a file, as CSV");
   PredictArguments& own = arguments.predict;
@@ -119,6 +127,45 @@ void add_config_commands(CLI::App& app, Arguments& arguments, Command& command) 
 void stop_on_signals(Arguments& arguments) {
   catch_signals();
   arguments.train.should_stop = [] { return caught_signal() != 0; };
+}
+
+void add_sweep(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& sweep = *app.add_subcommand("sweep", "Train every run of a config's matrix; again, to finish what is left");
+  SweepArguments& own = arguments.sweep;
+  add_common(sweep, "config", "A YAML or JSON file", arguments);
+  add_out(sweep, "The folder of the runs; by default, one under runs/", "DIR", arguments);
+  add_whole_number(sweep, "--jobs", own.jobs, "Runs at a time; by default, as many as there are cores for");
+  add_whole_number(sweep, "--ranks", own.ranks, "Makes each run an MPI job of so many");
+  add_whole_number(sweep, "--index", own.index, "Train only this run, counting from 0");
+  sweep.add_option("--on", own.on, "Submit it to a cluster")->check(CLI::IsMember({"slurm", "kubernetes"}));
+  sweep.add_flag("--dry-run", own.is_dry_run, "Check every run, and print their names or what would be submitted");
+  sweep.add_flag("--restart", arguments.train.restart, "Replace the runs that are already there");
+  for (const char* flag : {"--ranks", "--on", "--dry-run"}) sweep.get_option("--index")->excludes(flag);
+  sweep.footer("Example: knurl sweep configs/cartpole.yaml 'matrix={agent.n_step: [1, 30], seed: {range: 10}}'");
+  sweep.callback([&] {
+    stop_on_signals(arguments);
+    command = sweep_command;
+  });
+}
+
+void add_compare(CLI::App& app, Arguments& arguments, Command& command) {
+  CLI::App& compare = *app.add_subcommand("compare", "Group runs by their settings, and score each group over seeds");
+  CompareArguments& own = arguments.compare;
+  const auto store = [&own](const std::vector<std::string>& names) {
+    own.request.folders = {names.begin(), names.end()};
+  };
+  compare.add_option_function<std::vector<std::string>>("folders", store, "Runs, or folders of them")
+      ->required()
+      ->type_name("DIR");
+  add_flags(compare, arguments);
+  compare.add_flag("--csv", own.csv, "Print it as CSV")->excludes("--json");
+  compare.add_option_function<std::string>("--svg", store_in(own.svg), "Also draw the learning curves")
+      ->type_name("FILE");
+  compare.add_option("--metric", own.request.metric, "By default, eval.best_by")->type_name("NAME");
+  compare.add_option("--goal", own.request.goal, "The score to count steps to; by default, train.stop_at")
+      ->type_name("X");
+  compare.footer("Example: knurl compare runs/cartpole-sweep --goal 475 --svg curves.svg");
+  compare.callback([&] { command = compare_command; });
 }
 
 void add_env_serve(CLI::App& env, Arguments& arguments, Command& command) {
@@ -184,12 +231,7 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
 void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   CLI::App& train = *app.add_subcommand("train", "Train what a config describes; the same command again resumes");
   add_common(train, "config", "A YAML or JSON file", arguments);
-  const auto store_out = [&arguments](const std::string& text) {
-    if (text.empty()) throw CLI::ValidationError("--out", "found nothing; expected a folder");
-    arguments.train.out = text;
-  };
-  train.add_option_function<std::string>("--out", store_out, "The run folder; by default, one under runs/")
-      ->type_name("RUN");
+  add_out(train, "The run folder; by default, one under runs/", "RUN", arguments);
   train.add_flag("--restart", arguments.train.restart,
                  "Replace the run that is already there, in place of resuming it");
   train.footer("Example: knurl train configs/cartpole.yaml seed=3 optimizer.learning_rate=1e-3");
@@ -219,6 +261,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
 
   add_predict(app, arguments, command);
   add_export(app, arguments, command);
+  add_sweep(app, arguments, command);
+  add_compare(app, arguments, command);
   add_config_commands(app, arguments, command);
   add_env_commands(app, arguments, command);
 }

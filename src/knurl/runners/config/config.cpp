@@ -62,6 +62,12 @@ Node inherit(Node tree, std::vector<fs::path> chain) {
   }
 
   Node base = inherit(parse_file(text, file), chain);
+  // An axis is replaced whole, as a list is.
+  if (Node* axes = base.find("matrix"); axes != nullptr && tree.find("matrix") != nullptr) {
+    for (Node& axis : axes->children) {
+      if (tree.find("matrix")->find(axis.key) != nullptr) axis.children.clear();
+    }
+  }
   Experiment spare;
   config::extend(base, tree, {"", describe(spare)});
   return base;
@@ -79,8 +85,9 @@ const Node* child_at(const Node& node, std::string_view step) {
 
 }  // namespace
 
-Config::Config(const fs::path& file, const std::vector<std::string>& overrides)
-    : Config(inherit(parse_file(read_file(file, config::most_bytes), file), {file}), overrides) {}
+Node load_tree(const fs::path& file) { return inherit(parse_file(read_file(file, config::most_bytes), file), {file}); }
+
+Config::Config(const fs::path& file, const std::vector<std::string>& overrides) : Config(load_tree(file), overrides) {}
 
 Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std::move(tree)) {
   for (const std::string& text : overrides) {
@@ -88,6 +95,10 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
     config::apply_override(tree_, text, {"", describe(spare)});
   }
   if (const Node* link = tree_.find("extends")) throw link->place.error("extends", "only a file can extend another");
+  for (const char* key : {"matrix", "sweep"}) {
+    const Node* found = tree_.find(key);
+    if (found != nullptr && !found->is(Node::Kind::null)) throw found->place.error(key, "only `knurl sweep` runs it");
+  }
 
   // The task decides the other keys, and their defaults.
   TaskType task = TaskType::agent;
@@ -104,9 +115,11 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
     experiment_.exploration = EpsilonGreedy{};
   }
 
-  // Listed here only so that a misspelling of it gets a suggestion.
-  std::string extends;
-  const Section root{.fields = [&] { return Options{{"extends", &extends}} + describe(experiment_).fields(); }};
+  // Listed here only so that a misspelling of one gets a suggestion.
+  std::string unused;
+  const Section root{.fields = [&] {
+    return Options{{"extends", &unused}, {"matrix", &unused}, {"sweep", &unused}} + describe(experiment_).fields();
+  }};
   config::read(tree_, {"", root}, "");
   use([](const Experiment& experiment) { validate(experiment); });
 }

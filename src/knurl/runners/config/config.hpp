@@ -10,6 +10,9 @@
 
 namespace knurl {
 
+/// A file, laid over those that it extends.
+[[nodiscard]] config::Node load_tree(const std::filesystem::path& file);
+
 class Config {
  public:
   Config(const std::filesystem::path& file, const std::vector<std::string>& overrides);

@@ -92,24 +92,18 @@ void merge(Node& base, Node patch, const Option* option) {
   }
 }
 
+std::vector<std::string> path_of(const std::string& key, const Place& place) {
+  std::vector<std::string> path;
+  for (const auto part : std::views::split(key, '.')) path.emplace_back(part.begin(), part.end());
+  if (path.empty() || path.size() > most_depth || std::ranges::count(path, "") > 0) {
+    throw place.error("", fmt::format("expected a key of 1 to {} names joined by dots", most_depth));
+  }
+  return path;
+}
+
 class Override {
  public:
-  explicit Override(const std::string& text) {
-    Source source{.name = "override " + quote(text), .folder = ".", .has_lines = false};
-    const Place place{std::make_shared<const Source>(source)};
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos) throw place.error("", "expected KEY=VALUE, as in train.steps=5000");
-    key_ = text.substr(0, equals);
-    for (const auto part : std::views::split(key_, '.')) path_.emplace_back(part.begin(), part.end());
-    if (path_.empty() || path_.size() > most_depth || std::ranges::count(path_, "") > 0) {
-      throw place.error("", fmt::format("expected a key of 1 to {} names joined by dots", most_depth));
-    }
-    // An empty value is more often an unset shell variable than a wish for the default.
-    if (text.find_first_not_of(' ', equals + 1) == std::string::npos) {
-      throw place.error(key_, "found no value; write null for the default");
-    }
-    value_ = parse(text.substr(equals + 1), std::move(source));
-  }
+  explicit Override(const Node& value) : key_(value.key), path_(path_of(key_, value.place)), value_(value) {}
 
   void set(Node& node, std::size_t depth, const Option* option) const {
     if (depth == path_.size()) {
@@ -178,6 +172,22 @@ class Override {
 
 void extend(Node& base, const Node& patch, const Option& schema) { merge(base, patch, &schema); }
 
-void apply_override(Node& base, const std::string& text, const Option& schema) { Override(text).set(base, 0, &schema); }
+Node parse_override(const std::string& text) {
+  Source source{.name = "override " + quote(text), .folder = ".", .has_lines = false};
+  const Place place{std::make_shared<const Source>(source)};
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw place.error("", "expected KEY=VALUE, as in train.steps=5000");
+  const std::string key = text.substr(0, equals);
+  std::ignore = path_of(key, place);
+  // An empty value is more often an unset shell variable than a wish for the default.
+  if (text.find_first_not_of(' ', equals + 1) == std::string::npos) {
+    throw place.error(key, "found no value; write null for the default");
+  }
+  Node value = parse(text.substr(equals + 1), std::move(source));
+  value.key = key;
+  return value;
+}
+
+void apply_override(Node& base, const Node& value, const Option& schema) { Override(value).set(base, 0, &schema); }
 
 }  // namespace knurl::config

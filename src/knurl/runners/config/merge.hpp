@@ -14,7 +14,13 @@ namespace knurl::config {
 /// Maps merge; anything else in `patch` replaces what `base` has.
 void extend(Node& base, const Node& patch, const Option& schema);
 
-/// `text` is KEY=VALUE. The value replaces what is at that dotted path.
-void apply_override(Node& base, const std::string& text, const Option& schema);
+/// From KEY=VALUE to the value, with that key.
+[[nodiscard]] Node parse_override(const std::string& text);
+
+/// The value replaces what is at the dotted path that is its key.
+void apply_override(Node& base, const Node& value, const Option& schema);
+inline void apply_override(Node& base, const std::string& text, const Option& schema) {
+  apply_override(base, parse_override(text), schema);
+}
 
 }  // namespace knurl::config

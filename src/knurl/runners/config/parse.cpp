@@ -198,7 +198,8 @@ class Builder final : public YAML::EventHandler {
       parent.node.children.push_back(std::move(node));
     } else {
       if (!node.is(Kind::scalar)) {
-        throw node.place.error(path(), "found " + node.summary() + " as a key; expected a name");
+        const char* hint = node.is(Kind::map) ? R"(. A placeholder needs quotes: "{{ name }}")" : "";
+        throw node.place.error(path(), "found " + node.summary() + " as a key; expected a name" + hint);
       }
       const auto [first, is_new] = parent.key_lines.emplace(node.text, node.place.line);
       if (!is_new) {

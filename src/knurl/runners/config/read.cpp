@@ -190,6 +190,13 @@ void read(const Node& node, const Option& option, const std::string& key) {
              option.value);
 }
 
+void read_valid(const Node& node, const Option& option, const std::string& key) try {
+  read(node, option, key);
+  validate(option, key);
+} catch (const OptionError& error) {
+  throw node.place.error(error.key(), error.problem());
+}
+
 Node spell_out(Node node, const Section& section) {
   if (!section.kind) return node;
   Node kind{.kind = Kind::scalar, .place = node.place, .key = std::string(kind_key_of(section)), .text = node.text};

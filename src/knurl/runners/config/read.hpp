@@ -11,6 +11,9 @@ namespace knurl::config {
 /// Checks keys and types, and leaves ranges to `validate`. What is null or absent keeps its default.
 void read(const Node& node, const Option& option, const std::string& key);
 
+/// Checks ranges too.
+void read_valid(const Node& node, const Option& option, const std::string& key);
+
 /// A component may be written `sgd`, `sgd: {momentum: 0.9}` or `{type: sgd, momentum: 0.9}`. This turns the first two
 /// into the last, and returns anything else as it is.
 [[nodiscard]] Node spell_out(Node node, const Section& section);

@@ -9,6 +9,7 @@
 #include "knurl/runners/config/read.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
+#include "knurl/runners/sweep/options.hpp"
 #include "knurl/supervised/describe.hpp"
 
 namespace knurl::config {
@@ -42,6 +43,8 @@ Json number(const char* type, const Range& range) {
   return any_of({plain, {{"type", "string"}, {"pattern", pattern}}});
 }
 
+Json placeholder() { return {{"$ref", "#/$defs/placeholder"}}; }
+
 class Writer {
  public:
   /// A list is replaced whole, so only there can an option not be inherited.
@@ -72,7 +75,7 @@ class Writer {
       // Null restores the default.
       Json& property = properties[std::string(field.name)] = of_type("null");
       if (!field.refusal.empty()) continue;
-      property = any_of({of_option(field, is_in_list), property});
+      property = any_of({of_option(field, is_in_list), property, placeholder()});
       if (!field.help.empty()) property["description"] = field.help;
       if (!field.required && !usual.is_null() && !usual.is_structured()) property["default"] = usual;
     }
@@ -100,7 +103,7 @@ class Writer {
     const std::string name(section != nullptr && section->kind ? section->kind->names.front() : "");
     const auto write = [&] { return of_option(item, true); };
     const Json each = name.empty() ? write() : define(name + "_or_another", write);
-    std::vector<Json> forms{{{"type", "array"}, {"items", each}}};
+    std::vector<Json> forms{{{"type", "array"}, {"items", any_of({each, placeholder()})}}};
     if (list.takes_one) forms.push_back({{"not", of_type({"object", "array"})}, {"allOf", Json::array({each})}});
     if (const auto alone = number_of(option)) forms.push_back(of_option(*alone, true));
     return any_of(forms);
@@ -154,10 +157,16 @@ class Writer {
 
 Json schema() {
   Writer writer;
+  writer.definitions["placeholder"] = {{"type", "string"}, {"pattern", R"(\{\{.*\}\})"}};
   const auto for_task = [&](TaskType task) {
     Experiment experiment = with_defaults({.task = task});
     Json map = closed_map(writer.properties_of(describe(experiment).fields(), false));
     map["properties"]["extends"] = {{"type", {"string", "null"}}, {"description", "A config to start from"}};
+    sweep::SweepOptions options;
+    map["properties"]["sweep"] = any_of({writer.of_option({"", describe(options)}, false), of_type("null")});
+    map["properties"]["matrix"] = {{"type", {"object", "null"}},
+                                   {"additionalProperties", of_type({"array", "object", "null"})},
+                                   {"description", "For a sweep: lists, range, linspace or logspace, by key or name"}};
     return map;
   };
   const Json agent = writer.define("agent_config", [&] { return for_task(TaskType::agent); });

@@ -105,6 +105,16 @@ Json to_json(const Option& option) {
       option.value);
 }
 
+std::vector<std::pair<std::string, Json>> leaves_of(const Json& json, const std::string& key) {
+  if (json.is_null()) return {};
+  if (!json.is_structured()) return {{key, json}};
+  std::vector<std::pair<std::string, Json>> leaves;
+  for (const auto& item : json.items()) {
+    std::ranges::move(leaves_of(item.value(), join_key(key, item.key())), std::back_inserter(leaves));
+  }
+  return leaves;
+}
+
 std::string to_yaml(const Json& json) {
   YAML::Emitter out;
   out.SetNullFormat(YAML::LowerNull);

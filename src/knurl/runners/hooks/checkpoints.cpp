@@ -19,7 +19,7 @@ class CheckpointHook final : public Hook {
 
   void on_step_end(Training& /*run*/) override {
     const double period = options_.checkpoint_every_seconds;
-    const bool is_stale = period > 0 && seconds_between(saved_, Clock::now()) >= period;
+    const bool is_stale = period > 0 && run_.team.any(seconds_between(saved_, Clock::now()) >= period);
     if (run_.record.end || !(is_stale || run_.wants_checkpoint || run_.is_due(options_.checkpoint_every_steps))) return;
     run_.settled = run_.step();  // No hook that changes the run comes after this one.
     run_.save_last();

@@ -31,9 +31,10 @@ class MetricsHook final : public Hook {
 
   void on_summary(Training& /*run*/, Metrics& metrics) override { append(metrics); }
 
-  /// After the checkpoint, so that resuming drops this line and logs what an unbroken run would.
+  /// After the checkpoint, so that resuming drops this line and logs what an unbroken run would. Several ranks
+  /// would all have to take part.
   void on_end(Training& /*run*/, Status /*status*/) override {
-    if (run_.summarised != run_.step()) append(run_.task.take_metrics());
+    if (run_.summarised != run_.step() && run_.team.size() == 1) append(run_.task.take_metrics());
   }
 
  private:

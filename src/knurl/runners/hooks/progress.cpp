@@ -14,6 +14,7 @@ class ProgressHook final : public Hook {
     progress.note(
         fmt::format("Training {}, {} parameters, in {}", plan_.title, plan_.net.parameters(), run_.folder().string()));
     progress.note("Back end: " + plan_.backend.account);
+    if (run_.team.size() > 1) progress.note(fmt::format("On each of {} ranks", run_.team.size()));
     for (const std::string& note : plan_.notes) progress.note(note);
     if (const std::optional<Status> end = run_.record.end; end && run_.step() > 0) {
       const char* key = end == Status::finished       ? "raise its budget"

@@ -36,14 +36,14 @@ void add_histograms(const std::string& group, const NamedArrays& arrays, Event& 
   }
 }
 
-void add_settings(const Json& json, const std::string& key, Settings& settings) {
-  if (json.is_structured()) {
-    for (const auto& item : json.items()) add_settings(item.value(), join_key(key, item.key()), settings);
-  } else if (!json.is_null()) {
+Settings settings_of(Experiment experiment) {
+  Settings settings;
+  for (const auto& [key, json] : config::leaves_of(config::to_json({"", describe(experiment)}))) {
     settings[as_utf8(key)] = json.is_string()    ? Setting(as_utf8(json))
                              : json.is_boolean() ? Setting(json.get<bool>())
                                                  : Setting(json.get<double>());
   }
+  return settings;
 }
 
 class TensorBoardHook final : public Hook {
@@ -59,9 +59,8 @@ class TensorBoardHook final : public Hook {
     }
     file_.emplace(run_.folder(), number, is_first ? 0 : run_.summarised + 1);
     if (is_first) {
-      Experiment experiment = run_.experiment();
       Event event;
-      add_settings(config::to_json({"", describe(experiment)}), "", event.hyperparameters);
+      event.hyperparameters = settings_of(run_.experiment());
       file_->write(event);
     }
     run_.record.events = file_->mark();

@@ -71,6 +71,10 @@ void Resumption::restore(TrainingRun& run) {
     throw InputError(fmt::format("{} was trained on {}, and this has {}; add --restart, or choose another --out",
                                  run_.string(), manifest_->signature, plan.signature));
   }
+  if (record_.ranks != run.saved_ranks()) {
+    throw InputError(fmt::format("{} has the replays of {} ranks, and this is {}; use as many, or add --restart",
+                                 run_.string(), record_.ranks, run.saved_ranks()));
+  }
   run.progress.note(fmt::format("Resuming {} from step {}", run_.string(), manifest_->step));
   report_changes(run);
 

@@ -1,0 +1,35 @@
+// Internal. What a run folder says of its run, without its checkpoints.
+#pragma once
+
+#include <optional>
+
+#include "knurl/runners/compare/log.hpp"
+#include "knurl/runners/json.hpp"
+#include "knurl/supervised/options.hpp"
+
+namespace knurl {
+
+struct StoredRun {
+  /// Throws InputError if its config cannot be read.
+  explicit StoredRun(std::filesystem::path run);
+
+  std::filesystem::path folder;
+  /// By dotted key, less those that change no score, and the seed.
+  Json settings;
+  TaskType task;
+  std::int64_t seed;
+  /// `eval.best_by`, or its default.
+  std::string metric;
+  std::optional<double> goal;
+};
+
+/// The runs at or under `folder`, sorted. It follows no link below it.
+[[nodiscard]] std::vector<std::filesystem::path> find_runs(const std::filesystem::path& folder);
+
+/// Its result.json, or an empty object if that is missing or damaged.
+[[nodiscard]] Json read_result(const std::filesystem::path& run);
+
+/// By its name, as a run does not record this.
+[[nodiscard]] bool is_lower_better(const std::string& metric);
+
+}  // namespace knurl
