@@ -121,3 +121,13 @@ def test_a_folder_in_use_is_refused(config):
     fcntl.flock(folder, fcntl.LOCK_EX)
     assert "another process" in knurl("train", config, "--out", "run", "--restart", status=2).stderr
     os.close(folder)
+
+
+@pytest.mark.parametrize("device", ["cuda", "cuda:1"])
+def test_cuda_is_refused_with_what_is_missing(config, device):
+    for command in (["train", config], ["sweep", config, "matrix.seed=[0, 1]"]):
+        message = knurl(*command, f"run.device={device}", "--out", "run", status=2).stderr
+        assert "run.device" in message
+        assert "no CUDA build" in message
+        assert not Path("run").exists()
+    assert "expected one of: auto, cpu, cuda" in knurl("train", config, "run.device=cuda:first", status=2).stderr

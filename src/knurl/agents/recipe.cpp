@@ -139,7 +139,7 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
     throw OptionError("net.init_from", "is for an experiment; give an agent of your own its weights with set_weights");
   }
   const EstimatorSpec spec = plan_agent(spaces, recipe, 0, team);
-  const Backend backend = choose_backend(recipe.run.backend, spec).backend;
+  const Backend backend = choose_backend(recipe.run, spec).backend;
   const AgentOptions& options = recipe.agent;
   const Random draws = team.own(Random(recipe.seed, "replay"));
   Dqn::Parts parts{make_estimator(backend, spec), nullptr, nullptr,

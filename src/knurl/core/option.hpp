@@ -45,6 +45,8 @@ struct Choice {
   std::vector<std::string_view> names;
   std::function<std::size_t()> get;
   std::function<void(std::size_t)> set;
+  /// If it is not null, the last name may be followed by a colon and a number, which goes here.
+  std::optional<std::int64_t>* number = nullptr;
 };
 
 /// A map of options. With a `kind`, it is one of several components, and `fields` are those of the chosen one.

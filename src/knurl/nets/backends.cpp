@@ -28,7 +28,13 @@ std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
 
 }  // namespace
 
-BackendChoice choose_backend(Backend wanted, const EstimatorSpec& spec) {
+BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
+  if (run.device == DeviceChoice::cuda) {
+    const bool has_gpu = std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg");
+    throw OptionError("run.device", fmt::format("found cuda, but {}Knurl has no CUDA build; use auto or cpu",
+                                                has_gpu ? "" : "this machine shows no GPU, and "));
+  }
+  const Backend wanted = run.backend;
   const std::optional<std::string> obstacle = fused::find_obstacle(spec);
   if (obstacle && wanted == Backend::fused) {
     throw OptionError("run.backend", fmt::format("found fused, which cannot run {}; use auto or torch", *obstacle));

@@ -15,8 +15,8 @@ struct BackendChoice {
   std::string account;
 };
 
-/// Throws OptionError if `wanted` cannot run it.
-[[nodiscard]] BackendChoice choose_backend(Backend wanted, const EstimatorSpec& spec);
+/// Throws OptionError if the back end or device that is wanted cannot run it.
+[[nodiscard]] BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec);
 
 [[nodiscard]] std::size_t threads_for(const EstimatorSpec& spec);
 

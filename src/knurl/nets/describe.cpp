@@ -115,11 +115,14 @@ Section describe(OptimizerOptions& options) {
 
 Section describe(RunOptions& options) {
   return {.fields = [&options] {
-    return Options{{"backend", backends(options.backend), "What computes the net"},
-                   {"device", choice_of(options.device, {"auto", "cpu"}), "Where the net is computed"},
-                   {"threads", &options.threads,
-                    "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
-                    at_least(0).up_to(1024)}};
+    Choice device = choice_of(options.device, {"auto", "cpu", "cuda"});
+    device.number = &options.device_index;
+    return Options{
+        {"backend", backends(options.backend), "What computes the net"},
+        {"device", device, "Where the net is computed. `cuda` and `cuda:N` are refused, as Knurl has no CUDA build"},
+        {"threads", &options.threads,
+         "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+         at_least(0).up_to(1024)}};
   }};
 }
 

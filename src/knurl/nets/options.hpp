@@ -90,13 +90,15 @@ struct OptimizerOptions {
 
 enum class Backend : std::uint8_t { automatic, fused, torch };
 
-enum class DeviceChoice : std::uint8_t { automatic, cpu };
+enum class DeviceChoice : std::uint8_t { automatic, cpu, cuda };
 
 struct RunOptions {
   Backend backend = Backend::automatic;
   DeviceChoice device = DeviceChoice::automatic;
   /// 0 for one on each core.
   std::int64_t threads = 1;
+  /// The N of `cuda:N`.
+  std::optional<std::int64_t> device_index{};
 };
 
 }  // namespace knurl

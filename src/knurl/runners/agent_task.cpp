@@ -107,7 +107,7 @@ Preparation prepare(const Experiment& experiment, Purpose purpose, const TaskSet
   TaskPlan plan{.title = fmt::format("{} on {}", title_of(experiment.agent.type), spec.id),
                 .net = net.net,
                 .signature = spec.signature(),
-                .backend = choose_backend(experiment.run.backend, net),
+                .backend = choose_backend(experiment.run, net),
                 .steps = experiment.train.steps,
                 .stride = experiment.env.copies * static_cast<std::int64_t>(setting.team->size()),
                 .evaluate_every = experiment.eval.every_steps,

@@ -74,7 +74,7 @@ void Learner::plan() {
   metrics_ = choose_metrics(recipe_, design_.head);
   example_.resize(encoding_.packed_example());
   sums_.resize(2 + design_.goals.size());
-  std::ignore = choose_backend(recipe_.run.backend, design_.spec);
+  std::ignore = choose_backend(recipe_.run, design_.spec);
 }
 
 /// Outside 0 to 1, the loss has no least value. The first rows show a missing transform.
@@ -99,7 +99,7 @@ void Learner::check_sigmoid_targets() {
 
 void Learner::start(const Team& team) {
   design_.spec.team = &team;
-  estimator_ = make_estimator(choose_backend(recipe_.run.backend, design_.spec).backend, design_.spec);
+  estimator_ = make_estimator(choose_backend(recipe_.run, design_.spec).backend, design_.spec);
   NamedArrays weights = initial_weights(design_.spec.net, Random(recipe_.seed, "weights"));
   clear_unknown_ids(design_.spec.net, weights);
   estimator_->set_weights(weights);

@@ -20,7 +20,13 @@ InputError mismatch(const Node& node, const Option& option, const std::string& k
 }
 
 void read_choice(const Node& node, const Choice& choice, const std::string& key) {
-  const auto index = node.is(Kind::scalar) ? find_name(node.text, choice.names) : std::nullopt;
+  std::string name = node.text;
+  if (const std::string numbered = std::string(choice.names.back()) + ':';
+      choice.number != nullptr && name.starts_with(numbered)) {
+    *choice.number = as_whole_number(name.substr(numbered.size()));
+    if (choice.number->value_or(-1) >= 0) name = choice.names.back();
+  }
+  const auto index = node.is(Kind::scalar) ? find_name(name, choice.names) : std::nullopt;
   if (!index) {
     throw node.place.error(key, fmt::format("found {}; {}", node.summary(), suggest(node.text, choice.names)));
   }

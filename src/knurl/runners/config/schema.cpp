@@ -62,7 +62,11 @@ class Writer {
               const Json map = share("schedule", of_section(*section_of(option), is_in_list));
               return any_of({real(), {{"type", "object"}, {"allOf", Json::array({map})}}});
             },
-            [](const OpenMap&) { return of_type("object"); }, [](const Choice& choice) { return one_of(choice.names); },
+            [](const OpenMap&) { return of_type("object"); },
+            [](const Choice& choice) {
+              const Json numbered{{"type", "string"}, {"pattern", fmt::format("^{}:[0-9]+$", choice.names.back())}};
+              return choice.number != nullptr ? any_of({one_of(choice.names), numbered}) : one_of(choice.names);
+            },
             [&](const Section& section) { return of_section(section, is_in_list); },
             [&](const List& list) { return of_list(option, list); }},
         option.value);

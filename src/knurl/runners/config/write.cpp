@@ -93,7 +93,11 @@ Json to_json(const Option& option) {
             for (const auto& [name, json] : *open.structures) map[name] = Json::parse(json);
             return map;
           },
-          [](const Choice& choice) { return Json(choice.names.at(choice.get())); },
+          [](const Choice& choice) {
+            const std::string_view name = choice.names.at(choice.get());
+            return choice.number != nullptr && *choice.number ? Json(fmt::format("{}:{}", name, **choice.number))
+                                                              : Json(name);
+          },
           [](const Section& section) { return section_to_json(section); },
           [&](const List& list) {
             if (const auto number = number_of(option); number && list.size() == 0) return to_json(*number);

@@ -100,7 +100,7 @@ void predict_into(const std::filesystem::path& run, const PredictRequest& reques
 
     EstimatorSpec spec = predictor->spec;
     spec.optimizer.reset();
-    const auto estimator = make_estimator(choose_backend(experiment.run.backend, spec).backend, spec);
+    const auto estimator = make_estimator(choose_backend(experiment.run, spec).backend, spec);
     saved.give_weights(predictor->signature, [&](const NamedArrays& weights) {
       estimator->set_weights(predictor->keep_statistics(weights));
     });
