@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
-export PATH := $(CURDIR)/.env/bin:$(PATH)
+export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:/usr/sbin
 
-.PHONY: build run extras test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
+.PHONY: build run extras test-tools test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -12,6 +12,10 @@ run: build
 # Box2D, MinAtar and Atari, from their makers' packages. Their tests are skipped without them.
 extras: .env/ready
 	python -m pip install --quiet --requirement configs/extras.txt
+
+# Chromium, Slurm and Kubernetes. Their tests are skipped without them, but fail in CI.
+test-tools: .env/ready
+	scripts/test-tools.sh
 
 test: everything
 	ctest --preset env --parallel $$(nproc) --label-exclude packaging

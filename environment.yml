@@ -25,6 +25,8 @@ dependencies:
   - msgpack-cxx >=4.1,<8
   - libboost-headers >=1.74
   - openmpi >=4.1,<6
+  - cpp-httplib >=0.11
+  - giflib >=5.2
   # Data files and downloads
   - zlib >=1.2.11,<2
   - libpng >=1.6,<2
@@ -52,11 +54,14 @@ dependencies:
   - tensorboard >=2.16
   - setuptools <81 # TensorBoard's server imports pkg_resources.
   - jsonschema >=4.18
+  - selenium >=4.11
   # Benchmarks
   - time
   # Lint
   - clang-format 20.*
   - clang-tools 20.*
   - clang-20 # The built-in headers that clang-tidy needs.
+  - biome 2.*
+  - typescript 5.*
   - ruff >=0.12
   - mypy >=1.15

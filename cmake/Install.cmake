@@ -22,9 +22,9 @@ knurl_install(knurl_worker lib/knurl)
 foreach(env IN LISTS knurl_bundled_envs)
   knurl_install(knurl_${env} lib/knurl/envs)
 endforeach()
-install(DIRECTORY "${knurl_lib}/knurl/python" "${knurl_lib}/knurl/templates" DESTINATION lib/knurl
-        PATTERN __pycache__ EXCLUDE)
-foreach(part knurl_torch knurl_tfrecord knurl_tensorboard knurl_onnx knurl_download knurl_mpi)
+install(DIRECTORY "${knurl_lib}/knurl/python" "${knurl_lib}/knurl/templates" "${knurl_lib}/knurl/board"
+        DESTINATION lib/knurl PATTERN __pycache__ EXCLUDE)
+foreach(part knurl_torch knurl_tfrecord knurl_tensorboard knurl_onnx knurl_download knurl_mpi knurl_gif knurl_board)
   if(TARGET ${part})
     knurl_install(${part} lib/knurl)
   endif()

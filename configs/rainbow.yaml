@@ -2,8 +2,10 @@
 env: {id: CartPole-v1}
 agent:
   type: rainbow
-  distribution: {v_min: 0, v_max: 100}
+  n_step: 10
+  distribution: {atoms: 21, v_min: 0, v_max: 100}
   learn_every_steps: 4
-optimizer: {learning_rate: 2e-3}
+memory: {capacity: 20_000}
+optimizer: {learning_rate: 4e-3}
 train: {steps: 100_000, stop_at: 500}
 eval: {every_steps: 2000, episodes: 100}

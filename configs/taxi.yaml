@@ -6,4 +6,4 @@ exploration:
 loss: mean_squared_error
 optimizer: {learning_rate: 2e-3}
 train: {steps: 120_000}
-eval: {every_steps: 20_000, episodes: 200, copies: 50}
+eval: {every_steps: 20_000, episodes: 100, copies: 50}

@@ -19,6 +19,7 @@ if [[ ${1:-} == --fix ]]; then
   clang-format -i "${code[@]}"
   rustfmt --edition 2021 "$rust_template"
   ruff format
+  biome check --write
   exit
 fi
 
@@ -27,9 +28,12 @@ rustfmt --edition 2021 --check "$rust_template"
 clippy-driver --edition 2021 --crate-type cdylib --emit metadata -o build/template.rmeta -D warnings "$rust_template"
 ruff format --check
 ruff check
+biome ci --error-on-warnings
+CONDA_PREFIX=$PWD/.env tsc --noEmit --allowJs --checkJs --strict --target esnext --module esnext \
+  src/knurl/runners/board/page/*.js
 mypy "${python_source[@]}"
 # The compile commands leave out .env/include, which conda's compiler searches by itself.
 printf '%s\0' "${units[@]}" |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg="-isystem$PWD/.env/include" 2>&1 |
   sed '/^[0-9]* warnings\? generated/d'
-echo "Lint passed: ${#code[@]} C and C++ files, and all Python and Rust."
+echo "Lint passed: ${#code[@]} C and C++ files, and all Python, JavaScript and Rust."

@@ -8,13 +8,6 @@ fail() {
   exit 1
 }
 
-# An initialised conda or mamba is often a shell function, which leaves its program's path in a variable.
-find_conda() {
-  for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
-    if command -v "$tool"; then return; fi
-  done
-}
-
 with_conda() {
   echo "Creating .env/ from environment.yml with $1 (about 4 GB on disk)."
   CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$PWD/.env" --file environment.yml
@@ -25,10 +18,11 @@ with_apt_and_pip() {
     fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
   local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
     nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
-    protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev cargo time)
+    protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev libcpp-httplib-dev libgif-dev
+    pkgconf cargo time)
   local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4"
     "scikit-learn>=1.4" "pillow>=10" "onnx>=1.16" "onnxruntime>=1.18" "tensorboard>=2.16" "setuptools<81"
-    "jsonschema>=4.18")
+    "jsonschema>=4.18" "selenium>=4.11")
   local missing=() as_root=()
   for package in "${wanted[@]}"; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
@@ -60,5 +54,5 @@ fi
 # CMake's cache holds paths and versions from the old environment.
 rm -f build/CMakeCache.txt
 
-conda=$(find_conda)
+conda=$(scripts/find-conda.sh)
 if [[ -n $conda ]]; then with_conda "$conda"; else with_apt_and_pip; fi

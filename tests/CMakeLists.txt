@@ -62,8 +62,12 @@ knurl_pytest(remote tests/envs/remote)
 knurl_pytest(data tests/supervised)
 knurl_pytest(resume tests/runners/resume)
 knurl_pytest(export tests/runners/export)
+knurl_pytest(sweep tests/runners/sweep)
+set_tests_properties(sweep PROPERTIES PROCESSORS 2) # Ranks spin while they wait for each other.
+knurl_pytest(board tests/runners/board)
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
-             --ignore tests/runners/resume --ignore tests/runners/export)
+             --ignore tests/runners/resume --ignore tests/runners/export --ignore tests/runners/sweep
+             --ignore tests/runners/board)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging)

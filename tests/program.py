@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KNURL_BUILD", ROOT / "build"))
@@ -17,6 +20,13 @@ def run(*command, status=0, **options):
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=1200, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def require(*programs, root=False):
+    """Skips the test without them, but not in CI."""
+    missing = [name for name in programs if not shutil.which(name)] + (["root"] if root and os.geteuid() else [])
+    if missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"it needs {missing}; see `make test-tools`")
 
 
 def knurl(*words, status=0, **options):

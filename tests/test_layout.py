@@ -26,7 +26,7 @@ HOMES = {
     "torch": "nets/torch/",
     "hwy": "nets/fused/",
     "arpa": "envs/remote/",
-    "boost": ("envs/remote/", "supervised/readers/"),
+    "boost": ("envs/remote/", "supervised/readers/", "runners/show/"),
     "zmq.h": "envs/remote/",
     "zmq.hpp": "envs/remote/",
     "zmq_addon.hpp": "envs/remote/",
@@ -40,10 +40,13 @@ HOMES = {
     "curl": "supervised/download/",
     "openssl": "supervised/download/",
     "mpi.h": "runners/ranks/",
+    "httplib.h": "runners/board/",
+    "gif_lib.h": "runners/show/",
     "indicators": "runners/",
     "CLI": "runners/cli/",
 }
-FILES = {str(file.relative_to(SOURCE)): file.read_text() for file in SOURCE.rglob("*.[ch]*")}
+SUFFIXES = {".c", ".cpp", ".h", ".hpp"}
+FILES = {str(file.relative_to(SOURCE)): file.read_text() for file in SOURCE.rglob("*") if file.suffix in SUFFIXES}
 
 
 def includes_in(text):

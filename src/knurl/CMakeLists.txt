@@ -35,24 +35,26 @@ knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
   config/scalars.cpp config/schema.cpp config/text.cpp config/write.cpp
   checkpoints/manifest.cpp checkpoints/record.cpp checkpoints/saved_model.cpp checkpoints/segments.cpp
   checkpoints/slot.cpp resume/changes.cpp resume/resumption.cpp tensorboard/event_file.cpp
-  hooks/checkpoints.cpp hooks/metrics.cpp hooks/progress.cpp hooks/stopping.cpp hooks/tensorboard.cpp
+  hooks/checkpoints.cpp hooks/metrics.cpp hooks/progress.cpp hooks/steering.cpp steering.cpp hooks/stopping.cpp hooks/tensorboard.cpp
   export/agent_model.cpp export/export.cpp export/portable.cpp export/supervised_model.cpp export/c/header.cpp
   export/c/layers.cpp export/c/routines.cpp export/c/source.cpp export/onnx/builder.cpp export/onnx/layers.cpp
   export/onnx/model.cpp export/onnx/steps.cpp csv.cpp config/matrix.cpp ranks/ranks.cpp
   sweep/clusters.cpp sweep/members.cpp sweep/options.cpp sweep/pool.cpp sweep/sweep.cpp
-  compare/chart.cpp compare/comparison.cpp compare/log.cpp compare/statistics.cpp compare/stored_run.cpp compare/tables.cpp)
+  compare/chart.cpp compare/comparison.cpp compare/log.cpp compare/statistics.cpp compare/stored_run.cpp compare/tables.cpp
+  board/board.cpp board/catalog.cpp board/curves.cpp show/batch.cpp show/episode.cpp)
+target_include_directories(knurl_runners SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
 set_source_files_properties(runners/ranks/ranks.cpp PROPERTIES COMPILE_DEFINITIONS "KNURL_MPIRUN=\"${MPIEXEC_EXECUTABLE}\"")
 if(indicators_FOUND)
   target_link_libraries(knurl_runners PRIVATE indicators::indicators)
   target_compile_definitions(knurl_runners PRIVATE KNURL_HAS_INDICATORS)
 endif()
 
-# knurl::plugin is all that a plugin needs: two headers.
+# knurl::plugin is all that a plugin needs: headers.
 add_library(knurl_plugin INTERFACE)
 add_library(knurl::plugin ALIAS knurl_plugin)
 set_target_properties(knurl_plugin PROPERTIES EXPORT_NAME plugin)
 target_compile_features(knurl_plugin INTERFACE cxx_std_20)
-target_sources(knurl_plugin INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES envs/plugin.h envs/plugin.hpp)
+target_sources(knurl_plugin INTERFACE FILE_SET HEADERS BASE_DIRS .. FILES envs/canvas.hpp envs/plugin.h envs/plugin.hpp)
 
 # knurl::knurl is the library, its public headers, and the parts that it loads at run time.
 add_library(knurl INTERFACE)
@@ -77,7 +79,7 @@ endif()
 
 add_executable(knurl_program runners/cli/commands.cpp runners/cli/env_bench.cpp runners/cli/env_commands.cpp
                              runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp
-                             runners/cli/predict_command.cpp runners/cli/signals.cpp runners/cli/sweep_commands.cpp)
+                             runners/cli/predict_command.cpp runners/cli/show_commands.cpp runners/cli/signals.cpp runners/cli/sweep_commands.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)
 set_target_properties(knurl_program PROPERTIES OUTPUT_NAME knurl EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_bin}>")

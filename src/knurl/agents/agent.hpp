@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "knurl/core/array.hpp"
 #include "knurl/explorations/options.hpp"
@@ -19,6 +20,7 @@
 namespace knurl {
 
 class Archive;
+struct Knob;
 
 /// `rainbow` is `ddqn` with other defaults, so give the type in the initializer: `AgentOptions{.type = rainbow}`.
 enum class AgentType : std::uint8_t { dqn, ddqn, rainbow, pqn };
@@ -132,6 +134,8 @@ class Agent {
   virtual void cut_episodes() = 0;
   /// Internal. Those of the last update.
   [[nodiscard]] virtual NamedArrays gradients() = 0;
+  /// Internal.
+  [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
 };
 
 /// Throws OptionError for an option that is out of range, or a net or memory that cannot fit.

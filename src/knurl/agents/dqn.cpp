@@ -170,6 +170,12 @@ Metrics Dqn::take_metrics() {
   return metrics;
 }
 
+std::vector<Knob> Dqn::knobs() {
+  std::vector<Knob> knobs = parts_.exploration->knobs();
+  std::ranges::move(parts_.online->knobs(), std::back_inserter(knobs));
+  return knobs;
+}
+
 NamedArrays Dqn::weights() { return parts_.online->sound_weights(); }
 
 void Dqn::set_weights(const NamedArrays& weights) {

@@ -42,6 +42,7 @@ class Dqn final : public Agent {
   void persist(const Archive& archive) override;
   void cut_episodes() override;
   [[nodiscard]] NamedArrays gradients() override { return parts_.online->read(Estimator::Slot::gradients); }
+  [[nodiscard]] std::vector<Knob> knobs() override;
 
  private:
   void appraise(ArrayView observations, std::size_t rows);

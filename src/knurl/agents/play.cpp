@@ -71,4 +71,17 @@ std::optional<Metrics> score(Agent& agent, EnvDriver& env, std::size_t episodes,
   return summarise(played);
 }
 
+NamedArrays statistics_of(EnvDriver& env) {
+  NamedArrays arrays;
+  env.persist_statistics(Archive::saving_to(arrays));
+  return arrays;
+}
+
+void set_weights(Agent& agent, EnvDriver& env, const NamedArrays& weights) {
+  NamedArrays of_net = weights;
+  for (const auto& [name, array] : statistics_of(env)) of_net.erase(name);
+  agent.set_weights(of_net);
+  env.persist_statistics(Archive::restoring_from(weights));
+}
+
 }  // namespace knurl

@@ -24,4 +24,9 @@ void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> action
 [[nodiscard]] std::optional<Metrics> score(Agent& agent, EnvDriver& env, std::size_t episodes, const Random& seeds,
                                            const std::function<bool()>& should_stop);
 
+/// What its wrappers have learned.
+[[nodiscard]] NamedArrays statistics_of(EnvDriver& env);
+/// From a checkpoint, which holds those beside the net's.
+void set_weights(Agent& agent, EnvDriver& env, const NamedArrays& weights);
+
 }  // namespace knurl

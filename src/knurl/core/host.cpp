@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -75,6 +76,11 @@ std::size_t usable_cores() {
     if (std::size_t quota = 0, period = 1; file >> quota >> period) count = std::min(count, quota / period);
   }
   return std::max<std::size_t>(count, 1);
+}
+
+std::string random_token() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
 }
 
 fs::path parts_folder() { return library_folder / "knurl"; }

@@ -14,6 +14,8 @@ void require_memory(const std::string& key, std::string_view what, double bytes)
 /// The physical cores that this process may run on, within its control group's quota.
 [[nodiscard]] std::size_t usable_cores();
 
+[[nodiscard]] std::string random_token();
+
 /// The folder of the bundled plugins and back ends: `knurl/`, beside the Knurl library.
 [[nodiscard]] std::filesystem::path parts_folder();
 

@@ -31,6 +31,7 @@ struct EnvSpec {
   /// Knurl can add processes where `max_copies` is too few.
   bool in_other_processes = false;
   std::vector<std::string> info_names{};
+  bool renders = false;
 
   [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action.space().counts[0] : 0; }
   using SpaceReader = std::function<Space(NestingLimit&)>;
@@ -64,6 +65,18 @@ struct StepResult {
   std::vector<float> info;
 };
 
+/// What a person would see of one copy.
+struct Picture {
+  static constexpr std::size_t most_side = 4096;
+  static constexpr std::size_t usual_rate = 30;
+
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::size_t steps_per_second = usual_rate;
+  /// Rows of red, green and blue bytes.
+  std::vector<std::uint8_t> pixels{};
+};
+
 /// One copy's row of a buffer whose rows have `width` elements.
 template <class Buffer>
 [[nodiscard]] auto row_of(Buffer& buffer, std::size_t copy, std::size_t width) {
@@ -89,6 +102,8 @@ class Env {
   /// Only with `plain_state`. `states` has `state_bytes` for each copy.
   virtual void save(std::span<std::uint8_t> states) = 0;
   virtual void restore(std::span<const std::uint8_t> states) = 0;
+  /// Only if it `renders`: the first copy.
+  [[nodiscard]] virtual Picture render() { return {}; }
   /// The last call, for a caller who wants to know if cleaning up fails. The destructor only warns of that.
   virtual void close() {}
 };

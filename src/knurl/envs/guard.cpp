@@ -208,6 +208,7 @@ const KnurlEnv& guard(const KnurlEnv& plugin) {
   static KnurlEnv outer;
   outer = the_guard().inner = known_fields(plugin);
   outer.size = sizeof(KnurlEnv);
+  outer.extension = nullptr;  // An extension would be given the fenced states.
   outer.create = create;
   outer.init_copy = init_copy;
   outer.free_copy = free_copy;

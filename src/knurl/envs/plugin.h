@@ -140,10 +140,30 @@ typedef struct KnurlEnv {
    * each init_copy that succeeded. */
   int32_t (*init_copy)(void* instance, void* state, KnurlMessage* message);
   void (*free_copy)(void* instance, void* state);
-  /* Returns the table of an optional extension, whose name ends in its version, or null for an unknown name. This
-   * header defines none. */
+  /* Returns the table of an optional extension, whose name ends in its version, or null for an unknown name. The
+   * table lives as long as the library is loaded. */
   const void* (*extension)(const char* name);
 } KnurlEnv;
+
+/* The extension that draws a copy, for `knurl play` and the board. Its table is a KnurlRender. */
+#define KNURL_RENDER_V1 "knurl.render.v1"
+
+/* The host fills in `size`, and defaults for the rest. */
+typedef struct KnurlView {
+  uint32_t size;
+  uint32_t width; /* In pixels, from 1 to 4096. */
+  uint32_t height;
+  float steps_per_second; /* How fast an episode is shown. */
+} KnurlView;
+
+typedef struct KnurlRender {
+  uint32_t size;
+  /* Gives the same for as long as the instance lives. */
+  void (*view)(void* instance, KnurlView* view);
+  /* Draws one copy, which has been reset and whose episode may have ended, and changes no state. `pixels` arrive
+   * white: rows from the top, each of `width` times a red, a green and a blue byte. */
+  int32_t (*draw)(void* instance, const void* state, uint8_t* pixels, KnurlMessage* message);
+} KnurlRender;
 
 /* The plugin's environment number `index`, counting from 0, or null past the last. */
 #ifdef __GNUC__

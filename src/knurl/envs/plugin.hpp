@@ -28,6 +28,9 @@
 
 namespace knurl::plugin {
 
+/// In canvas.hpp, for a game that draws.
+class Canvas;
+
 /// What one step gave.
 struct Outcome {
   float reward = 0;
@@ -288,6 +291,28 @@ class Batched {
   KnurlSpec spec_{};
 };
 
+/// `Surface` is a parameter so that only a game that draws needs canvas.hpp.
+template <class Game, class Surface = Canvas>
+struct Drawn {
+  static void view(void* /*instance*/, KnurlView* view) {
+    view->width = Game::picture_size[0];
+    view->height = Game::picture_size[1];
+    if constexpr (requires { Game::steps_per_second; }) view->steps_per_second = Game::steps_per_second;
+  }
+
+  static std::int32_t draw(void* /*instance*/, const void* state, std::uint8_t* pixels, KnurlMessage* message) {
+    return guarded(message, [&] {
+      Surface canvas(pixels, Game::picture_size[0], Game::picture_size[1]);
+      std::launder(static_cast<const Game*>(state))->draw(canvas);
+    });
+  }
+
+  static const void* extension(const char* name) {
+    static constexpr KnurlRender table{sizeof(KnurlRender), view, draw};
+    return std::string_view(name) == KNURL_RENDER_V1 ? &table : nullptr;
+  }
+};
+
 template <class Game>
 KnurlEnv descriptor() {
   KnurlEnv env{};
@@ -301,6 +326,12 @@ KnurlEnv descriptor() {
   env.step = Batched<Game>::step;
   env.init_copy = Batched<Game>::init_copy;
   env.free_copy = Batched<Game>::free_copy;
+  if constexpr (requires(Game& game, Canvas& canvas) {
+                  Game::picture_size;
+                  game.draw(canvas);
+                }) {
+    env.extension = Drawn<Game>::extension;
+  }
   return env;
 }
 

@@ -51,6 +51,9 @@ class PluginEnv final : public Env {
     check(status, "create");
     created_ = true;
     spec_ = read_spec(plugin_.id, given);
+    if (plugin_.extension != nullptr) render_ = static_cast<const KnurlRender*>(plugin_.extension(KNURL_RENDER_V1));
+    spec_.renders = render_ != nullptr && render_->size >= sizeof(KnurlRender) && render_->view != nullptr &&
+                    render_->draw != nullptr;
   }
 
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
@@ -80,6 +83,21 @@ class PluginEnv final : public Env {
 
   void save(std::span<std::uint8_t> states) override { std::copy_n(state(0), states.size(), states.data()); }
   void restore(std::span<const std::uint8_t> states) override { std::ranges::copy(states, state(0)); }
+
+  [[nodiscard]] Picture render() override {
+    KnurlView view{sizeof(KnurlView), 0, 0, Picture::usual_rate};
+    render_->view(instance_, &view);
+    if (std::min(view.width, view.height) == 0 || std::max(view.width, view.height) > Picture::most_side) {
+      throw Error(fmt::format("{} has a view of {}x{}; expected 1 to {} each way", plugin_.id, view.width, view.height,
+                              Picture::most_side));
+    }
+    const auto rate =
+        static_cast<std::size_t>(view.steps_per_second >= 1 ? std::min(view.steps_per_second, 1000.0F) : 1);
+    Picture picture{view.width, view.height, rate,
+                    std::vector<std::uint8_t>(std::size_t{3} * view.width * view.height, 255)};
+    check(render_->draw(instance_, state(0), picture.pixels.data(), message()), "draw");
+    return picture;
+  }
 
  private:
   std::uint8_t* state(std::size_t copy) {
@@ -111,6 +129,7 @@ class PluginEnv final : public Env {
   }
 
   KnurlEnv plugin_;
+  const KnurlRender* render_ = nullptr;
   void* instance_ = nullptr;
   bool created_ = false;
   EnvSpec spec_;

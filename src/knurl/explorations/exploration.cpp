@@ -56,6 +56,15 @@ std::size_t choose_by(const Boltzmann& rule, const ActionValues& state, std::int
               [&](std::size_t action) { return std::exp((state.values[action] - highest) / temperature); });
 }
 
+std::vector<Knob> schedules_among(const Options& options) {
+  std::vector<Knob> knobs;
+  for (const Option& option : options) {
+    if (auto* const* schedule = std::get_if<Schedule*>(&option.value))
+      knobs.push_back({join_key("exploration", option.name), *schedule, option.range});
+  }
+  return knobs;
+}
+
 /// A rule whose only state is its random stream.
 template <class Rule>
 class Memoryless final : public Exploration {
@@ -66,6 +75,7 @@ class Memoryless final : public Exploration {
     return choose_by(rule_, state, step, random_);
   }
   void report(std::int64_t step, Metrics& metrics) const override { report_rule(rule_, step, metrics); }
+  std::vector<Knob> knobs() override { return schedules_among(fields(rule_)); }
   void persist(const Archive& archive) override { random_.persist(archive.part("random")); }
 
  private:
@@ -109,6 +119,7 @@ class Holding final : public Exploration {
   void report(std::int64_t step, Metrics& metrics) const override {
     metrics["epsilon"] = value_at(rule_.epsilon, step);
   }
+  std::vector<Knob> knobs() override { return schedules_among(fields(rule_)); }
 
   void persist(const Archive& archive) override {
     random_.persist(archive.part("random"));

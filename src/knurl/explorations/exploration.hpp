@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "knurl/core/option.hpp"
+#include "knurl/core/knob.hpp"
 #include "knurl/core/random.hpp"
 #include "knurl/explorations/options.hpp"
 
@@ -41,6 +41,8 @@ class Exploration {
   virtual void end_episode(std::size_t /*copy*/) {}
   /// Adds its scheduled values, by name.
   virtual void report(std::int64_t step, std::map<std::string, double>& metrics) const = 0;
+  /// Those same schedules.
+  [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
   virtual void persist(const Archive& archive) = 0;
 };
 

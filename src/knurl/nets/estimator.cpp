@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "knurl/core/option.hpp"
+#include "knurl/nets/describe.hpp"
 
 namespace knurl {
 
@@ -17,6 +17,26 @@ Estimator::Estimator(EstimatorSpec spec)
   for (const LayerPlan& layer : spec_.net.layers) {
     noise_.emplace_back(layer.is_noisy ? layer.inputs() + layer.outputs() : 0);
   }
+}
+
+std::vector<Knob> Estimator::knobs() {
+  constexpr Range range = float_ranges::rates;
+  std::vector<Knob> knobs{{"optimizer.learning_rate", &spec_.optimizer.value().learning_rate, range}};
+  for (Term& term : spec_.terms) {
+    const std::string key = "objectives." + term.name;
+    if (spec_.terms.size() > 1) knobs.push_back({key + ".weight", &term.weight, range});
+    if (term.optimizer) knobs.push_back({key + ".optimizer.learning_rate", &term.optimizer->learning_rate, range});
+  }
+  for (LayerPlan& layer : spec_.net.layers) {
+    const auto add_penalties = [&](auto& kind) {
+      if constexpr (requires { kind.l1; }) {
+        knobs.push_back({"net.layers." + layer.name + ".l1", &kind.l1, range});
+        knobs.push_back({"net.layers." + layer.name + ".l2", &kind.l2, range});
+      }
+    };
+    if (layer.trains) std::visit(add_penalties, layer.options);
+  }
+  return knobs;
 }
 
 void Estimator::shake(Random random) {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "knurl/core/archive.hpp"
+#include "knurl/core/knob.hpp"
 #include "knurl/core/team.hpp"
 #include "knurl/nets/loss.hpp"
 #include "knurl/nets/plan.hpp"
@@ -75,6 +76,9 @@ class Estimator {
 
   [[nodiscard]] const EstimatorSpec& spec() const { return spec_; }
   [[nodiscard]] std::int64_t updates() const { return updates_; }
+
+  /// Its learning rates, penalties and objectives' weights, in `spec`.
+  [[nodiscard]] std::vector<Knob> knobs();
 
   void predict(ArrayView inputs, std::span<float> outputs);
 

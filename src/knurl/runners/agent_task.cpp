@@ -126,12 +126,6 @@ std::unique_ptr<EnvDriver> open_trial(const Experiment& experiment, std::unique_
                                      DriverOptions{copies, steps, experiment.env.wrappers, false, needs_masks});
 }
 
-NamedArrays statistics_of(EnvDriver& env) {
-  NamedArrays arrays;
-  env.persist_statistics(Archive::saving_to(arrays));
-  return arrays;
-}
-
 class AgentTask final : public Task {
  public:
   AgentTask(const Experiment& experiment, Purpose purpose, const TaskSetting& setting)
@@ -204,13 +198,11 @@ class AgentTask final : public Task {
   }
 
   void set_weights(const NamedArrays& weights) override {
-    NamedArrays of_net = weights;
-    for (const auto& [name, array] : statistics_of(keeper_of_statistics())) of_net.erase(name);
-    agent_->set_weights(of_net);
-    keeper_of_statistics().persist_statistics(Archive::restoring_from(weights));
+    knurl::set_weights(*agent_, keeper_of_statistics(), weights);
   }
 
   [[nodiscard]] NamedArrays gradients() override { return agent_->gradients(); }
+  [[nodiscard]] std::vector<Knob> knobs() override { return agent_->knobs(); }
 
   /// The first copies' newest frames.
   [[nodiscard]] std::map<std::string, Sheet> pictures() override {
@@ -308,6 +300,13 @@ AgentRecipe agent_recipe(const Experiment& experiment, Purpose purpose) {
   recipe.net.exclude.clear();
   recipe.net.rename.clear();
   return recipe;
+}
+
+Player make_player(const Experiment& experiment,
+                   const std::function<std::unique_ptr<Env>(std::unique_ptr<Env>)>& wrap) {
+  auto [env, copies, spaces, plan] = prepare(experiment, Purpose::evaluation, {});
+  return {make_agent(spaces, agent_recipe(experiment, Purpose::evaluation)),
+          open_trial(experiment, wrap(std::move(env)), 1, spaces.has_masks)};
 }
 
 TaskPlan plan_agent_task(const Experiment& experiment, const TaskSetting& setting) {

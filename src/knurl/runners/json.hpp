@@ -20,6 +20,11 @@ using ParsedJson = nlohmann::json;
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// For a small text that may be damaged. It throws nothing, and leaves out what is nested deeply.
+[[nodiscard]] inline Json parse_shallow(std::string_view text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth < 16; }, false);
+}
+
 /// Counts are written as whole numbers.
 [[nodiscard]] inline Json json_of(const std::map<std::string, double>& metrics) {
   Json json = metrics;

@@ -41,7 +41,7 @@ std::vector<fs::path> exports_of(const fs::path& run) {
 }
 
 std::vector<fs::path> files_of(const fs::path& run) {
-  std::vector<fs::path> files{result_file(run), metrics_file(run), config_file(run)};
+  std::vector<fs::path> files{result_file(run), metrics_file(run), config_file(run), edits_file(run)};
   for (const Checkpoint which : {Checkpoint::best, Checkpoint::last}) {
     std::ranges::copy(Slot(run, which).files(), std::back_inserter(files));
   }
@@ -112,6 +112,7 @@ void RunFolder::begin(const Experiment& experiment, bool clears) {
   if (clears && holds_a_run_) {
     for (const Checkpoint which : {Checkpoint::last, Checkpoint::best}) Slot(path_, which).clear();
     SegmentFolder(path_).keep_only({});
+    fs::remove(edits_file(path_));
     for (const auto& [number, file] : events_files(path_)) fs::remove(file);
     for (const fs::path& file : exports_of(path_)) fs::remove(file);
   }
@@ -126,6 +127,10 @@ void RunFolder::write_result(const Result& result) const { replace_file(result_f
 
 fs::path metrics_file(const fs::path& run) { return run / "metrics.jsonl"; }
 fs::path result_file(const fs::path& run) { return run / "result.json"; }
+
+fs::path edits_file(const fs::path& run) { return run / "knurl-edits.jsonl"; }
+fs::path requests_file(const fs::path& run) { return run / ".knurl-requests"; }
+fs::path live_file(const fs::path& run) { return run / ".knurl-live"; }
 
 fs::path export_file(const fs::path& run, ExportFormat format) {
   return run / "exports" /

@@ -37,6 +37,11 @@ class RunFolder {
 
 [[nodiscard]] std::filesystem::path metrics_file(const std::filesystem::path& run);
 [[nodiscard]] std::filesystem::path result_file(const std::filesystem::path& run);
+/// What was done to the run from the board.
+[[nodiscard]] std::filesystem::path edits_file(const std::filesystem::path& run);
+/// While it trains: what the board asks of it, and what it tells the board.
+[[nodiscard]] std::filesystem::path requests_file(const std::filesystem::path& run);
+[[nodiscard]] std::filesystem::path live_file(const std::filesystem::path& run);
 [[nodiscard]] std::filesystem::path export_file(const std::filesystem::path& run, ExportFormat format);
 /// Later numbers sort later.
 [[nodiscard]] std::filesystem::path events_file(const std::filesystem::path& run, std::int64_t number);

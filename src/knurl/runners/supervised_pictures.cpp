@@ -34,29 +34,29 @@ struct Subject {
   }
 };
 
+std::optional<Subject> subject_of(const supervised::Learner& learner) {
+  const std::span<const Field> features = learner.encoding().features();
+  const auto picture = std::ranges::find_if(features, Sheet::is_picture, &Field::shape);
+  if (picture == features.end()) return std::nullopt;
+  return Subject{*picture, expanded_size(std::span(features.begin(), picture))};
+}
+
 void add_answers(supervised::Learner& learner, const Subject& subject, std::map<std::string, Sheet>& sheets) {
   const supervised::Head& head = learner.design().head;
   // A stream's validation rows may be far into it.
   const bool validates = learner.feed().has(DataSplit::validation) && !learner.feed().streams();
-  const Batch batch =
-      learner.first_examples(validates ? DataSplit::validation : DataSplit::train, Sheet::most_pictures, nullptr);
-  const std::size_t width = learner.design().spec.net.outputs();
-  std::vector<float> outputs(batch.rows() * width);
-  learner.estimator().predict(batch.inputs(), outputs);
+  const auto [batch, found, truths] =
+      answers_for(learner, validates ? DataSplit::validation : DataSplit::train, Sheet::most_pictures);
 
   const std::vector<double> originals = subject.take_all(batch);
   Sheet sheet = subject.sheet(originals, originals);
   std::vector<double> rebuilt;
-  std::vector<double> answer;
-  std::vector<double> truth;
   for (std::size_t row = 0; row < batch.rows(); ++row) {
-    head.read(std::span(outputs).subspan(row * width, width), learner.encoding(), answer);
     if (head.has_box) {
-      head.read_truth(batch, row, learner.encoding(), truth);
-      sheet.draw_box(row, std::span(truth).last(4), true_color);
-      sheet.draw_box(row, std::span(answer).last(4), found_color);
+      sheet.draw_box(row, std::span(truths[row]).last(4), true_color);
+      sheet.draw_box(row, std::span(found[row]).last(4), found_color);
     } else {
-      subject.take(answer, rebuilt);
+      subject.take(found[row], rebuilt);
     }
   }
   sheets.emplace(head.has_box ? "boxes" : "originals", std::move(sheet));
@@ -65,11 +65,37 @@ void add_answers(supervised::Learner& learner, const Subject& subject, std::map<
 
 }  // namespace
 
+Answers answers_for(supervised::Learner& learner, DataSplit split, std::size_t rows) {
+  Answers answers{learner.first_examples(split, rows, nullptr)};
+  const supervised::Head& head = learner.design().head;
+  const std::size_t width = learner.design().spec.net.outputs();
+  std::vector<float> outputs(answers.batch.rows() * width);
+  learner.estimator().predict(answers.batch.inputs(), outputs);
+  for (std::size_t row = 0; row < answers.batch.rows(); ++row) {
+    head.read(std::span(outputs).subspan(row * width, width), learner.encoding(), answers.found.emplace_back());
+    head.read_truth(answers.batch, row, learner.encoding(), answers.truths.emplace_back());
+  }
+  return answers;
+}
+
+std::vector<Sheet> pictures_of_row(const supervised::Learner& learner, const Answers& answers, std::size_t row) {
+  const std::optional<Subject> subject = subject_of(learner);
+  if (!subject) return {};
+  std::vector<double> original;
+  subject->take(answers.batch.inputs_of(row), original);
+  std::vector<Sheet> sheets{subject->sheet(original, original)};
+  if (learner.design().head.kind == supervised::Head::Kind::reconstruction) {
+    std::vector<double> rebuilt;
+    subject->take(answers.found[row], rebuilt);
+    sheets.push_back(subject->sheet(rebuilt, original));
+  }
+  return sheets;
+}
+
 std::map<std::string, Sheet> pictures_of(supervised::Learner& learner) {
-  const std::span<const Field> features = learner.encoding().features();
-  const auto picture = std::ranges::find_if(features, Sheet::is_picture, &Field::shape);
-  if (picture == features.end()) return {};
-  const Subject subject{*picture, expanded_size(std::span(features.begin(), picture))};
+  const std::optional<Subject> found = subject_of(learner);
+  if (!found) return {};
+  const Subject& subject = *found;
 
   Random random(learner.estimator().updates(), "pictures");
   const std::vector<double> inputs =

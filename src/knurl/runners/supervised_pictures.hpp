@@ -6,6 +6,18 @@
 
 namespace knurl {
 
+/// A split's first rows, with the net's answers and the right ones, as its Head reads them.
+struct Answers {
+  supervised::Batch batch;
+  std::vector<std::vector<double>> found{};
+  std::vector<std::vector<double>> truths{};
+};
+[[nodiscard]] Answers answers_for(supervised::Learner& learner, DataSplit split, std::size_t rows);
+
+/// None, or its input and then any reconstruction.
+[[nodiscard]] std::vector<Sheet> pictures_of_row(const supervised::Learner& learner, const Answers& answers,
+                                                 std::size_t row);
+
 /// `inputs` are training's, augmented. Any `reconstructions`, with their `originals`, and any `boxes` are validation's.
 [[nodiscard]] std::map<std::string, Sheet> pictures_of(supervised::Learner& learner);
 

@@ -169,6 +169,7 @@ class SupervisedTask final : public Task {
   void set_weights(const NamedArrays& weights) override { learner_->estimator().set_weights(weights); }
   [[nodiscard]] NamedArrays gradients() override { return learner_->estimator().read(Estimator::Slot::gradients); }
   [[nodiscard]] std::map<std::string, Sheet> pictures() override { return pictures_of(*learner_); }
+  [[nodiscard]] std::vector<Knob> knobs() override { return learner_->estimator().knobs(); }
   void persist(const Archive& archive) override { learner_->persist(archive); }
 
  private:

@@ -71,6 +71,8 @@ class Task {
   [[nodiscard]] virtual NamedArrays gradients() = 0;
   /// What it sees and makes of it, by name; none unless its inputs are pictures. Has no effect on training.
   [[nodiscard]] virtual std::map<std::string, Sheet> pictures() = 0;
+  /// Scores keep the objectives' first weights, so that they stay comparable.
+  [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
   /// Everything that training depends on.
   virtual void persist(const Archive& archive) = 0;
 };

@@ -1,6 +1,7 @@
 // Internal. The two kinds of Task, behind `make_task`. Their experiment is valid, and has its defaults.
 #pragma once
 
+#include "knurl/envs/driver.hpp"
 #include "knurl/runners/model_file.hpp"
 #include "knurl/runners/task.hpp"
 
@@ -10,6 +11,14 @@ namespace knurl {
 [[nodiscard]] TaskPlan plan_agent_task(const Experiment& experiment, const TaskSetting& setting);
 [[nodiscard]] std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose,
                                                     const TaskSetting& setting);
+
+/// An agent with no weights yet, and one copy of the environment that it is scored in.
+struct Player {
+  std::unique_ptr<Agent> agent;
+  std::unique_ptr<EnvDriver> env;
+};
+[[nodiscard]] Player make_player(const Experiment& experiment,
+                                 const std::function<std::unique_ptr<Env>(std::unique_ptr<Env>)>& wrap);
 
 [[nodiscard]] supervised::Recipe supervised_recipe(const Experiment& experiment);
 /// Checkpoints hold this text, so it must not change.

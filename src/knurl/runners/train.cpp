@@ -55,7 +55,8 @@ class Loop {
     const std::int64_t step = run_.step();
     const bool ends = run_.record.end.has_value();
     Metrics scores;
-    if (plan_.evaluate_every > 0 && step != run_.evaluated && (ends || run_.is_due(plan_.evaluate_every))) {
+    const bool is_wanted = std::exchange(run_.wants_evaluation, false) || ends;
+    if (plan_.evaluate_every > 0 && step != run_.evaluated && (is_wanted || run_.is_due(plan_.evaluate_every))) {
       const std::optional<Metrics> held_out = run_.evaluate(step);
       const std::optional<Metrics> seen = held_out ? run_.task.sample_training(run_.should_stop) : std::nullopt;
       if (!seen) return false;
@@ -108,7 +109,7 @@ class Loop {
 /// A program's come first, so that what they add is logged and saved.
 Hooks hooks_of(TrainingRun& run, Hooks hooks) {
   std::erase(hooks, nullptr);
-  for (const auto make : {make_stopping_hook, make_checkpoint_hook}) hooks.push_back(make(run));
+  for (const auto make : {make_stopping_hook, make_steering_hook, make_checkpoint_hook}) hooks.push_back(make(run));
   if (!run.team.leads()) return hooks;
   for (const auto make : {make_metrics_hook, make_tensorboard_hook, make_progress_hook}) hooks.push_back(make(run));
   return hooks;

@@ -37,7 +37,7 @@ class TrainingRun final : public Training {
   void stop() override { record.end = record.end.value_or(Status::stopped_early); }
 
   /// Between steps, and the same on every rank.
-  [[nodiscard]] bool is_asked_to_stop() const { return team.any(request_.should_stop()); }
+  [[nodiscard]] bool is_asked_to_stop() const { return team.any(wants_stop || request_.should_stop()); }
   /// How many ranks have a state of their own to save.
   [[nodiscard]] std::size_t saved_ranks() const { return task.plan().has_state_by_rank ? team.size() : 1; }
 
@@ -47,6 +47,9 @@ class TrainingRun final : public Training {
   [[nodiscard]] double merit_of(double score) const;
   /// Of training, those before any resume included.
   [[nodiscard]] double seconds() const;
+
+  /// Leaves a pause out of those.
+  void overlook(Clock::duration pause) { began_ += pause; }
 
   /// Writes `best_weights` and the record's `best_step`.
   void save_best() const;
@@ -68,6 +71,8 @@ class TrainingRun final : public Training {
   std::int64_t evaluated = 0;
   std::int64_t summarised = 0;
   bool wants_checkpoint = false;
+  bool wants_evaluation = false;
+  bool wants_stop = false;
 
  private:
   using Place = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::optional<Status>>;

@@ -133,7 +133,7 @@ void Learner::advance() {
   }
 
   const Targets targets{.values = batch_->targets(), .share = static_cast<float>(count) / static_cast<float>(rows)};
-  estimator_->fit(batch_->inputs(), targets, value_at(design_.spec.optimizer->learning_rate, step));
+  estimator_->fit(batch_->inputs(), targets, value_at(estimator_->spec().optimizer->learning_rate, step));
   const double loss = estimator_->loss();
   if (!std::isfinite(loss)) {
     throw Error(fmt::format("the loss is {}; try a lower learning rate, or standardize in data.transforms", loss));
@@ -150,10 +150,10 @@ std::map<std::string, double> Learner::take_metrics() {
   const std::int64_t last = std::max<std::int64_t>(estimator_->updates() - 1, 0);
   std::map<std::string, double> metrics{
       {"epoch", static_cast<double>(estimator_->updates()) / static_cast<double>(epoch_steps())},
-      {"learning_rate", value_at(design_.spec.optimizer->learning_rate, last)}};
+      {"learning_rate", value_at(estimator_->spec().optimizer->learning_rate, last)}};
   if (sums_[0] > 0) metrics["loss"] = sums_[1] / sums_[0];
   for (std::size_t i = 0; sums_[0] > 0 && design_.names_terms && i < design_.goals.size(); ++i) {
-    const Term& term = design_.spec.terms[i];
+    const Term& term = estimator_->spec().terms[i];
     metrics["loss/" + term.name] = sums_[2 + i] / sums_[0];
     if (term.optimizer) metrics["learning_rate/" + term.name] = value_at(term.optimizer->learning_rate, last);
   }

@@ -40,6 +40,8 @@ class Learner {
   [[nodiscard]] std::int64_t epoch_steps() const;
   [[nodiscard]] Estimator& estimator() const { return *estimator_; }
 
+  void add_metric(Metric metric) { metrics_.push_back(std::move(metric)); }
+
   /// One update. Each epoch has its own order, and its last batch has the rows that are left.
   void advance();
   /// About training since the last call.

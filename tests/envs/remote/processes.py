@@ -2,11 +2,13 @@
 
 import json
 import os
+import secrets
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from program import KNURL
 
 MARK = "KNURL_TEST_MARK"
@@ -51,3 +53,10 @@ def serving(*words, bind="tcp://127.0.0.1:*"):
 def has_trained(folder):
     metrics = Path(folder, "metrics.jsonl")
     return metrics.exists() and metrics.stat().st_size > 0
+
+
+@pytest.fixture(autouse=True)
+def leaves_no_process(monkeypatch):
+    monkeypatch.setenv(MARK, secrets.token_hex())
+    yield
+    wait_until(lambda: not marked(), seconds=10)

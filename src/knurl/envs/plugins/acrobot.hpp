@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "knurl/envs/plugin.hpp"
+#include "knurl/envs/plugins/colors.hpp"
 
 namespace knurl::plugins {
 
@@ -20,6 +21,8 @@ class Acrobot {
   static constexpr int action_count = 3;
   static constexpr int max_episode_steps = 500;
   static constexpr bool plain_state = true;
+  static constexpr std::array picture_size{320, 320};
+  static constexpr int steps_per_second = 15;
   static constexpr std::array option_names{"gravity",        "link_length_1",  "link_mass_1", "link_mass_2",
                                            "link_com_pos_1", "link_com_pos_2", "link_moi",    "torque",
                                            "max_vel_1",      "max_vel_2",      "dt"};
@@ -73,6 +76,16 @@ class Acrobot {
       observation[2 * link + 1] = static_cast<float>(std::sin(state_[link]));
       observation[4 + link] = static_cast<float>(state_[2 + link]);
     }
+  }
+
+  void draw(plugin::Canvas& canvas) const {
+    const plugin::Point shoulder{160, 160};
+    const plugin::Point elbow{160 + 72 * std::sin(state_[0]), 160 + 72 * std::cos(state_[0])};
+    const double slant = state_[0] + state_[1];
+    canvas.line({0, 88}, {320, 88}, 2, faint);
+    canvas.line(shoulder, elbow, 13, blue);
+    canvas.line(elbow, {elbow.x + 72 * std::sin(slant), elbow.y + 72 * std::cos(slant)}, 13, orange);
+    for (const plugin::Point joint : {shoulder, elbow}) canvas.disc(joint, 4, ink);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "knurl/envs/plugin.hpp"
+#include "knurl/envs/plugins/colors.hpp"
 
 namespace knurl::plugins {
 
@@ -17,6 +18,8 @@ class CartPole {
   static constexpr int observation_size = 4;
   static constexpr int action_count = 2;
   static constexpr bool plain_state = true;
+  static constexpr std::array picture_size{480, 240};
+  static constexpr int steps_per_second = 50;
   static constexpr std::array option_names{"gravity", "masscart", "masspole", "length", "force_mag", "tau"};
 
   explicit CartPole(const plugin::Options& options)
@@ -63,6 +66,16 @@ class CartPole {
     observation[1] = static_cast<float>(speed_);
     observation[2] = static_cast<float>(angle_);
     observation[3] = static_cast<float>(spin_);
+  }
+
+  void draw(plugin::Canvas& canvas) const {
+    const plugin::Point hinge{240 + 85 * position_, 180};
+    canvas.line({240 - 85 * track_end, 206}, {240 + 85 * track_end, 206}, 4, faint);
+    canvas.rectangle({hinge.x - 30, 176}, {hinge.x + 30, 197}, blue);
+    for (const double side : {-18, 18}) canvas.disc({hinge.x + side, 197}, 7, ink);
+    const double length = 190 * swing_length_;
+    canvas.line(hinge, {hinge.x + length * std::sin(angle_), hinge.y - length * std::cos(angle_)}, 9, orange);
+    canvas.disc(hinge, 4, ink);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "knurl/envs/plugin.hpp"
+#include "knurl/envs/plugins/colors.hpp"
 
 namespace knurl::plugins {
 
@@ -19,6 +20,8 @@ class MountainCar {
   static constexpr int action_count = 3;
   static constexpr int max_episode_steps = 200;
   static constexpr bool plain_state = true;
+  static constexpr std::array picture_size{480, 280};
+  static constexpr int steps_per_second = 30;
   static constexpr std::array option_names{"force", "gravity", "max_speed", "goal_position", "goal_velocity"};
 
   explicit MountainCar(const plugin::Options& options)
@@ -51,6 +54,22 @@ class MountainCar {
   void observe(std::span<float> observation) const {
     observation[0] = static_cast<float>(position_);
     observation[1] = static_cast<float>(speed_);
+  }
+
+  void draw(plugin::Canvas& canvas) const {
+    // So many pixels above the slope.
+    const auto at = [](double place, double lift) {
+      const double slant = std::atan(1.125 * std::cos(3 * place));
+      return plugin::Point{24 + 240 * (place - left_wall) - lift * std::sin(slant),
+                           160 - 90 * std::sin(3 * place) - lift * std::cos(slant)};
+    };
+    for (int part = 0; part < 60; ++part)
+      canvas.line(at(left_wall + 0.03 * part, 0), at(left_wall + 0.03 * (part + 1), 0), 3, faint);
+    const plugin::Point post = at(goal_, 0);
+    canvas.line(post, {post.x, post.y - 44}, 3, ink);
+    canvas.rectangle({post.x + 1, post.y - 44}, {post.x + 22, post.y - 30}, orange);
+    canvas.line(at(position_ - 0.045, 17), at(position_ + 0.045, 17), 16, blue);
+    for (const double side : {-0.035, 0.035}) canvas.disc(at(position_ + side, 7), 6, ink);
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "knurl/envs/plugin.hpp"
+#include "knurl/envs/plugins/colors.hpp"
 
 namespace knurl::plugins {
 
@@ -19,6 +20,8 @@ class Pendulum {
   static constexpr int observation_size = 3;
   static constexpr int max_episode_steps = 200;
   static constexpr bool plain_state = true;
+  static constexpr std::array picture_size{320, 320};
+  static constexpr int steps_per_second = 20;
   static constexpr std::array option_names{"g", "m", "l", "dt", "max_speed", "max_torque"};
 
   explicit Pendulum(const plugin::Options& options)
@@ -63,6 +66,11 @@ class Pendulum {
     observation[0] = static_cast<float>(std::cos(angle_));
     observation[1] = static_cast<float>(std::sin(angle_));
     observation[2] = static_cast<float>(spin_);
+  }
+
+  void draw(plugin::Canvas& canvas) const {
+    canvas.line({160, 160}, {160 + 125 * std::sin(angle_), 160 - 125 * std::cos(angle_)}, 20, blue);
+    canvas.disc({160, 160}, 5, ink);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "knurl/envs/plugin.hpp"
+#include "knurl/envs/plugins/colors.hpp"
 
 namespace knurl::plugins {
 
@@ -17,6 +18,8 @@ class TicTacToe {
   static constexpr int observation_size = 18;
   static constexpr int action_count = 9;
   static constexpr bool plain_state = true;
+  static constexpr std::array picture_size{300, 300};
+  static constexpr int steps_per_second = 1;
   static constexpr std::array option_names{"opponent_starts"};
 
   explicit TicTacToe(const plugin::Options& options) : opponent_starts_(options.number("opponent_starts", 0)) {
@@ -46,6 +49,24 @@ class TicTacToe {
   }
 
   [[nodiscard]] bool is_legal(int cell) const { return ((ours_ | theirs_) >> cell & 1) == 0; }
+
+  void draw(plugin::Canvas& canvas) const {
+    for (const double place : {100, 200}) {
+      canvas.line({place, 12}, {place, 288}, 4, faint);
+      canvas.line({12, place}, {288, place}, 4, faint);
+    }
+    for (unsigned cell = 0; cell < 9; ++cell) {
+      const unsigned row = cell / 3;
+      const plugin::Point center{50 + 100.0 * (cell % 3), 50 + 100.0 * row};
+      for (const double side : {-26, 26}) {
+        if ((ours_ >> cell & 1) != 0)
+          canvas.line({center.x - 26, center.y - side}, {center.x + 26, center.y + side}, 10, blue);
+      }
+      if ((theirs_ >> cell & 1) == 0) continue;
+      canvas.disc(center, 32, orange);
+      canvas.disc(center, 22, {255, 255, 255});
+    }
+  }
 
  private:
   static bool has_line(unsigned cells) {

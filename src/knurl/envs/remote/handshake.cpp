@@ -89,6 +89,7 @@ void write_spec(Writer& reply, const EnvSpec& spec) {
       .map("observation_space", write_space(spec.observation.space()))
       .map("action_space", write_space(spec.action.space()))
       .flag("masks", spec.has_masks)
+      .flag("renders", spec.renders)
       .flag("plain_state", spec.plain_state)
       .whole("state_bytes", static_cast<std::int64_t>(spec.state_bytes))
       .whole("max_episode_steps", spec.max_episode_steps)
@@ -109,6 +110,7 @@ EnvSpec read_spec(const Value& reply) {
   }
   spec.set_spaces([&](NestingLimit& limit) { return read_space(reply["observation_space"], limit, 0); },
                   [&](NestingLimit& limit) { return read_space(reply["action_space"], limit, 0); });
+  spec.renders = reply.flag_at("renders");
   return spec;
 }
 

@@ -165,6 +165,21 @@ class RemoteEnv final : public Env {
         [](const Part&, const Value&) {});
   }
 
+  [[nodiscard]] Picture render() override {
+    Picture picture;
+    call(
+        "render", [](const Part& part) { return part.first == 0 ? std::optional(Writer()) : std::nullopt; },
+        [&](const Part&, const Value& reply) {
+          picture.width = static_cast<std::size_t>(reply["width"].whole(1, Picture::most_side));
+          picture.height = static_cast<std::size_t>(reply["height"].whole(1, Picture::most_side));
+          if (const auto rate = reply.count_at("steps_per_second", 1000))
+            picture.steps_per_second = static_cast<std::size_t>(rate);
+          const auto pixels = reply["pixels"].bytes(3 * picture.width * picture.height);
+          picture.pixels.assign(pixels.begin(), pixels.end());
+        });
+    return picture;
+  }
+
  private:
   /// `request` may return nothing, for a part that has no work.
   void call(std::string_view name, const auto& request, const auto& take, std::size_t from = 0) try {

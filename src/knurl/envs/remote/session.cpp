@@ -52,6 +52,12 @@ void Session::serve(const Value& request, Writer& reply) {
   } else if (call == "restore" && started && env_->spec().plain_state) {
     env_->restore(request["states"].bytes(live_.size() * env_->spec().state_bytes));
     live_.assign(live_.size(), true);
+  } else if (call == "render" && started && has_reset_first_ && env_->spec().renders) {
+    const Picture picture = env_->render();
+    reply.whole("width", static_cast<std::int64_t>(picture.width))
+        .whole("height", static_cast<std::int64_t>(picture.height));
+    reply.whole("steps_per_second", static_cast<std::int64_t>(picture.steps_per_second))
+        .array("pixels", picture.pixels);
   } else {
     throw ProtocolError(fmt::format("the call {} is unknown, or out of order", quote(call)));
   }
@@ -87,6 +93,7 @@ void Session::reset(const Value& request, Writer& reply) {
     throw ProtocolError(fmt::format("'copies' must rise, and be below {}", live_.size()));
   }
   env_->reset(copies, seeds, result_.next);
+  has_reset_first_ |= copies.front() == 0;
 
   Sight chosen;
   for (const std::uint32_t copy : copies) {

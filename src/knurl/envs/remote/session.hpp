@@ -30,6 +30,7 @@ class Session {
   std::unique_ptr<Env> env_;
   std::unique_ptr<SharedRows> shared_;
   std::int64_t number_ = 0;
+  bool has_reset_first_ = false;
   bool closed_ = false;
   /// Whether each copy has been reset since its episode ended. Empty until `start`.
   std::vector<bool> live_;

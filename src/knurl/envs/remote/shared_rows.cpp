@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "knurl/core/host.hpp"
 #include "knurl/envs/remote/sockets.hpp"
 
 namespace knurl::remote {

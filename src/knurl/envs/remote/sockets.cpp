@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
-#include <random>
 
+#include "knurl/core/host.hpp"
 #include "knurl/envs/remote/limits.hpp"
 
 namespace knurl::remote {
@@ -72,11 +72,6 @@ bool is_local(std::string_view address) {
   in_addr number{};
   return host == "localhost" || host == "[::1]" ||
          (inet_pton(AF_INET, host.c_str(), &number) == 1 && ntohl(number.s_addr) >> 24 == 127);
-}
-
-std::string random_token() {
-  std::random_device device;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
 }
 
 Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int kinds)

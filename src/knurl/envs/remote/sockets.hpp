@@ -33,8 +33,6 @@ inline constexpr std::chrono::milliseconds patience{20};
 /// On this machine for certain: ipc://, or tcp:// on a loopback address.
 [[nodiscard]] bool is_local(std::string_view address);
 
-[[nodiscard]] std::string random_token();
-
 /// What happens to a socket's connections.
 class Monitor {
  public:

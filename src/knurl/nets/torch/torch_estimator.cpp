@@ -81,7 +81,6 @@ struct Group {
   std::string prefix;
   std::vector<std::size_t> terms;
   OptimizerOptions optimizer;
-  bool has_own_rate;
   /// The layers whose L1 and L2 it minimises: each belongs to the first group that trains it.
   std::vector<std::size_t> penalised{};
   std::vector<std::string> names{};
@@ -124,11 +123,11 @@ class TorchEstimator final : public Estimator {
 
  private:
   void make_groups(const OptimizerOptions& shared) {
-    groups_.push_back({"", {}, shared, false});
+    groups_.push_back({"", {}, shared});
     for (std::size_t i = 0; i < spec().terms.size(); ++i) {
       const Term& term = spec().terms[i];
       if (term.stands_alone()) {
-        groups_.push_back({term.name + "/", {i}, term.optimizer.value_or(shared), term.optimizer.has_value()});
+        groups_.push_back({term.name + "/", {i}, term.optimizer.value_or(shared)});
       } else {
         groups_.front().terms.push_back(i);
       }
@@ -186,8 +185,8 @@ class TorchEstimator final : public Estimator {
       for (std::size_t i = 0; i < group.parameters.size(); ++i) {
         group.parameters[i].value.mutable_grad() = gradients[index][i];
       }
-      group.step(group.has_own_rate ? value_at(group.optimizer.learning_rate, updates() - 1) : learning_rate,
-                 updates());
+      const std::optional<OptimizerOptions>& own = spec().terms[group.terms.front()].optimizer;
+      group.step(own ? value_at(own->learning_rate, updates() - 1) : learning_rate, updates());
     }
   }
 

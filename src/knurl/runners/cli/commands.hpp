@@ -43,6 +43,12 @@ struct CompareArguments {
   bool csv = false;
 };
 
+struct ShowArguments {
+  std::filesystem::path out;
+  std::optional<std::int64_t> steps;
+  std::optional<std::int64_t> port;
+};
+
 struct Arguments {
   /// The config, run folder, environment or name.
   std::filesystem::path input;
@@ -56,6 +62,7 @@ struct Arguments {
   EnvArguments env;
   SweepArguments sweep;
   CompareArguments compare;
+  ShowArguments show;
 };
 
 [[nodiscard]] std::string in_words(const Result& result, const TrainRequest& request);
@@ -66,6 +73,10 @@ void predict_command(const Arguments& arguments, Output& out);
 void export_command(const Arguments& arguments, Output& out);
 void sweep_command(const Arguments& arguments, Output& out);
 void compare_command(const Arguments& arguments, Output& out);
+void play_command(const Arguments& arguments, Output& out);
+void board_command(const Arguments& arguments, Output& out);
+/// What the board shows of a run's model. The board runs it as a process, which a plugin may crash.
+void show_command(const Arguments& arguments, Output& out);
 void config_check_command(const Arguments& arguments, Output& out);
 void config_schema_command(const Arguments& arguments, Output& out);
 

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
 #include "knurl/runners/cli/commands.hpp"
@@ -56,6 +57,16 @@ void add_checkpoint(CLI::App& app, Arguments& arguments) {
   };
   app.add_option_function<std::string>("--checkpoint", store, "By default best, or last if there is no best")
       ->check(CLI::IsMember({"best", "last"}));
+}
+
+void add_split(CLI::App& app, Arguments& arguments) {
+  const auto store = [&arguments](const std::string& name) {
+    arguments.eval.split = name == "train"  ? DataSplit::train
+                           : name == "test" ? DataSplit::test
+                                            : DataSplit::validation;
+  };
+  app.add_option_function<std::string>("--split", store, "The rows to score; by default test, if there are any")
+      ->check(CLI::IsMember({"train", "validation", "test"}));
 }
 
 void add_out(CLI::App& app, const std::string& help, const std::string& type, Arguments& arguments) {
@@ -168,6 +179,35 @@ void add_compare(CLI::App& app, Arguments& arguments, Command& command) {
   compare.callback([&] { command = compare_command; });
 }
 
+void add_show_commands(CLI::App& app, Arguments& arguments, Command& command) {
+  ShowArguments& own = arguments.show;
+  CLI::App& play = *app.add_subcommand("play", "Record an agent's episode as a GIF");
+  CLI::App& show = *app.add_subcommand("show", "For the board alone")->group("");
+  for (CLI::App* one : {&play, &show}) {
+    add_common(*one, "run", "A run folder", arguments);
+    add_checkpoint(*one, arguments);
+    add_whole_number(*one, "--seed", arguments.eval.seed, "Chooses the episode; by default, the run's seed");
+  }
+  play.add_option_function<std::string>("--out", store_in(own.out), "The file to write")
+      ->required()
+      ->type_name("FILE.gif");
+  add_whole_number(play, "--steps", own.steps, "The most to record; by default 1,000");
+  play.footer("Example: knurl play runs/cartpole --out cartpole.gif");
+  play.callback([&] { command = play_command; });
+  add_split(show, arguments);
+  show.callback([&] { command = show_command; });
+
+  CLI::App& board = *app.add_subcommand("board", "Watch and steer runs in a browser");
+  add_input(board, "folder", "A run, or a folder of them", arguments);
+  add_whole_number(board, "--port", own.port, "On 127.0.0.1; by default 8642, or any if that is taken");
+  board.footer("Example: knurl board runs");
+  board.callback([&] {
+    stop_on_signals(arguments);
+    std::signal(SIGPIPE, SIG_IGN);  // A browser may leave at any time.
+    command = board_command;
+  });
+}
+
 void add_env_serve(CLI::App& env, Arguments& arguments, Command& command) {
   CLI::App& serve = *env.add_subcommand("serve", "Serve an environment to trainers that use env.connect");
   add_common(serve, "id", "A Gymnasium id, module:Id or file.py:function; or a plugin's path, or a config", arguments);
@@ -243,13 +283,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   CLI::App& eval = *app.add_subcommand("eval", "Score a run's checkpoint");
   add_common(eval, "run", "A run folder", arguments);
   add_checkpoint(eval, arguments);
-  const auto store_split = [&arguments](const std::string& name) {
-    arguments.eval.split = name == "train"  ? DataSplit::train
-                           : name == "test" ? DataSplit::test
-                                            : DataSplit::validation;
-  };
-  eval.add_option_function<std::string>("--split", store_split, "The rows to score; by default test, if there are any")
-      ->check(CLI::IsMember({"train", "validation", "test"}));
+  add_split(eval, arguments);
   add_whole_number(eval, "--episodes", arguments.eval.episodes, "By default, the run's eval.episodes");
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
   eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
@@ -263,6 +297,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   add_export(app, arguments, command);
   add_sweep(app, arguments, command);
   add_compare(app, arguments, command);
+  add_show_commands(app, arguments, command);
   add_config_commands(app, arguments, command);
   add_env_commands(app, arguments, command);
 }

@@ -16,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_result_bytes = 16 << 20;
-constexpr int most_depth = 16;
 
 bool changes_no_score(const std::string& key) {
   return key == "seed" || key == "comment" || key == "train.tensorboard" || key.starts_with("exports.") ||
@@ -56,8 +55,7 @@ std::vector<fs::path> find_runs(const fs::path& folder) {
 }
 
 Json read_result(const fs::path& run) try {
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < most_depth; };
-  const Json result = Json::parse(read_file(result_file(run), most_result_bytes), is_shallow, false);
+  const Json result = parse_shallow(read_file(result_file(run), most_result_bytes));
   return result.contains("status") && result["status"].is_string() ? result : Json::object();
 } catch (const InputError&) {
   return Json::object();

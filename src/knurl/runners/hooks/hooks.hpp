@@ -9,6 +9,8 @@ namespace knurl {
 
 /// `train.stop_at` and `train.patience`.
 [[nodiscard]] std::unique_ptr<Hook> make_stopping_hook(TrainingRun& run);
+/// What the board asks for, and the edits that it has made.
+[[nodiscard]] std::unique_ptr<Hook> make_steering_hook(TrainingRun& run);
 /// `best` and `last`.
 [[nodiscard]] std::unique_ptr<Hook> make_checkpoint_hook(TrainingRun& run);
 /// metrics.jsonl.

@@ -1,5 +1,6 @@
 """The protocol's calls, in their order."""
 
+import math
 import traceback
 from contextlib import ExitStack
 
@@ -62,6 +63,8 @@ class Session:
             return reset(request, self.copies)
         if call == "step" and self.layouts and self.copies:
             return step(request, self.copies, self.layouts[1])
+        if call == "render" and self.copies:
+            return render(self.envs[0])
         raise RefusalError(f"bad request: the call {call!r:.60} is unknown, or out of order")
 
     def open(self, request: Message) -> Message:
@@ -81,6 +84,7 @@ class Session:
             "masks": isinstance(env.action_space, spaces.Discrete),
             "max_episode_steps": self.source.max_episode_steps,
             "info_names": self.info_names,
+            "renders": env.render_mode == "rgb_array",
         }
 
     def start(self, request: Message, layout: Layout) -> Message:
@@ -129,6 +133,20 @@ def step(request: Message, copies: Copies, layout: Layout) -> Message:
         first = copies.reset(ended, [seeds[copy] for copy in ended], copies.spare_rows)
         reply["first"] = first | observations({}, copies.spare_rows, len(ended))
     return reply
+
+
+def render(env: Env) -> Message:
+    picture = np.asarray(env.render())
+    if picture.ndim != 3 or picture.shape[2] not in (3, 4) or picture.dtype.kind not in "uif":
+        raise RefusalError(f"render gave {picture.dtype} of shape {picture.shape}; expected (height, width, 3)")
+    if picture.dtype.kind == "f" and picture.max() <= 1:
+        picture = picture * 255
+    return {
+        "height": picture.shape[0],
+        "width": picture.shape[1],
+        "pixels": picture[..., :3].astype(np.uint8).tobytes(),
+        "steps_per_second": min(math.ceil(env.metadata.get("render_fps") or 0), 1000),
+    }
 
 
 def observations(request: Message, rows: Rows, count: int) -> Message:
