@@ -112,10 +112,8 @@ def test_pictures_come_with_reconstructions_or_boxes(page, board, task, pictures
         for number, image in enumerate(images):
             Path(f"pictures/{number}.png").write_bytes(encoded(image))
         rows = [[f"{number}.png", label, 1, 2, 5, 6] for number, label in enumerate(labels)]
-        data = {
-            "train": "pictures",
-            "labels": write_table("boxes.csv", [["file", "label", "x_min", "y_min", "x_max", "y_max"], *rows]),
-        }
+        write_table("pictures/boxes.csv", [["file", "label", "x_min", "y_min", "x_max", "y_max"], *rows])
+        data = {"train": "pictures"}
     train({**data, "validation": 0.25}, task, "runs/pictures", net={"layers": [{"dense": {"units": 4}}]})
     page.get(board.url)
     press(page, "Show a validation batch")

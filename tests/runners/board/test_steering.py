@@ -55,8 +55,11 @@ def test_a_bad_edit_is_refused_and_training_goes_on(board, config):
 def test_edits_are_kept_across_a_resume_even_past_the_last_checkpoint(board, config):
     with training(config):
         board.steer("set", key="exploration.epsilon", value=0.25)
-        board.steer("save")
-        shutil.copytree("runs/live/checkpoints", "earlier", ignore=shutil.ignore_patterns("best*"))
+        board.steer("pause")
+        saved = board.steer("save")["step"]
+        shutil.copytree("runs/live/checkpoints", "earlier")
+        board.steer("resume")
+        wait_until(lambda: board.get("run", id="live")["step"] > saved + 100)
         step = board.steer("set", key=RATE, value=0.0625)["step"]
         undone = board.steer("set", key="exploration.epsilon", value=None)["step"]
         wait_until(lambda: board.get("run", id="live")["step"] > undone + 300)

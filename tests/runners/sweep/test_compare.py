@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from program import knurl, knurl_json, metrics_of
+from program import knurl, knurl_json
 from scipy import stats
 
 
@@ -37,18 +37,22 @@ def test_it_agrees_with_scipy(config, seeds):
 
 
 def test_steps_to_the_goal_count_runs_that_never_reach_it(config):
-    runs = swept(config, "{seed: {range: 5}}", "agent.n_step=9")
-    curves = [
-        {line["step"]: line["eval/mean_return"] for line in metrics_of(run["run_dir"]) if "eval/mean_return" in line}
-        for run in runs
-    ]
-    bests = sorted(max(curve.values()) for curve in curves)
-    [group] = knurl_json("compare", "runs", "--goal", bests[2])["groups"]
-    firsts = [min((step for step, score in curve.items() if score >= bests[2]), default=np.inf) for curve in curves]
-    assert (group["reached"], group["steps_to_goal"]) == (3, statistics.median(firsts))
-    assert 0 < group["seconds_to_goal"] <= max(run["train_seconds"] for run in runs)
-    [group] = knurl_json("compare", "runs", "--goal", bests[3])["groups"]
-    assert (group["reached"], group["steps_to_goal"]) == (2, None)
+    runs = swept(config, "{seed: {range: 5}}")
+    for run, scores in zip(runs, [(50, 0), (10, 60), (10, 20), (0, 50), (0, 0)], strict=True):
+        lines = [{"step": step, "eval/mean_return": score} for step, score in zip((250, 500), scores, strict=True)]
+        Path(run["run_dir"], "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    [group] = knurl_json("compare", "runs", "--goal=50")["groups"]
+    assert (group["reached"], group["steps_to_goal"]) == (3, 500)
+    assert 0 < group["seconds_to_goal"] <= max(run["train_seconds"] for run in runs) / 2
+    [group] = knurl_json("compare", "runs", "--goal=60")["groups"]
+    assert (group["reached"], group["steps_to_goal"]) == (1, None)
+
+
+def test_the_goal_is_the_runs_own_by_default(config):
+    runs = swept(config, "{seed: {range: 3}}", "train.stop_at=5")
+    [group] = knurl_json("compare", "runs")["groups"]
+    assert (group["reached"], group["steps_to_goal"]) == (3, 250)
+    assert group["seconds_to_goal"] == statistics.median(run["train_seconds"] for run in runs)
 
 
 def test_text_stays_text_in_each_form(config):

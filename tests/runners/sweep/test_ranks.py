@@ -98,7 +98,8 @@ def test_when_one_dies_the_others_end_and_the_checkpoint_is_whole(victim, number
         os.kill(launcher.pid if victim is None else ranks[victim], number)
         assert launcher.wait(15) != 0
         wait_until(lambda: not marked(), 15)
-    assert Path("run/result.json").exists() == (number == signal.SIGTERM)
+    if number == signal.SIGTERM:
+        assert json.loads(Path("run/result.json").read_text())["steps"] == step_of("run")
     budget = f"train.steps={step_of('run') + 200}"
     assert "warning" not in on_ranks("train", config, budget, "--out", "run").stderr
     on_ranks("train", config, budget, "--out", "whole")

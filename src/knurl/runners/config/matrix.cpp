@@ -146,6 +146,7 @@ void Matrix::override_matrix(const std::string& text) {
 void Matrix::override_config(const std::string& text) {
   const Node value = parse_override(text);
   for (Axis& axis : axes_) {
+    if (text.find("{{") != std::string::npos) break;
     if (value.key == axis.key) return void(axis.values = {value});
     if (value.key.starts_with(axis.key + ".")) return late_overrides_.push_back(text);
   }

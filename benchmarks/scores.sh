@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The scores in docs/agents/, on seeds that no config was tuned on. Again, it finishes what is left.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+knurl=${KNURL:-build/bin/knurl}
+
+score() {
+  local name=$1 config=$2 seeds=$3 goal=$4
+  shift 4
+  echo "$name"
+  "$knurl" sweep "configs/$config.yaml" "matrix.seed={range: {from: 10000, to: $((10000 + seeds))}}" eval.episodes=100 "$@" \
+    --out "runs/scores/$name" --quiet >/dev/null
+  "$knurl" compare "runs/scores/$name" --goal="$goal"
+}
+
+score cartpole cartpole 100 475
+score acrobot acrobot 10 -80
+score mountain_car mountain_car 10 -105
+score tic_tac_toe tic_tac_toe 10 0.9
+score taxi taxi 5 7
+score dqn_cartpole cartpole 20 475 agent.type=dqn
+score rainbow rainbow 20 475
+score pqn pqn 20 475
+score lunar_lander lunar_lander 5 240
+score minatar_breakout minatar_breakout 3 15
