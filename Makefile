@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:/usr/sbin
 
-.PHONY: build run extras test-tools test test-package lint format docs package benchmark benchmark-envs benchmark-data everything configure
+.PHONY: build run extras test-tools test test-package lint format docs package benchmark benchmark-envs benchmark-data benchmark-scale scores everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -48,6 +48,13 @@ benchmark-envs: build
 benchmark-data: build
 	python benchmarks/versus_torch.py $(ARGS)
 	python benchmarks/streaming.py
+
+benchmark-scale: build
+	python benchmarks/scaling.py $(ARGS)
+	python benchmarks/board.py
+
+scores: build
+	benchmarks/scores.sh
 
 everything: configure
 	cmake --build --preset env

@@ -58,9 +58,9 @@ dependencies:
   # Benchmarks
   - time
   # Lint
-  - clang-format 20.*
-  - clang-tools 20.*
-  - clang-20 # The built-in headers that clang-tidy needs.
+  - clang-format 22.*
+  - clang-tools 22.* # Earlier ones also walk every system header, which takes twice as long.
+  - clang-22 # The built-in headers that clang-tidy needs.
   - biome 2.*
   - typescript 5.*
   - ruff >=0.12

@@ -58,8 +58,9 @@ class Canvas {
       for (int x = left; x < right; ++x) {
         const double cover = std::round(4 * std::clamp(depth(x + 0.5, y + 0.5) + 0.5, 0.0, 1.0)) / 4;
         std::uint8_t* pixel = pixels_ + 3 * (static_cast<std::size_t>(y) * width_ + x);
-        for (std::size_t i = 0; i < 3; ++i)
+        for (std::size_t i = 0; i < 3; ++i) {
           pixel[i] = static_cast<std::uint8_t>(pixel[i] + cover * (color[i] - pixel[i]));
+        }
       }
     }
   }

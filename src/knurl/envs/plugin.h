@@ -169,8 +169,7 @@ typedef struct KnurlRender {
 #ifdef __GNUC__
 __attribute__((visibility("default")))
 #endif
-const KnurlEnv*
-knurl_env_v1(uint32_t index);
+const KnurlEnv* knurl_env_v1(uint32_t index);
 
 #ifdef __cplusplus
 }

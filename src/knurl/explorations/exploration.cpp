@@ -59,8 +59,9 @@ std::size_t choose_by(const Boltzmann& rule, const ActionValues& state, std::int
 std::vector<Knob> schedules_among(const Options& options) {
   std::vector<Knob> knobs;
   for (const Option& option : options) {
-    if (auto* const* schedule = std::get_if<Schedule*>(&option.value))
+    if (auto* const* schedule = std::get_if<Schedule*>(&option.value)) {
       knobs.push_back({join_key("exploration", option.name), *schedule, option.range});
+    }
   }
   return knobs;
 }

@@ -181,9 +181,10 @@ class AgentTask final : public Task {
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
-    if (team_.size() == 1) return play(random, should_stop);
-    const Json own = team_.leads() ? Json(play(random, should_stop).value()) : Json();
-    return Json::parse(team_.gather(dump(own)).front()).get<Metrics>();
+    std::optional<Metrics> own = team_.leads() ? play(random, should_stop) : std::nullopt;
+    if (team_.size() == 1) return own;
+    const Json leaders = Json::parse(team_.gather(dump(own ? Json(*own) : Json())).front());
+    return leaders.is_null() ? std::nullopt : std::optional(leaders.get<Metrics>());
   }
 
   [[nodiscard]] std::optional<Evaluation> conclude(const std::function<bool()>& should_stop) override {

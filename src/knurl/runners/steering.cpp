@@ -27,8 +27,9 @@ void append_line(const std::filesystem::path& file, const Json& line) {
   char last = '\n';
   std::ignore = pread(out.get(), &last, 1, lseek(out.get(), 0, SEEK_END) - 1);
   const std::string text = (last == '\n' ? "" : "\n") + dump(line) + '\n';
-  if (write(out.get(), text.data(), text.size()) != std::ssize(text) || fsync(out.get()) != 0)
+  if (write(out.get(), text.data(), text.size()) != std::ssize(text) || fsync(out.get()) != 0) {
     throw write_failure(file);
+  }
 }
 
 std::vector<Json> read_edits(const std::filesystem::path& run) {

@@ -45,8 +45,9 @@ void add_answers(supervised::Learner& learner, const Subject& subject, std::map<
   const supervised::Head& head = learner.design().head;
   // A stream's validation rows may be far into it.
   const bool validates = learner.feed().has(DataSplit::validation) && !learner.feed().streams();
-  const auto [batch, found, truths] =
-      answers_for(learner, validates ? DataSplit::validation : DataSplit::train, Sheet::most_pictures);
+  const auto [batch, found, truths] = answers_for(
+      learner,
+      learner.first_examples(validates ? DataSplit::validation : DataSplit::train, Sheet::most_pictures, nullptr));
 
   const std::vector<double> originals = subject.take_all(batch);
   Sheet sheet = subject.sheet(originals, originals);
@@ -65,8 +66,8 @@ void add_answers(supervised::Learner& learner, const Subject& subject, std::map<
 
 }  // namespace
 
-Answers answers_for(supervised::Learner& learner, DataSplit split, std::size_t rows) {
-  Answers answers{learner.first_examples(split, rows, nullptr)};
+Answers answers_for(supervised::Learner& learner, Batch batch) {
+  Answers answers{std::move(batch)};
   const supervised::Head& head = learner.design().head;
   const std::size_t width = learner.design().spec.net.outputs();
   std::vector<float> outputs(answers.batch.rows() * width);

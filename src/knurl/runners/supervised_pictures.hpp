@@ -6,13 +6,13 @@
 
 namespace knurl {
 
-/// A split's first rows, with the net's answers and the right ones, as its Head reads them.
+/// Some rows, with the net's answers and the right ones, as its Head reads them.
 struct Answers {
   supervised::Batch batch;
   std::vector<std::vector<double>> found{};
   std::vector<std::vector<double>> truths{};
 };
-[[nodiscard]] Answers answers_for(supervised::Learner& learner, DataSplit split, std::size_t rows);
+[[nodiscard]] Answers answers_for(supervised::Learner& learner, supervised::Batch batch);
 
 /// None, or its input and then any reconstruction.
 [[nodiscard]] std::vector<Sheet> pictures_of_row(const supervised::Learner& learner, const Answers& answers,

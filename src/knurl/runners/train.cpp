@@ -1,6 +1,8 @@
 // The one training loop.
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "knurl/envs/driver.hpp"
 #include "knurl/nets/describe.hpp"
 #include "knurl/runners/describe.hpp"
@@ -55,8 +57,9 @@ class Loop {
     const std::int64_t step = run_.step();
     const bool ends = run_.record.end.has_value();
     Metrics scores;
-    const bool is_wanted = std::exchange(run_.wants_evaluation, false) || ends;
-    if (plan_.evaluate_every > 0 && step != run_.evaluated && (is_wanted || run_.is_due(plan_.evaluate_every))) {
+    const bool is_due = ends || run_.is_due(plan_.evaluate_every);
+    run_.is_extra_evaluation = std::exchange(run_.wants_evaluation, false) && !is_due;
+    if (plan_.evaluate_every > 0 && step != run_.evaluated && (is_due || run_.is_extra_evaluation)) {
       const std::optional<Metrics> held_out = run_.evaluate(step);
       const std::optional<Metrics> seen = held_out ? run_.task.sample_training(run_.should_stop) : std::nullopt;
       if (!seen) return false;
@@ -144,9 +147,9 @@ void require_same_step(const TrainingRun& run) {
 }
 
 /// Scores the best checkpoint, and writes the exports.
-void conclude(TrainingRun& run, std::unique_ptr<Task> task, TaskSetting setting, const Hooks& hooks, Result& result) {
+void conclude(TrainingRun& run, std::unique_ptr<Task> task, const TaskSetting& setting, const Hooks& hooks,
+              Result& result) {
   const Experiment& experiment = run.experiment();
-  setting.watcher.should_stop = run.should_stop;
   // A simulator may allow only one instance, but data need not be read again.
   if (experiment.task == TaskType::agent) task.reset();
   if (!run.team.leads()) {
@@ -179,11 +182,15 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
   const TaskSetting setting{make_watcher(request.verbosity, request.should_stop)};
   TaskSetting for_training = setting;
   for_training.team = &team;
+  // Once they train, a rank that gave up reading or stepping on its own would leave the others waiting.
+  const auto may_give_up = std::make_shared<std::atomic<bool>>(true);
+  for_training.watcher.should_stop = [may_give_up, &request] { return *may_give_up && request.should_stop(); };
   if (earlier) earlier->prepare(for_training);
   if (folder && !for_training.resumes) folder->protect(experiment.net);
   std::unique_ptr<Task> task = make_task(with_own_threads(experiment, team), Purpose::training, for_training);
   if (folder) check_exports(experiment, task->plan().net, request.out);
 
+  *may_give_up = team.size() == 1;
   TrainingRun run(experiment, request, *task, team);
   if (earlier) earlier->restore(run);
   require_same_step(run);

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 TrainingRun::TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained, const Team& ranks)
     : task(trained),
       team(ranks),
-      should_stop(team.size() > 1 ? TrainRequest().should_stop : request.should_stop),
+      should_stop(request.should_stop),
       progress(request.verbosity, task.plan().steps, experiment.task == TaskType::agent ? "return" : "loss"),
       experiment_(experiment),
       request_(request) {}

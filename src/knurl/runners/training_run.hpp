@@ -60,8 +60,8 @@ class TrainingRun final : public Training {
 
   Task& task;
   const Team& team;
-  /// For work within a step, which ranks never leave: they could not all leave it at the same place.
-  std::function<bool()> should_stop;
+  /// This rank's own.
+  const std::function<bool()>& should_stop;
   Progress progress;
   Record record;
   Standing standing;
@@ -73,6 +73,10 @@ class TrainingRun final : public Training {
   bool wants_checkpoint = false;
   bool wants_evaluation = false;
   bool wants_stop = false;
+  /// It was asked for, and so tries nobody's patience.
+  bool is_extra_evaluation = false;
+  /// Of settings, on resuming: "KEY: OLD -> NEW".
+  std::vector<std::string> changes;
 
  private:
   using Place = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::optional<Status>>;

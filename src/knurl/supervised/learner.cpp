@@ -212,7 +212,7 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
       --wanted;
       batch.add(example);
     }
-    if (should_stop()) return std::nullopt;
+    if (design_.spec.team->any(should_stop())) return std::nullopt;
     if (batch.rows() == 0) break;
     rows += batch.rows();
     score_batch(batch, scorer, losses);
@@ -230,7 +230,7 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
   }
   return scores;
 } catch (const Error&) {
-  if (!should_stop()) throw;
+  if (!should_stop() || design_.spec.team->size() > 1) throw;
   return std::nullopt;  // Stopping cut the reading off.
 }
 
@@ -238,6 +238,17 @@ Batch Learner::first_examples(DataSplit split, std::size_t rows, Random* random)
   Batch batch(encoding_, design_.goals, recipe_.data.augment);
   for (const auto pass = feed_->in_order(split); batch.rows() < rows && pass->next(example_);) {
     batch.add(example_, random);
+  }
+  return batch;
+}
+
+Batch Learner::spread_examples(DataSplit split, std::size_t rows, std::size_t among) {
+  std::size_t count = 0;
+  for (const auto pass = feed_->in_order(split); count < among && pass->next(example_);) ++count;
+  Batch batch(encoding_, design_.goals);
+  const auto pass = feed_->in_order(split);
+  for (std::size_t row = 0; row < count && pass->next(example_); ++row) {
+    if (row * rows >= batch.rows() * count && batch.rows() < rows) batch.add(example_);
   }
   return batch;
 }

@@ -52,6 +52,8 @@ class Learner {
 
   /// The first few examples of a split, as the net is given them. With `random` they are augmented.
   [[nodiscard]] Batch first_examples(DataSplit split, std::size_t rows, Random* random);
+  /// Evenly spaced `among` its first so many, which may be sorted by class.
+  [[nodiscard]] Batch spread_examples(DataSplit split, std::size_t rows, std::size_t among);
 
   /// The place in the data follows from the number of updates.
   void persist(const Archive& archive);

@@ -25,8 +25,6 @@ std::vector<MetricOptions> usual_metrics(const Head& head) {
   return {{Type::mse}};
 }
 
-bool is_error(Type type) { return type == Type::mse || type == Type::rmse || type == Type::mae; }
-
 /// What it needs and the head lacks, in words.
 std::string_view unmet_need(Type type, const Head& head) {
   const bool has_classes = head.has_classes();
@@ -39,6 +37,8 @@ std::string_view unmet_need(Type type, const Head& head) {
 }
 
 }  // namespace
+
+bool is_error(Type type) { return type == Type::mse || type == Type::rmse || type == Type::mae; }
 
 std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head) {
   std::vector<Metric> metrics;

@@ -20,6 +20,8 @@ struct Metric {
   MetricCode code{};
 };
 
+[[nodiscard]] bool is_error(MetricOptions::Type type);
+
 /// The config's, or the task's usual ones. Throws OptionError for one that does not suit the head.
 [[nodiscard]] std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head);
 

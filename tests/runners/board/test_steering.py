@@ -1,10 +1,11 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 from models import insects, write_config, write_table
-from processes import wait_until
-from program import HAS_TORCH, knurl, metrics_of, weights_of
+from processes import background, wait_until
+from program import HAS_TORCH, knurl, knurl_json, metrics_of, weights_of
 from runs import step_of
 from served import training
 
@@ -99,3 +100,31 @@ def test_penalties_and_objectives_weights_can_be_edited(board, backend):
         assert line["loss"] == pytest.approx(line["loss/near"] + 3 * line["loss/far"], rel=1e-4)
         line = line_after(board.steer("set", key="net.layers.hidden.l2", value=100)["step"])
         assert line["loss"] > line["loss/near"] + 3 * line["loss/far"] + 1
+
+
+def test_a_changed_setting_undoes_an_edit_and_an_edited_run_is_compared_apart(board, config):
+    with training(config) as trainer:
+        board.steer("set", key=RATE, value=0.0625)
+        wait_until(lambda: board.get("run", id="live")["live"]["knobs"][0]["value"] == pytest.approx(0.05))
+        board.steer("stop")
+        trainer.wait(30)
+    budget = f"train.steps={step_of('runs/live') + 100}"
+    for out, seed in (("live", 0), ("other", 1)):
+        knurl("train", config, budget, f"{RATE}=0.002", f"seed={seed}", "--out", f"runs/{out}")
+    assert metrics_of("runs/live")[-1]["learning_rate"] == 0.002
+    assert [list(group["settings"]) for group in knurl_json("compare", "runs")["groups"]] == [["edits"]] * 2
+
+
+def test_evaluating_now_uses_up_no_patience(board, config):
+    with training(config, "eval.every_steps=1e9", "train={steps: 1e9, patience: 1, min_improvement: 1000}"):
+        for action in ("pause", *["evaluate", "step"] * 3, "resume"):
+            board.steer(action)
+
+
+def test_halving_waits_for_a_run_that_was_stopped(board, config):
+    words = ["matrix.agent.gamma=[0.5, 0.9]", "sweep.halvings=1", "train.steps=1e9", "--jobs=1", "--json"]
+    with background("sweep", config, *words, "--out", "runs/s") as sweep:
+        for name in ("s/agent.gamma=0.5", "s/agent.gamma=0.9"):
+            wait_until(Path("runs", name, ".knurl-live").exists)
+            board.steer("stop", run=name)
+        assert [run["status"] for run in json.loads(sweep.communicate(timeout=30)[0])["runs"]] == ["interrupted"] * 2

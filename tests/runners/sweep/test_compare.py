@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from models import insects, write_config, write_table
 from program import knurl, knurl_json
 from scipy import stats
 
@@ -82,3 +83,15 @@ def test_damaged_unfinished_and_repeated_runs_are_named_and_hide_no_other(config
     assert "repeats another run" in done.stderr
     assert "did you mean 'max_return'" in knurl("compare", "runs", "--metric=max_retrn", status=2).stderr
     assert "does not exist" in knurl("compare", "nothing", status=2).stderr
+
+
+def test_an_error_is_better_lower_under_any_name_and_a_lone_run_joins_its_sweep():
+    data = {"train": write_table("a.csv", insects()), "target": "mass", "transforms": ["standardize"]}
+    config = write_config(
+        data, "regressor", metrics=[{"type": "mae", "name": "miss"}], eval={"best_by": "miss"}, run={}
+    )
+    swept(config, "{optimizer.learning_rate: [1e-6, 0.01]}")
+    knurl("train", config, "seed=1", "--out", "runs/alone")
+    best, worst = knurl_json("compare", "runs", "--goal=1e6")["groups"]
+    assert best["iqm"] < worst["iqm"]
+    assert (best["seeds"], best["reached"]) == ([0, 1], 2)

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -22,13 +23,17 @@ def on_ranks(*words, ranks=2, status=0):
     return run(*MPIRUN, "-n", ranks, KNURL, *words, status=status)
 
 
+def ranks_now():
+    return sorted(pid for pid in marked() if Path(f"/proc/{pid}/exe").resolve() == KNURL.resolve())
+
+
 @contextmanager
 def endless(config):
     words = ["train", config, "train.steps=1e9", "--out", "run"]
     with subprocess.Popen([*MPIRUN, "-n", "2", KNURL, *words], stderr=subprocess.DEVNULL) as launcher:
         try:
             wait_until(Path("run/checkpoints/last.previous").exists)
-            yield launcher, sorted(pid for pid in marked() if Path(f"/proc/{pid}/exe").resolve() == KNURL.resolve())
+            yield launcher, ranks_now()
         finally:
             launcher.kill()
 
@@ -160,3 +165,17 @@ def test_an_agent_solves_cartpole_across_two_network_namespaces():
     result = json.loads(done.stdout)
     assert result["metrics"]["mean_return"] >= 475
     assert wire["stats64"]["tx"]["bytes"] > result["updates"] * result["parameters"] * 4
+
+
+def test_a_signal_during_an_evaluation_saves(config):
+    words = ["train", config, "eval.episodes=1e6", "env.id=Acrobot-v1", "--out", "run"]
+    with subprocess.Popen([*MPIRUN, "-n", "2", KNURL, *words], stderr=subprocess.DEVNULL) as launcher:
+        try:
+            wait_until(lambda: Path("run/metrics.jsonl").exists() and len(metrics_of("run")) == 2)
+            time.sleep(0.3)
+            for pid in ranks_now():
+                os.kill(pid, signal.SIGTERM)
+            launcher.wait(15)
+        finally:
+            launcher.kill()
+    assert step_of("run") == 250

@@ -117,7 +117,8 @@ def test_halving_keeps_the_best_settings_whatever_the_jobs():
 
 
 def test_a_sample_is_seeded_keeps_every_seed_and_can_grow(config):
-    matrix = "matrix={agent.gamma: {linspace: {from: 0, to: 1, count: 1001}}, agent.n_step: {range: {from: 1, to: 999}}, seed: [3, 4]}"
+    gammas, lengths = "{linspace: {from: 0, to: 1, count: 1001}}", "{range: {from: 1, to: 999}}"
+    matrix = f"matrix={{agent.gamma: {gammas}, agent.n_step: {lengths}, seed: [3, 4]}}"
     few, more = (names_for(config, matrix, f"sweep.sample={count}") for count in (3, 5))
     assert len(set(few)) == 6
     assert few == more[:6] != names_for(config, matrix, "sweep={sample: 3, seed: 1}")
@@ -161,7 +162,7 @@ def test_a_gymnasium_worker_is_given_one_thread(config, monkeypatch):
     ("words", "causes"),
     [
         ([], ["matrix", "there is none"]),
-        (["matrix.width=[1, 2]"], ["matrix.width", "nothing holds"]),
+        (["matrix.width=[1, 2]"], ["matrix.width", "nothing outside the matrix holds"]),
         (["matrix.seed=[1]", "comment='{{ sed }}'"], ["'sed'", "did you mean 'seed'"]),
         (["matrix.agent.gama=[0.5]"], ["agent.gama", "did you mean"]),
         (["matrix.seed=[]"], ["matrix.seed", "empty"]),
@@ -189,3 +190,27 @@ def test_a_mistake_in_any_member_is_refused_before_the_first_starts(config, word
     message = knurl("sweep", config, *words, status=2).stderr
     assert [cause for cause in causes if cause not in message] == []
     assert list(Path().iterdir()) == [config]
+
+
+def test_a_restart_that_is_refused_empties_nothing(config):
+    command = ["sweep", config, "matrix.train.steps=[100, 1e9]", "--jobs=1", "--out", "runs"]
+    with background(*command):
+        wait_until(Path("runs/train.steps=1e9/metrics.jsonl").exists)
+        before = contents_of("runs/train.steps=100")
+        assert "another process" in knurl(*command, "--restart", status=2).stderr
+    wait_until(lambda: not marked())
+    knurl(*command, "--restart", "--on=slurm", status=2, env={"PATH": "/nonexistent"})
+    assert contents_of("runs/train.steps=100") == before
+
+
+def test_what_follows_the_seed_and_changes_to_ended_runs_are_checked_too():
+    config = write_config({"train": write_table("0.csv", insects()), "target": "kind"})
+    matrix = "matrix={train.epochs: [1, 2], seed: [0, 1]}"
+    assert "1.csv" in knurl("sweep", config, matrix, "data.train='{{ seed }}.csv'", "--dry-run", status=2).stderr
+    knurl("sweep", config, matrix, "--out", "runs")
+    assert "has ended" in knurl("sweep", config, matrix, "optimizer.learning_rate=1", "--out", "runs", status=2).stderr
+
+
+def test_linspace_passes_through_zero(config):
+    names = names_for(config, "matrix.train.stop_at={linspace: {from: -0.3, to: 0.6, count: 4}}")
+    assert [name.split("=")[1] for name in names] == ["-0.3", "0", "0.3", "0.6"]

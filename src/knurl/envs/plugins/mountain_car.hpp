@@ -63,8 +63,9 @@ class MountainCar {
       return plugin::Point{24 + 240 * (place - left_wall) - lift * std::sin(slant),
                            160 - 90 * std::sin(3 * place) - lift * std::cos(slant)};
     };
-    for (int part = 0; part < 60; ++part)
+    for (int part = 0; part < 60; ++part) {
       canvas.line(at(left_wall + 0.03 * part, 0), at(left_wall + 0.03 * (part + 1), 0), 3, faint);
+    }
     const plugin::Point post = at(goal_, 0);
     canvas.line(post, {post.x, post.y - 44}, 3, ink);
     canvas.rectangle({post.x + 1, post.y - 44}, {post.x + 22, post.y - 30}, orange);

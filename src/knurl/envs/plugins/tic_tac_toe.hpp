@@ -59,8 +59,9 @@ class TicTacToe {
       const unsigned row = cell / 3;
       const plugin::Point center{50 + 100.0 * (cell % 3), 50 + 100.0 * row};
       for (const double side : {-26, 26}) {
-        if ((ours_ >> cell & 1) != 0)
+        if ((ours_ >> cell & 1) != 0) {
           canvas.line({center.x - 26, center.y - side}, {center.x + 26, center.y + side}, 10, blue);
+        }
       }
       if ((theirs_ >> cell & 1) == 0) continue;
       canvas.disc(center, 32, orange);

@@ -172,8 +172,9 @@ class RemoteEnv final : public Env {
         [&](const Part&, const Value& reply) {
           picture.width = static_cast<std::size_t>(reply["width"].whole(1, Picture::most_side));
           picture.height = static_cast<std::size_t>(reply["height"].whole(1, Picture::most_side));
-          if (const auto rate = reply.count_at("steps_per_second", 1000))
+          if (const auto rate = reply.count_at("steps_per_second", 1000)) {
             picture.steps_per_second = static_cast<std::size_t>(rate);
+          }
           const auto pixels = reply["pixels"].bytes(3 * picture.width * picture.height);
           picture.pixels.assign(pixels.begin(), pixels.end());
         });

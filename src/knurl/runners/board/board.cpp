@@ -43,8 +43,9 @@ Reply page_file(const std::string& path) {
   const std::map<std::string, std::string> types{
       {".html", "text/html"}, {".css", "text/css"}, {".js", "text/javascript"}};
   for (const fs::path& file : fs::directory_iterator(parts_folder() / "board")) {
-    if ("/" + file.filename().string() != (path == "/" ? "/index.html" : path) || !types.contains(file.extension()))
+    if ("/" + file.filename().string() != (path == "/" ? "/index.html" : path) || !types.contains(file.extension())) {
       continue;
+    }
     return {200, types.at(file.extension()) + "; charset=utf-8", read_file(file, most_page_bytes)};
   }
   return refusal(404, "there is no such page");
@@ -59,8 +60,9 @@ Reply Board::answer(const Request& request) try {
   if (!is_loopback(request.host)) return refusal(403, "the Host must be localhost or 127.0.0.1");
   if (!request.is_post) return get(request);
   if (request.origin != "http://" + request.host) return refusal(403, "the Origin must be the board's own");
-  if (!is_same(request.token, token_))
+  if (!is_same(request.token, token_)) {
     return refusal(403, "this needs the token: open the address that knurl board printed");
+  }
   return post(request);
 } catch (const InputError& error) {
   return refusal(400, error.what());

@@ -54,10 +54,12 @@ void Catalog::refresh(Entry& entry) const try {
   for (const fs::path& file : {config, metrics_file(entry.folder), result_file(entry.folder), edits_file(entry.folder),
                                live_file(entry.folder)}) {
     const fs::file_status status = symlink_status(file);
-    if (exists(status) && !is_regular_file(status))
+    if (exists(status) && !is_regular_file(status)) {
       throw InputError(file.filename().string() + " is no plain file, and the board follows no link");
+    }
   }
-  const fs::file_time_type written = last_write_time(config);
+  std::error_code missing;
+  const auto written = std::max(last_write_time(config), last_write_time(edits_file(entry.folder), missing));
   if (entry.stored && written == entry.written) return;
   entry = {entry.folder, written, StoredRun(entry.folder)};
 } catch (const std::exception& error) {
@@ -138,21 +140,21 @@ Json Catalog::sweep(const std::string& folder, std::string metric) {
   }
   if (runs.empty()) throw InputError("there is no run that can be read in " + quote(folder));
   if (metric.empty()) metric = "eval/" + runs.front()->metric;
-  if (!names.contains(metric) && !names.empty())
+  if (!names.contains(metric) && !names.empty()) {
     metric = names.contains("return") ? "return" : names.contains("loss") ? "loss" : *names.begin();
+  }
 
   const Grouping grouping = group_runs(runs);
   std::vector<std::pair<std::vector<Band>, const std::vector<std::size_t>*>> groups;
   for (const std::vector<std::size_t>& places : grouping.groups) {
     std::vector<Series> own(places.size());
     std::ranges::transform(places, own.begin(), [&](std::size_t place) { return curves[place]->series(metric); });
-    if (std::vector<Band> bands = bands_over(own, band_points); !bands.empty())
+    if (std::vector<Band> bands = bands_over(own, band_points); !bands.empty()) {
       groups.emplace_back(std::move(bands), &places);
+    }
   }
-  const double sign = is_lower_better(metric.substr(
-                          metric.starts_with("eval/") || metric.starts_with("train/") ? metric.find('/') + 1 : 0))
-                          ? 1
-                          : -1;
+  const bool names_a_split = metric.starts_with("eval/") || metric.starts_with("train/");
+  const double sign = runs.front()->is_lower_better(metric.substr(names_a_split ? metric.find('/') + 1 : 0)) ? 1 : -1;
   std::ranges::stable_sort(groups, {}, [&](const auto& group) { return sign * group.first.back().middle.value; });
 
   Json drawn = Json::array();

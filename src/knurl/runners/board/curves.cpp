@@ -34,8 +34,9 @@ void Curves::update(const std::filesystem::path& run) {
   }
   const NumberUser add = [&](std::string_view name, Point point) {
     auto found = curves_.find(name);
-    if (found == curves_.end() && name != "step" && curves_.size() < most_curves)
+    if (found == curves_.end() && name != "step" && curves_.size() < most_curves) {
       found = curves_.emplace(name, Curve()).first;
+    }
     if (found != curves_.end()) found->second.add(point);
   };
   while (std::getline(in, line) && !in.eof()) {

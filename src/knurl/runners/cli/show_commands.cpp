@@ -27,8 +27,9 @@ show::PlayRequest request_of(const Arguments& arguments) {
   show::PlayRequest request{arguments.eval};
   request.eval.overrides = arguments.overrides;
   request.most_steps = arguments.show.steps.value_or(request.most_steps);
-  if (request.most_steps < 1)
+  if (request.most_steps < 1) {
     throw InputError(fmt::format("--steps: found {}; expected at least 1", request.most_steps));
+  }
   return request;
 }
 
@@ -36,8 +37,9 @@ show::PlayRequest request_of(const Arguments& arguments) {
 
 void play_command(const Arguments& arguments, Output& out) {
   const fs::path& file = arguments.show.out;
-  if (folded(file.extension().string()) != ".gif")
+  if (folded(file.extension().string()) != ".gif") {
     throw InputError(file.string() + ": expected a name that ends in .gif");
+  }
   require_writable(file);
   const std::unique_ptr<show::Gif> gif(
       optional_part<decltype(show::knurl_make_gif)>("gif.so", "knurl_make_gif", "giflib")());
@@ -67,11 +69,13 @@ void show_command(const Arguments& arguments, Output& out) {
 
 void board_command(const Arguments& arguments, Output& out) {
   const auto serve = optional_part<decltype(board::knurl_serve)>("board.so", "knurl_serve", "cpp-httplib");
-  if (!is_directory(arguments.input))
+  if (!is_directory(arguments.input)) {
     throw InputError(arguments.input.string() + " is no folder; make it, or name one that holds runs");
+  }
   const std::optional<std::int64_t> port = arguments.show.port;
-  if (port && (*port < 0 || *port > 65535))
+  if (port && (*port < 0 || *port > 65535)) {
     throw InputError(fmt::format("--port: found {}; expected 0 to 65535", *port));
+  }
   board::Board board(arguments.input, fs::read_symlink("/proc/self/exe"), arguments.train.should_stop);
   const auto announce = [&](int bound) {
     const std::string url = fmt::format("http://127.0.0.1:{}/?token={}", bound, board.token());

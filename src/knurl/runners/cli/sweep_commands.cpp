@@ -36,8 +36,9 @@ void run_member(const Arguments& arguments, Output& out) {
     setenv("OMP_NUM_THREADS", std::to_string(experiment.run.threads).c_str(), 0);
     return train_on_ranks(experiment, request);
   });
-  if (result)
+  if (result) {
     out.print(arguments.json ? dump({{"runs", {Json::parse(to_json(*result))}}}) + '\n' : in_words(*result, request));
+  }
 }
 
 void run_on_cluster(const Arguments& arguments, const sweep::Members& members, const sweep::SweepRequest& request,
@@ -49,7 +50,13 @@ void run_on_cluster(const Arguments& arguments, const sweep::Members& members, c
               {"command", submission.command},
               {"text", submission.text}};
   if (arguments.sweep.is_dry_run) return out.print(arguments.json ? dump(result) + '\n' : submission.text);
-  if (is_slurm) prepare_folder(members, request.train);
+  if (is_slurm && request.train.restart) {
+    // No run is emptied for a job that Slurm would refuse.
+    sweep::Submission trial = submission;
+    trial.command.emplace_back("--test-only");
+    std::ignore = submit(trial, request.train.should_stop);
+  }
+  if (is_slurm) std::ignore = prepare_folder(members, request.train);
   const std::string reply = submit(submission, request.train.should_stop);
   result["reply"] = reply;
   out.print(arguments.json

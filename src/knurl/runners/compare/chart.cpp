@@ -76,8 +76,9 @@ std::string axes_of(const Scale& x, const Scale& y) {
 std::string curve_of(const std::vector<Band>& curve, const Scale& x, const Scale& y, const char* colour) {
   const auto points = [&](const auto& bands, double Estimate::* part) {
     std::string text;
-    for (const Band& band : bands)
+    for (const Band& band : bands) {
       text += fmt::format("{:.1f},{:.1f} ", x(static_cast<double>(band.step)), y(band.middle.*part));
+    }
     return text;
   };
   return fmt::format(

@@ -43,8 +43,9 @@ std::string as_logged(const std::string& metric, const Json& metrics) {
   std::vector<std::string> known;
   for (const auto& item : metrics.items()) known.push_back(item.key());
   const auto found = std::ranges::find(known, folded(metric), folded);
-  if (found == known.end())
+  if (found == known.end()) {
     throw InputError(fmt::format("it has no metric {}; {}", quote(metric), suggest_among(metric, known)));
+  }
   return *found;
 }
 
@@ -91,7 +92,7 @@ void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool want
     const bool stopped_there =
         status == "reached_goal" && group.goal == run->goal && folded(group.metric) == folded(run->metric);
     const double all_steps = number_in(result, "steps");
-    steps.push_back(stopped_there ? all_steps : steps_to(*group.goal, evaluations, is_lower_better(group.metric)));
+    steps.push_back(stopped_there ? all_steps : steps_to(*group.goal, evaluations, group.lower_is_better));
     seconds.push_back(steps.back() / all_steps * number_in(result, "train_seconds"));
     group.reached += std::isfinite(steps.back()) ? 1 : 0;
   }
@@ -120,8 +121,9 @@ Grouping group_runs(std::span<const StoredRun* const> runs) {
   std::size_t count = runs.empty() ? 0 : 1;
   for (const std::string& key : order) {
     const std::vector<const Json*>& column = columns[key];
-    if (std::ranges::all_of(column, [&](const Json* value) { return value != nullptr && *value == *column[0]; }))
+    if (std::ranges::all_of(column, [&](const Json* value) { return value != nullptr && *value == *column[0]; })) {
       continue;
+    }
     grouping.keys.push_back(key);
     std::map<std::pair<std::size_t, std::string>, std::size_t> finer;
     for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -142,8 +144,9 @@ std::string setting_text(const Json& settings, const std::string& key) {
 
 std::string label_of(const StoredRun& run, const std::vector<std::string>& keys) {
   std::string label;
-  for (const std::string& key : keys)
+  for (const std::string& key : keys) {
     label += fmt::format("{}{}={}", label.empty() ? "" : ", ", key, setting_text(run.settings, key));
+  }
   return keys.empty() ? "all runs" : label;
 }
 
@@ -159,6 +162,7 @@ Comparison compare(const CompareRequest& request) {
     const bool is_own_metric = request.metric.empty() || folded(request.metric) == folded(first.metric);
     Group group{label_of(first, grouping.telling_keys), Json::object(), is_own_metric ? first.metric : request.metric,
                 request.goal || !is_own_metric ? request.goal : first.goal};
+    group.lower_is_better = first.is_lower_better(group.metric);
     for (const std::string& key : grouping.keys) group.settings[key] = first.settings.value(key, Json());
     std::vector<const StoredRun*> own(places.size());
     std::ranges::transform(places, own.begin(), [&](std::size_t place) { return runs[place]; });
@@ -167,9 +171,9 @@ Comparison compare(const CompareRequest& request) {
     comparison.groups.push_back(std::move(group));
   }
   std::ranges::stable_sort(comparison.groups, {}, [](const Group& group) {
-    return std::pair(group.metric, !group.score                    ? HUGE_VAL
-                                   : is_lower_better(group.metric) ? group.score->value
-                                                                   : -group.score->value);
+    return std::pair(group.metric, !group.score            ? HUGE_VAL
+                                   : group.lower_is_better ? group.score->value
+                                                           : -group.score->value);
   });
   return comparison;
 }

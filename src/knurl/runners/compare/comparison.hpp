@@ -35,6 +35,7 @@ struct Group {
   Json settings;
   std::string metric;
   std::optional<double> goal;
+  bool lower_is_better = false;
   /// Of the runs that have a final evaluation.
   std::vector<std::int64_t> seeds{};
   std::vector<double> scores{};

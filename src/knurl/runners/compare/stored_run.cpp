@@ -9,6 +9,8 @@
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/steering.hpp"
+#include "knurl/supervised/metrics.hpp"
 
 namespace knurl {
 namespace {
@@ -18,7 +20,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_result_bytes = 16 << 20;
 
 bool changes_no_score(const std::string& key) {
-  return key == "seed" || key == "comment" || key == "train.tensorboard" || key.starts_with("exports.") ||
+  constexpr std::array idle{"seed", "comment", "train.tensorboard", "env.timeout_seconds", "data.dir", "data.mirror"};
+  return std::ranges::count(idle, key) > 0 || key.starts_with("exports.") ||
          (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }
 
@@ -29,8 +32,17 @@ StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::obje
   const fs::path file = config_of_run(folder);
   Experiment experiment =
       Config(config::parse(read_file(file, config::most_bytes), {file.string(), folder}), {}).experiment();
+  experiment.run.threads = std::max<std::int64_t>(experiment.run.threads, 1);  // As a sweep would set it.
   for (auto& [key, value] : config::leaves_of(config::to_json({"", describe(experiment)}))) {
     if (!changes_no_score(key)) settings[key] = std::move(value);
+  }
+  Json edits = Json::array();
+  for (Json edit : steering::read_edits(folder)) {
+    if (edit["action"] == "set") edits.push_back({edit["step"], edit["key"], edit["value"]});
+  }
+  if (!edits.empty()) settings["edits"] = dump(edits);
+  for (const MetricOptions& one : experiment.metrics) {
+    if (!one.name.empty() && supervised::is_error(one.type)) errors.push_back(folded(one.name));
   }
   task = experiment.task;
   seed = experiment.seed;
@@ -41,13 +53,15 @@ StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::obje
 
 std::vector<fs::path> find_runs(const fs::path& folder) {
   std::error_code ignored;
-  if (is_regular_file(folder / "config.yaml", ignored) && is_regular_file(metrics_file(folder), ignored))
+  if (is_regular_file(folder / "config.yaml", ignored) && is_regular_file(metrics_file(folder), ignored)) {
     return {folder};
+  }
   std::vector<fs::path> runs;
   for (fs::directory_iterator entry(folder, ignored); entry != end(entry); entry.increment(ignored)) {
     if (entry->is_symlink(ignored) || !entry->is_directory(ignored) ||
-        entry->path().filename().string().starts_with('.'))
+        entry->path().filename().string().starts_with('.')) {
       continue;
+    }
     std::ranges::move(find_runs(entry->path()), std::back_inserter(runs));
   }
   std::ranges::sort(runs);
@@ -61,8 +75,9 @@ Json read_result(const fs::path& run) try {
   return Json::object();
 }
 
-bool is_lower_better(const std::string& metric) {
-  return std::ranges::count(std::array{"loss", "mse", "rmse", "mae"}, folded(metric.substr(0, metric.find('/')))) > 0;
+bool StoredRun::is_lower_better(const std::string& name) const {
+  return std::ranges::count(errors, folded(name)) + std::ranges::count(errors, folded(name.substr(0, name.find('/')))) >
+         0;
 }
 
 }  // namespace knurl

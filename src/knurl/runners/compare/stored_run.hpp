@@ -13,14 +13,19 @@ struct StoredRun {
   /// Throws InputError if its config cannot be read.
   explicit StoredRun(std::filesystem::path run);
 
+  /// Never for a program's own metric, of which a run does not record this.
+  [[nodiscard]] bool is_lower_better(const std::string& name) const;
+
   std::filesystem::path folder;
-  /// By dotted key, less those that change no score, and the seed.
+  /// By dotted key, less those that change no score, and the seed. Any `edits` from the board count as one.
   Json settings;
   TaskType task;
   std::int64_t seed;
   /// `eval.best_by`, or its default.
   std::string metric;
   std::optional<double> goal;
+  /// The metrics that are, folded.
+  std::vector<std::string> errors{"loss", "mse", "rmse", "mae"};
 };
 
 /// The runs at or under `folder`, sorted. It follows no link below it.
@@ -28,8 +33,5 @@ struct StoredRun {
 
 /// Its result.json, or an empty object if that is missing or damaged.
 [[nodiscard]] Json read_result(const std::filesystem::path& run);
-
-/// By its name, as a run does not record this.
-[[nodiscard]] bool is_lower_better(const std::string& metric);
 
 }  // namespace knurl

@@ -55,7 +55,9 @@ std::vector<std::string> spread_of(const Node& rule, const std::string& key) {
   std::vector<std::string> numbers;
   for (std::int64_t i = 0; i < *count; ++i) {
     const double share = i == 0 ? 0 : static_cast<double>(i) / static_cast<double>(*count - 1);
-    numbers.push_back(rounded(is_log ? *from * std::pow(*to / *from, share) : std::lerp(*from, *to, share)));
+    const double between = std::lerp(*from, *to, share);
+    const bool is_zero = std::abs(between) < 1e-12 * std::min(std::abs(*from), std::abs(*to));
+    numbers.push_back(rounded(is_log ? *from * std::pow(*to / *from, share) : is_zero ? 0 : between));
   }
   return numbers;
 }
@@ -175,8 +177,8 @@ void Matrix::match_placeholders() {
     const auto field = std::ranges::find(fields, root, &Option::name);
     if (field == fields.end() && !used.contains(axis.key)) {
       throw axis.place.error("matrix." + axis.key,
-                             fmt::format(R"(it is no setting, and nothing holds "{{{{ {} }}}}"; {})", axis.key,
-                                         suggest(root, names_of(fields))));
+                             fmt::format(R"(it is no setting, and nothing outside the matrix holds "{{{{ {} }}}}"; {})",
+                                         axis.key, suggest(root, names_of(fields))));
     }
     // In `env: {id: "{{ env }}"}`, the name is not the section.
     const bool is_shadowed = field != fields.end() && root == axis.key && used.contains(root) && section_of(*field);
@@ -207,8 +209,9 @@ Config Matrix::member(std::span<const std::size_t> choices) const {
 std::string text_of(const Node& value) {
   if (value.children.empty()) return value.is(Kind::scalar) ? value.text : value.is(Kind::null) ? "null" : "none";
   std::vector<std::string> parts;
-  for (const Node& child : value.children)
+  for (const Node& child : value.children) {
     parts.push_back((value.is(Kind::map) ? child.key + "=" : "") + text_of(child));
+  }
   return fmt::to_string(fmt::join(parts, "_"));
 }
 

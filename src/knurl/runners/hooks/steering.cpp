@@ -14,14 +14,16 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds look_period{50};
+constexpr std::chrono::seconds publishing_period{1};
 constexpr std::size_t most_replies = 16;
 
 /// It pauses between a step and that step's evaluation, so that "evaluate now" gives the step its one line of metrics.
 class SteeringHook final : public Hook {
  public:
   explicit SteeringHook(TrainingRun& run) : run_(run), knobs_(run.task.knobs()), listens_(run.team.size() == 1) {
-    for (const Knob& knob : knobs_)
+    for (const Knob& knob : knobs_) {
       originals_.push_back(std::visit([](auto* value) { return Schedule(*value); }, knob.value));
+    }
   }
   SteeringHook(const SteeringHook&) = delete;
   SteeringHook& operator=(const SteeringHook&) = delete;
@@ -29,6 +31,7 @@ class SteeringHook final : public Hook {
 
   /// Edits past the checkpoint are made again at their own steps, so a killed run ends as it would have.
   void on_start(Training& /*run*/) override {
+    undo_edits_of_changed_settings();
     for (const Json& edit : steering::read_edits(run_.folder())) {
       if (edit.value("action", Json()) == "set") earlier_.push_back(edit);
     }
@@ -47,6 +50,24 @@ class SteeringHook final : public Hook {
   }
 
  private:
+  /// A setting that the user has just changed would otherwise be ignored.
+  void undo_edits_of_changed_settings() {
+    if (run_.changes.empty()) return;
+    // A config numbers its objectives, where a knob names them.
+    const auto section_of = [](const std::string& key) {
+      return key.starts_with("objectives.") ? "objectives." + key.substr(key.find('.', key.find('.') + 1) + 1) : key;
+    };
+    for (Json edit : run_.team.leads() ? steering::read_edits(run_.folder()) : std::vector<Json>()) {
+      const auto is_its = [&](const std::string& line) {
+        return section_of(line).starts_with(section_of(edit["key"]));
+      };
+      if (!edit["key"].is_string() || edit["value"].is_null() || std::ranges::none_of(run_.changes, is_its)) continue;
+      edit.update({{"step", std::max(edit["step"].get<std::int64_t>(), run_.step())}, {"value", nullptr}});
+      steering::append_line(edits_file(run_.folder()), edit);
+    }
+    std::ignore = run_.team.any(true);  // The others read the file only now.
+  }
+
   void repeat_edits() {
     for (; !earlier_.empty() && earlier_.front()["step"] <= run_.step(); earlier_.pop_front()) {
       try {
@@ -59,7 +80,7 @@ class SteeringHook final : public Hook {
 
   void listen() {
     const Clock::time_point began = Clock::now();
-    bool must_publish = is_paused_;
+    bool must_publish = is_paused_ || began >= published_ + publishing_period;
     bool has_waited = false;
     for (bool goes_on = false; !goes_on;) {
       std::ranges::move(steering::read_lines(requests_file(run_.folder()), offset_), std::back_inserter(requests_));
@@ -83,8 +104,9 @@ class SteeringHook final : public Hook {
     Json reply{{"id", request.value("id", Json())}, {"step", run_.step()}};
     bool goes_on = false;
     try {
-      if (action == "set")
+      if (action == "set") {
         edit.update({{"key", request.value("key", Json())}, {"value", request.value("value", Json(""))}});
+      }
       goes_on = perform(edit);
       steering::append_line(edits_file(run_.folder()), edit);
     } catch (const InputError& error) {
@@ -123,8 +145,9 @@ class SteeringHook final : public Hook {
     const Json value = edit.value("value", Json(""));
     const auto knob =
         std::ranges::find_if(knobs_, [&](const Knob& one) { return edit.value("key", Json()) == one.key; });
-    if (knob == knobs_.end())
+    if (knob == knobs_.end()) {
       throw InputError(fmt::format("{:.200} cannot be edited", dump(edit.value("key", Json()))));
+    }
     if (!value.is_number() && !value.is_null()) throw OptionError(knob->key, "expected a number");
     Schedule wanted = originals_[static_cast<std::size_t>(knob - knobs_.begin())];
     if (value.is_number()) validate({"", &wanted.emplace<double>(value.get<double>()), "", knob->range}, knob->key);
@@ -137,6 +160,7 @@ class SteeringHook final : public Hook {
   }
 
   void publish() {
+    published_ = Clock::now();
     Json knobs = Json::array();
     for (const Knob& knob : knobs_) {
       const double value = std::visit([&](auto* held) { return value_at(Schedule(*held), run_.step()); }, knob.value);
@@ -170,6 +194,7 @@ class SteeringHook final : public Hook {
   bool is_paused_ = false;
   bool pauses_after_evaluating_ = false;
   Clock::time_point looked_{};
+  Clock::time_point published_{};
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class StoppingHook final : public Hook {
   void on_evaluation(Training& /*run*/, const Metrics& scores) override {
     Standing& standing = run_.standing;
     standing.latest_merit = run_.merit_of(scores.at(run_.task.plan().best_by));
-    ++standing.evaluations_in_vain;
+    if (!run_.is_extra_evaluation) ++standing.evaluations_in_vain;
     if (standing.latest_merit > standing.merit_to_beat + options_.min_improvement) {
       standing.merit_to_beat = standing.latest_merit;
       standing.evaluations_in_vain = 0;

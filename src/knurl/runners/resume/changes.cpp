@@ -116,4 +116,12 @@ Changes compare_settings(Experiment before, Experiment now, const std::filesyste
                   run.string(), fmt::join(refused, "\n  ")));
 }
 
+void refuse_idle_changes(const Changes& changes, const std::filesystem::path& run) {
+  if (changes.for_training.empty()) return;
+  throw InputError(
+      fmt::format("{} has ended, so these would change nothing:\n  {}\nRaise its budget to go on with them, "
+                  "add --restart to train again, or choose another --out",
+                  run.string(), fmt::join(changes.for_training, "\n  ")));
+}
+
 }  // namespace knurl

@@ -94,15 +94,11 @@ void Resumption::restore(TrainingRun& run) {
   if (changes_.affect_end || has_new_scale || (record_.end == Status::finished && run.step() < run.budget())) {
     run.record.end.reset();
   }
-  if (!changes_.for_training.empty() && (run.record.end || run.step() >= run.budget())) {
-    throw InputError(
-        fmt::format("{} has ended, so these would change nothing:\n  {}\nRaise its budget to go on with them, "
-                    "add --restart to train again, or choose another --out",
-                    run_.string(), fmt::join(changes_.for_training, "\n  ")));
-  }
+  if (run.record.end || run.step() >= run.budget()) refuse_idle_changes(changes_, run_);
 }
 
 void Resumption::report_changes(TrainingRun& run) {
+  run.changes = changes_.lines;
   for (const std::string& line : changes_.lines) run.progress.note("Changed " + line);
   if (!manifest_) return;
   const TaskPlan& plan = run.task.plan();

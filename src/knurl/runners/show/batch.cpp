@@ -69,19 +69,21 @@ std::string answer_text(const Head& head, Values answer, std::span<const Field> 
 Json rows_of(supervised::Learner& learner, DataSplit split) {
   const Head& head = learner.design().head;
   const std::span<const Field> features = learner.encoding().features();
-  const Answers answers = answers_for(learner, split, shown_rows);
+  const Answers answers = answers_for(learner, learner.spread_examples(split, shown_rows, scored_rows));
   Json rows = Json::array();
   for (std::size_t row = 0; row < answers.batch.rows(); ++row) {
     Json& json = rows.emplace_back(Json{{"cells", cells_of(features, answers.batch.inputs_of(row))},
                                         {"truth", answer_text(head, answers.truths[row], features)},
                                         {"answer", answer_text(head, answers.found[row], features)},
                                         {"pictures", Json::array()}});
-    if (head.kind == Head::Kind::classes)
+    if (head.kind == Head::Kind::classes) {
       json["chance"] = std::ranges::max(Values(answers.found[row]).first(head.names.size()));
+    }
     if (head.has_classes()) json["right"] = json["truth"] == json["answer"];
     if (head.has_box) json["boxes"] = {Values(answers.truths[row]).last(4), Values(answers.found[row]).last(4)};
-    for (const Sheet& sheet : pictures_of_row(learner, answers, row))
+    for (const Sheet& sheet : pictures_of_row(learner, answers, row)) {
       json["pictures"].push_back(data_url(sheet.pixels(), sheet.width()));
+    }
   }
   return rows;
 }

@@ -95,8 +95,9 @@ void play_with(Player& player, std::int64_t most_steps, Episode& episode) {
 Episode play(const std::filesystem::path& run, const PlayRequest& request) {
   Episode episode;
   use_saved_config(run, request.eval.overrides, request.eval.extensions, [&](const Experiment& experiment) {
-    if (experiment.task != TaskType::agent)
+    if (experiment.task != TaskType::agent) {
       throw InputError(run.string() + " is no agent, so it has no episodes; see knurl predict");
+    }
     const SavedModel saved(run, request.eval.checkpoint);
     std::tie(episode.checkpoint, episode.step) = std::tie(saved.checkpoint, saved.step);
     Player player = make_filmed_player(experiment, request, episode);
@@ -125,8 +126,9 @@ Json episode_json(const std::filesystem::path& run, PlayRequest request) {
   };
   const Episode episode = play(run, request);
   Json moves = Json::array();
-  for (const auto& [values, action, picture] : episode.moves)
+  for (const auto& [values, action, picture] : episode.moves) {
     moves.push_back({{"values", values}, {"action", action}, {"picture", picture}});
+  }
   return {{"checkpoint", name_of(episode.checkpoint)},
           {"step", episode.step},
           {"blindness", episode.blindness},

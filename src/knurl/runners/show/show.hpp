@@ -43,7 +43,7 @@ struct PlayRequest {
 
 /// An episode, with its pictures as data URLs.
 [[nodiscard]] Json episode_json(const std::filesystem::path& run, PlayRequest request);
-/// A split's first rows with the model's answers, and any confusion matrix.
+/// A few of a split's rows with the model's answers, and any confusion matrix.
 [[nodiscard]] Json batch_json(const std::filesystem::path& run, const EvalRequest& request);
 
 [[nodiscard]] std::string data_url(std::span<const std::uint8_t> pixels, std::size_t width);

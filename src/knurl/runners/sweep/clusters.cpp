@@ -5,6 +5,7 @@
 
 #include "knurl/envs/remote/child.hpp"
 #include "knurl/runners/config/write.hpp"
+#include "knurl/runners/progress.hpp"
 #include "knurl/runners/ranks/ranks.hpp"
 #include "knurl/runners/sweep/sweep.hpp"
 
@@ -29,6 +30,10 @@ std::string for_shell(const std::string& word) {
   return !word.empty() && std::ranges::all_of(word, is_plain) ? word : "'" + replaced(word, '\'', R"('\'')") + "'";
 }
 
+bool is_under(const fs::path& path, const fs::path& folder) {
+  return *path.lexically_normal().lexically_relative(folder.lexically_normal()).begin() != "..";
+}
+
 Members::Checked check_for_cluster(const Members& members, const SweepRequest& request) {
   if (members.options().halvings > 0) {
     throw InputError("--on cannot be combined with sweep.halvings, as a cluster's jobs do not wait for each other");
@@ -50,22 +55,34 @@ std::string directive_of(const std::string& key, const Setting& value) {
   const auto refuse = [&](const char* cause) {
     return InputError(fmt::format("sweep.slurm: {}: {}", quote(key), cause));
   };
-  if (flag.empty() || flag.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != std::string::npos)
+  if (flag.empty() || flag.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != std::string::npos) {
     throw refuse("expected one of sbatch's long options");
+  }
   if (flag == "array" || flag == "ntasks") throw refuse("the matrix and --ranks decide it");
   if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) throw refuse("expected one line");
   if (const auto* is_on = std::get_if<bool>(&value)) return *is_on ? fmt::format("#SBATCH --{}\n", flag) : "";
   return fmt::format("#SBATCH --{}=\"{}\"\n", flag, replaced(replaced(text, '\\', R"(\\)"), '"', R"(\")"));
 }
 
-Json pod_of(const SweepRequest& request, const KubernetesOptions& options, std::size_t threads) {
-  const fs::path out = logs_folder(request.train.out).parent_path();
-  fs::path mount = out.parent_path().has_relative_path() ? out.parent_path() : out;
-  if (!options.mount_path.empty()) mount = options.mount_path.lexically_normal();
-  if (*out.lexically_relative(mount).begin() == "..") {
-    throw InputError(
-        fmt::format("sweep.kubernetes.mount_path: {} is not in it, so the runs would be lost", out.string()));
+fs::path mount_of(const fs::path& given, const KubernetesOptions& options) {
+  const fs::path out = logs_folder(given).parent_path();
+  if (options.mount_path.empty()) return out.parent_path().has_relative_path() ? out.parent_path() : out;
+  if (is_under(out, options.mount_path)) return options.mount_path.lexically_normal();
+  throw InputError(
+      fmt::format("sweep.kubernetes.mount_path: {} is not in it, so the runs would be lost", out.string()));
+}
+
+void warn_of_unmounted_files(const std::string& list, const fs::path& mount, Verbosity verbosity) {
+  for (const auto& [key, value] : config::leaves_of(Json::parse(list.substr(0, list.find('\n'))))) {
+    const fs::path path = value.is_string() && key != "comment" ? value.get<std::string>() : "";
+    if (!path.is_absolute() || is_under(path, mount)) continue;
+    make_watcher(verbosity).note(
+        fmt::format("warning: {} is not on the volume, so the image must have {}", key, path.string()));
   }
+}
+
+Json pod_of(const SweepRequest& request, const KubernetesOptions& options, std::size_t threads) {
+  const fs::path mount = mount_of(request.train.out, options);
   std::vector<std::string> command = member_command(request, "mpirun", "/etc/knurl/members.jsonl");
   for (std::string& word : command) word = replaced(word, '$', "$$");
   command.emplace_back("$(JOB_COMPLETION_INDEX)");
@@ -103,8 +120,9 @@ cat > "$list.$SLURM_ARRAY_JOB_ID.$SLURM_ARRAY_TASK_ID" <<'END'
 mv "$list.$SLURM_ARRAY_JOB_ID.$SLURM_ARRAY_TASK_ID" "$list"
 exec)",
                         for_shell(fs::current_path()), for_shell(logs), for_shell(list), checked.list);
-  for (const std::string& word : member_command(request, request.ranks > 1 ? mpirun_program() : "", list))
+  for (const std::string& word : member_command(request, request.ranks > 1 ? mpirun_program() : "", list)) {
     script += ' ' + for_shell(word);
+  }
   // Slurm writes each job's output in the folder that it starts in.
   return {{"sbatch", "--chdir", logs}, script + " \"$SLURM_ARRAY_TASK_ID\"\n"};
 }
@@ -118,6 +136,7 @@ Submission for_kubernetes(const Members& members, SweepRequest request) {
   }
   request.program = "knurl";
   const KubernetesOptions& options = members.options().kubernetes;
+  warn_of_unmounted_files(checked.list, mount_of(request.train.out, options), request.train.verbosity);
   Json pod = pod_of(request, options, checked.threads);
   const std::string name = job_name(request.train.out, checked.list + dump(pod) + options.volume_claim);
   pod["volumes"] = {{{"name", "members"}, {"configMap", {{"name", name}}}},

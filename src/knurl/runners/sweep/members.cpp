@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "knurl/core/files.hpp"
+#include "knurl/runners/compare/stored_run.hpp"
 #include "knurl/runners/config/parse.hpp"
 #include "knurl/runners/config/read.hpp"
 #include "knurl/runners/config/write.hpp"
@@ -100,6 +101,11 @@ std::vector<Choices> Members::choose_settings() const {
   return settings;
 }
 
+bool Members::varies_only_the_seed() const {
+  return std::ranges::all_of(matrix_.axes(),
+                             [](const config::Axis& axis) { return axis.key == "seed" || axis.values.size() == 1; });
+}
+
 Experiment Members::experiment_of(const Member& member) const { return as_member(config_of(member).experiment()); }
 
 void Members::check_one(const Member& member, const Experiment& experiment, const SweepRequest& request,
@@ -107,27 +113,31 @@ void Members::check_one(const Member& member, const Experiment& experiment, cons
   const fs::path folder = request.train.out / member.name;
   check_ranks(experiment, request.ranks);
   if (holds_a_run(folder) && !request.train.restart) {
-    std::ignore = compare_settings(load_experiment(config_of_run(folder)), experiment, folder);
+    const Changes changes = compare_settings(load_experiment(config_of_run(folder)), experiment, folder);
+    if (!changes.affect_end && !read_result(folder)["metrics"].empty()) refuse_idle_changes(changes, folder);
   }
   for (const ExportOptions& one : experiment.exports) {
     if (!one.out.empty()) throw OptionError("exports", "in a sweep, each run exports to its own folder; remove out");
   }
   checked.threads = std::max(checked.threads, static_cast<std::size_t>(experiment.run.threads));
-  if (member.setting < checked.plans.size()) return;
+  Experiment unseeded = experiment;
+  unseeded.seed = 0;
+  if (!checked.planned.insert(stable_hash(to_yaml(unseeded))).second && member.setting < checked.plans.size()) return;
 
   const Verbosity verbosity = checked.plans.empty() ? request.train.verbosity : Verbosity::quiet;
-  TaskPlan& plan =
-      checked.plans.emplace_back(plan_task(experiment, {make_watcher(verbosity, request.train.should_stop)}));
+  TaskPlan plan = plan_task(experiment, {make_watcher(verbosity, request.train.should_stop)});
   plan.encoding = {};
   check_exports(experiment, plan.net, folder);
   if (options_.halvings > 0 && plan.evaluate_every == 0) {
     throw OptionError("eval", "sweep.halvings needs evaluations, and there are none");
   }
+  if (member.setting == checked.plans.size()) checked.plans.push_back(std::move(plan));
 }
 
 Members::Checked Members::check(const SweepRequest& request) const {
-  if (!request.train.out.empty() && holds_a_run(request.train.out))
+  if (!request.train.out.empty() && holds_a_run(request.train.out)) {
     throw InputError(request.train.out.string() + " is a run; choose another --out");
+  }
   Checked checked;
   Json first;
   std::map<std::string, std::string> owners;
@@ -147,8 +157,9 @@ Members::Checked Members::check(const SweepRequest& request) const {
     }
     for (const std::string& identity : {member.name, dump(patch)}) {
       const auto [owner, is_new] = owners.emplace(identity, member.name);
-      if (!is_new)
+      if (!is_new) {
         throw matrix_.place().error("matrix", fmt::format("{} is the same run as {}", member.name, owner->second));
+      }
     }
     checked.list += dump({{"name", member.name}, {"patch", patch}}) + '\n';
   }
@@ -159,8 +170,9 @@ std::pair<std::string, Config> find_member(const fs::path& file, const std::vect
                                            std::int64_t index) {
   if (file.extension() == ".jsonl") return read_member(file, overrides, index);
   const Members members(config::Matrix(file, overrides));
-  if (members.options().halvings > 0)
+  if (members.options().halvings > 0) {
     throw InputError("--index cannot be combined with sweep.halvings, which compares all runs");
+  }
   if (index < 0 || index >= std::ssize(members.all())) throw no_such_index(index, members.all().size());
   const Member& member = members.all()[static_cast<std::size_t>(index)];
   return {member.name, members.config_of(member)};
@@ -186,14 +198,19 @@ std::vector<std::string> member_command(const SweepRequest& request, const std::
   return words;
 }
 
-void prepare_folder(const Members& members, const TrainRequest& request) {
+std::shared_ptr<std::FILE> prepare_folder(const Members& members, const TrainRequest& request) {
   std::error_code failure;
   fs::create_directories(logs_folder(request.out), failure);
   if (failure) throw InputError(fmt::format("{}: cannot make the folder: {}", request.out.string(), failure.message()));
+  std::shared_ptr<std::FILE> lock = lock_folder(logs_folder(request.out));
+  std::vector<const Member*> old;
   for (const Member& member : members.all()) {
-    const fs::path folder = request.out / member.name;
-    if (request.restart && holds_a_run(folder)) RunFolder(folder).begin(members.experiment_of(member), true);
+    if (request.restart && holds_a_run(request.out / member.name)) old.push_back(&member);
   }
+  // None is emptied if any is in use.
+  for (const Member* member : old) std::ignore = lock_folder(request.out / member->name);
+  for (const Member* member : old) RunFolder(request.out / member->name).begin(members.experiment_of(*member), true);
+  return lock;
 }
 
 }  // namespace knurl::sweep

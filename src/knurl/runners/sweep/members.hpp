@@ -1,6 +1,8 @@
 // Internal. The runs of a sweep.
 #pragma once
 
+#include <set>
+
 #include "knurl/runners/config/matrix.hpp"
 #include "knurl/runners/json.hpp"
 #include "knurl/runners/sweep/options.hpp"
@@ -24,6 +26,7 @@ class Members {
 
   [[nodiscard]] const SweepOptions& options() const { return options_; }
   [[nodiscard]] const std::vector<Member>& all() const { return all_; }
+  [[nodiscard]] bool varies_only_the_seed() const;
   [[nodiscard]] Config config_of(const Member& member) const { return matrix_.member(member.choices); }
   [[nodiscard]] Experiment experiment_of(const Member& member) const;
 
@@ -34,6 +37,8 @@ class Members {
     std::size_t threads = 1;
     /// Every member's settings, as JSON lines. Jobs read this, so a config may be edited while they wait.
     std::string list{};
+    /// Hashes of the settings, less the seed, that have been planned.
+    std::set<std::uint64_t> planned{};
   };
   /// Makes every check that training would, with any run that is already in its folder. Throws InputError.
   [[nodiscard]] Checked check(const SweepRequest& request) const;
@@ -63,7 +68,7 @@ class Members {
 /// What runs one member, less its index.
 [[nodiscard]] std::vector<std::string> member_command(const SweepRequest& request, const std::string& mpirun,
                                                       const std::filesystem::path& list);
-/// Makes the sweep's folder. With `restart`, it empties the members' runs.
-void prepare_folder(const Members& members, const TrainRequest& request);
+/// Makes the sweep's folder, and returns its lock. With `restart`, it then empties the members' runs.
+[[nodiscard]] std::shared_ptr<std::FILE> prepare_folder(const Members& members, const TrainRequest& request);
 
 }  // namespace knurl::sweep

@@ -29,7 +29,7 @@ struct Running {
       if (!words.empty()) words += '\n' + line;
       if (words.empty() && line.starts_with("error: ")) words = line.substr(line.find(' ') + 1);
     }
-    return words.empty() ? "it " + end.words : words;
+    return words.empty() ? fmt::format("it {}; see {}", end.words, job.log.string()) : words;
   }
 
   const Job& job;

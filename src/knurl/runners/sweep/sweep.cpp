@@ -34,8 +34,7 @@ class Sweep {
         progress_(request.train.verbosity, 0, "") {}
 
   Json run() {
-    prepare_folder(members_, request_.train);
-    const std::shared_ptr<std::FILE> lock = lock_folder(logs_folder(request_.train.out));
+    const std::shared_ptr<std::FILE> lock = prepare_folder(members_, request_.train);
     replace_file(list_file(request_.train.out, checked_.list), {checked_.list});
     const std::size_t jobs = count_jobs();
 
@@ -43,7 +42,12 @@ class Sweep {
     std::iota(alive.begin(), alive.end(), 0);
     for (std::int64_t halvings = members_.options().halvings; halvings >= 0; --halvings) {
       train(alive, halvings, jobs);
-      if (request_.train.should_stop()) break;
+      // The board may have stopped one, which would be ranked on too few evaluations.
+      const auto was_stopped = [&](std::size_t index) {
+        return read_result(folder_of(index))["status"] == "interrupted";
+      };
+      is_cut_off_ = request_.train.should_stop() || std::ranges::any_of(alive, was_stopped);
+      if (is_cut_off_) break;
       std::erase_if(alive, [&](std::size_t index) { return failures_.contains(index); });
       if (halvings > 0) prune(alive, halvings);
     }
@@ -69,6 +73,9 @@ class Sweep {
                                                                            : std::max<std::size_t>(cores / each, 1));
     progress_.note(fmt::format("{} runs in {}, {} at a time, each on {} thread{}", members_.all().size(),
                                request_.train.out.string(), jobs, each, each == 1 ? "" : "s"));
+    if (members_.options().halvings > 0 && members_.varies_only_the_seed()) {
+      progress_.note("warning: only the seed varies, so halving keeps the lucky ones, whose scores flatter the config");
+    }
     if (jobs * each > cores) progress_.note(fmt::format("warning: that is {} threads on {} cores", jobs * each, cores));
     return jobs;
   }
@@ -108,8 +115,9 @@ class Sweep {
       jobs.back().command.push_back(std::to_string(index));
       if (halvings > 0) jobs.back().command.push_back(fmt::format("train.steps={}", steps));
     }
-    if (jobs.size() < alive.size())
+    if (jobs.size() < alive.size()) {
       progress_.note(fmt::format("{} of {} are already done", alive.size() - jobs.size(), alive.size()));
+    }
     run_jobs(jobs, at_once, request_.train);
   }
 
@@ -159,8 +167,7 @@ class Sweep {
   [[nodiscard]] Json result_of(std::size_t index, const Indices& alive) const {
     if (failures_.contains(index)) return failures_.at(index);
     Json result = read_result(folder_of(index));
-    const bool is_cut_off =
-        request_.train.should_stop() && std::ranges::binary_search(alive, index) && !has_ended(index, 0);
+    const bool is_cut_off = is_cut_off_ && std::ranges::binary_search(alive, index) && !has_ended(index, 0);
     if (is_cut_off || result.empty()) result["status"] = "interrupted";
     result["run_dir"] = folder_of(index).string();
     return result;
@@ -171,6 +178,7 @@ class Sweep {
   Members::Checked checked_;
   std::vector<std::string> command_;
   Progress progress_;
+  bool is_cut_off_ = false;
   /// The results of those that failed.
   std::map<std::size_t, Json> failures_;
 };

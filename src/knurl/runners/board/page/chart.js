@@ -21,9 +21,10 @@ function shape(tag, attributes, ...children) {
  * @returns {{ticks: number[], at: (value: number) => number}}
  */
 function scale(values, from, to, spacing) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  const span = most - least > Math.abs(most) * 1e-4 ? most - least : Math.abs(most) || 1;
-  const rough = span / Math.max(Math.abs(to - from) / spacing, 1);
+  let [least, most] = [Math.min(...values), Math.max(...values)];
+  if (most - least <= Math.abs(most) * 1e-4)
+    [least, most] = [Math.min(least * 2, 0), Math.max(most * 2, 0) || (least ? 0 : 1)];
+  const rough = (most - least) / Math.max(Math.abs(to - from) / spacing, 1);
   const power = 10 ** Math.floor(Math.log10(rough));
   const tick = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.floor(least / tick);
