@@ -47,17 +47,22 @@ def fill(many: Path, long: Path) -> None:
     run_process([KNURL, "train", SMALL, *brief, "--out", long, "--json", "-q"])
 
 
-def slowdown(page: webdriver.Chrome, folder: Path) -> float:
-    """`small` for four times its steps, so that the page redraws several times."""
-    command: list[str | Path] = [KNURL, "train", SMALL, "train.steps=200_000", "--restart", "--json", "-q"]
-    command += ["--out", folder / "small"]
-    alone = run_process(command)[1]
+def slowdowns(page: webdriver.Chrome, folder: Path) -> list[float]:
+    """The two take turns to go first, and the browser has settled before each."""
+    command: list[str | Path] = [KNURL, "train", SMALL, "--restart", "--json", "-q", "--out", folder / "small"]
+    run_process(command)
+    ratios = []
     with board(folder) as url:
-        page.get(url)
-        watched = run_process(command)[1]
-        assert page.execute_script(DRAWN)
-        page.get("about:blank")
-    return watched / alone
+        for turn in range(25):
+            seconds = {}
+            for address in (url, "about:blank")[:: 1 if turn % 2 else -1]:
+                page.get(address)
+                time.sleep(0.5)
+                seconds[address] = run_process(command)[1]
+                assert page.execute_script(DRAWN) == (address == url)
+            ratios.append(seconds[url] / seconds["about:blank"])
+            page.get("about:blank")
+    return ratios
 
 
 def report(name: str, figures: list[float]) -> None:
@@ -74,7 +79,7 @@ def main() -> None:
         fill(many, long)
         report("Seconds with 1,000 runs", [seconds_to_draw(page, many) for _ in range(5)])
         report("Seconds with a million lines", [seconds_to_draw(page, long) for _ in range(5)])
-        report("Times as long when watched", [slowdown(page, live) for _ in range(11)])
+        report("Times as long when watched", slowdowns(page, live))
 
 
 if __name__ == "__main__":

@@ -32,9 +32,10 @@ def report(name: str, turns: int, seconds: Callable[[int], float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="for LeNet, such as data.dir")
-    overrides = parser.parse_args().overrides
+    parser.add_argument("--pairs", type=int, default=1, help="of LeNet runs")
+    arguments = parser.parse_args()
     report("A sweep on 2 jobs", 9, sweep_seconds)
-    report("LeNet on 2 ranks", 3, lambda ranks: lenet_seconds(ranks, overrides))
+    report("LeNet on 2 ranks", arguments.pairs, lambda ranks: lenet_seconds(ranks, arguments.overrides))
 
 
 if __name__ == "__main__":
