@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from program import BUILD, ROOT, knurl, knurl_json, run
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_reference_is_what_make_docs_writes():

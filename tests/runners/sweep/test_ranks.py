@@ -179,3 +179,11 @@ def test_a_signal_during_an_evaluation_saves(config):
         finally:
             launcher.kill()
     assert step_of("run") == 250
+
+
+def test_a_stored_run_of_two_ranks_resumes_with_its_edit():
+    shutil.copytree(ROOT / "tests/runners/stored_runs/format_2_ranks", "run")
+    assert "warning" not in on_ranks("train", "run/config.yaml", "train.steps=140", "--out", "run").stderr
+    assert metrics_of("run")[-1]["learning_rate"] == 0.02
+    for key, array in load_file("run/continued.safetensors").items():
+        assert weights("run")[key] == pytest.approx(array, abs=1e-4)
