@@ -84,7 +84,7 @@ TEST_CASE("with a distribution, Double DQN's online net chooses, among the legal
   const auto agent = table_agent(options, 3, {0, 0, 4, 4, 9, 9}, Backend::fused, true);
   set_online_table(*agent, {0, 0, -1, -1, 50, 50});
   // Action 0 is chosen, so both targets are 1.
-  check_near(learn(*agent, 0, {1, 1, 0}), {-0.25 / 100, -0.75 / 100, 0, 0, 0, 0});
+  check_near(learn(*agent, 0, {1, 1, 0}), {-0.25F / 100, -0.75F / 100, 0, 0, 0, 0});
 }
 
 TEST_CASE("a dueling head adds the state's value to each advantage, less their mean") {

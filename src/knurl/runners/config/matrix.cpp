@@ -209,6 +209,7 @@ Config Matrix::member(std::span<const std::size_t> choices) const {
 std::string text_of(const Node& value) {
   if (value.children.empty()) return value.is(Kind::scalar) ? value.text : value.is(Kind::null) ? "null" : "none";
   std::vector<std::string> parts;
+  parts.reserve(value.children.size());
   for (const Node& child : value.children) {
     parts.push_back((value.is(Kind::map) ? child.key + "=" : "") + text_of(child));
   }

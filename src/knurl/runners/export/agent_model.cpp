@@ -15,6 +15,7 @@ namespace {
 void find_names(const Space& space, const std::string& name, std::vector<std::string>& names) {
   if (!space.has_parts()) return names.push_back(name);
   std::vector<const Space*> parts;
+  parts.reserve(space.parts.size());
   for (const Space& part : space.parts) parts.push_back(&part);
   std::ranges::stable_sort(parts, {}, &Space::key);
   for (std::size_t i = 0; i < parts.size(); ++i) {

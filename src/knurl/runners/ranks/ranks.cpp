@@ -67,7 +67,7 @@ std::size_t cores_of_rank(const Team& team) {
   std::string place(HOST_NAME_MAX + 1, '\0');
   gethostname(place.data(), place.size());
   place.append(reinterpret_cast<const char*>(&allowed), sizeof allowed);
-  const auto sharers = static_cast<std::size_t>(std::ranges::count(team.gather(place), place));
+  const auto sharers = std::max<std::size_t>(std::ranges::count(team.gather(place), place), 1);
   return std::max<std::size_t>(usable_cores() / sharers, 1);
 }
 
