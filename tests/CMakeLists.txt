@@ -70,5 +70,5 @@ knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignor
              --ignore tests/runners/board)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
-  set_tests_properties(packaging PROPERTIES LABELS packaging)
+  set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.
 endif()

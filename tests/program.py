@@ -17,7 +17,7 @@ FAULTY_PLUGIN = BUILD / "tests/faulty.so"
 
 
 def run(*command, status=0, **options):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=1200, **options)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=2400, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
