@@ -5,6 +5,7 @@ option(KNURL_TORCH "Build the torch back end, where LibTorch is found" ON)
 option(KNURL_MPI "Build training on several ranks, where Open MPI is found" ON)
 option(KNURL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(KNURL_INSTALL "Add Knurl's install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(KNURL_UNITY "Compile files in groups, which makes a whole build several times as fast" ON)
 option(KNURL_WERROR "Make warnings errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -15,7 +15,8 @@ function(knurl_compile target)
   # A project that fetches Knurl and names no build type should still get a fast one.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
-                                             INSTALL_RPATH_USE_LINK_PATH ON)
+                                             INSTALL_RPATH_USE_LINK_PATH ON UNITY_BUILD ${KNURL_UNITY}
+                                             UNITY_BUILD_BATCH_SIZE 20)
 endfunction()
 
 # One folder of src/knurl, as the target knurl_FOLDER.

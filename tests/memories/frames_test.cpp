@@ -12,30 +12,31 @@ namespace {
 
 constexpr std::size_t depth = 3;
 constexpr std::size_t frame_bytes = 64;
-constexpr std::size_t copies = 2;
-const Spaces spaces{depth * frame_bytes, 1 << 20, copies, DType::uint8, false, {depth, frame_bytes}, true};
+constexpr std::size_t stacked_copies = 2;
+const Spaces spaces{depth * frame_bytes, 1 << 20, stacked_copies, DType::uint8, false, {depth, frame_bytes}, true};
 
 /// Stacks of frames, of which many are the same. Each transition's action is its number.
 class Player {
  public:
   Player(std::size_t longest, bool shifts) : longest_(longest), shifts_(shifts) {
-    for (std::size_t copy = 0; copy < copies; ++copy) fill(now_, copy);
+    for (std::size_t copy = 0; copy < stacked_copies; ++copy) fill(now_, copy);
   }
 
   void step(std::initializer_list<Memory*> memories) {
     Bytes next = now_;
-    Bytes cut(copies);
+    Bytes cut(stacked_copies);
     std::vector<std::int32_t> actions;
-    for (std::size_t copy = 0; copy < copies; ++copy) {
+    for (std::size_t copy = 0; copy < stacked_copies; ++copy) {
       std::uint8_t* stack = &next[copy * spaces.observation_size];
       std::memmove(stack, stack + frame_bytes, (depth - 1) * frame_bytes);
       for (std::size_t frame = shifts_ ? depth - 1 : 0; frame < depth; ++frame) stack[frame * frame_bytes + 9] = draw();
       cut[copy] = random_.below(longest_) == 0 ? 1 : 0;
       actions.push_back(count_++);
     }
-    for (Memory* memory : memories) memory->add({now_, actions, std::vector<float>(copies), next, Bytes(copies), cut});
+    for (Memory* memory : memories)
+      memory->add({now_, actions, std::vector<float>(stacked_copies), next, Bytes(stacked_copies), cut});
     now_ = next;
-    for (std::size_t copy = 0; copy < copies; ++copy) {
+    for (std::size_t copy = 0; copy < stacked_copies; ++copy) {
       if (cut[copy] != 0) fill(now_, copy);
     }
   }
@@ -49,7 +50,7 @@ class Player {
   std::size_t longest_;
   bool shifts_;
   Random random_{0, "frames"};
-  Bytes now_ = Bytes(copies * spaces.observation_size);
+  Bytes now_ = Bytes(stacked_copies * spaces.observation_size);
   std::int32_t count_ = 0;
 };
 

@@ -14,7 +14,7 @@ Option units(auto& layer) {
   return required({"units", &layer.units, "The number of outputs", at_least(1).up_to(1 << 24)});
 }
 
-Option epsilon(auto& layer) { return {"epsilon", &layer.epsilon, "Added to the variance", epsilons}; }
+Option variance_epsilon(auto& layer) { return {"epsilon", &layer.epsilon, "Added to the variance", epsilons}; }
 
 Option extents(std::string_view name, std::vector<std::int64_t>& values, std::string_view help) {
   return {name, one_or_list_of(values), help, at_least(1).up_to(1024)};
@@ -22,7 +22,7 @@ Option extents(std::string_view name, std::vector<std::int64_t>& values, std::st
 
 Options own_fields(auto& /*layer*/) { return {}; }
 Options own_fields(Dense& layer) { return {units(layer)}; }
-Options own_fields(LayerNorm& layer) { return {epsilon(layer)}; }
+Options own_fields(LayerNorm& layer) { return {variance_epsilon(layer)}; }
 
 template <int Axes, bool Transposed>
 Options own_fields(Convolution<Axes, Transposed>& layer) {
@@ -46,7 +46,7 @@ Options own_fields(Dropout& layer) { return {{"rate", &layer.rate, "The share th
 
 Options own_fields(BatchNorm& layer) {
   return {{"momentum", &layer.momentum, "Each batch's share in the statistics, as in PyTorch", above(0).up_to(1)},
-          epsilon(layer)};
+          variance_epsilon(layer)};
 }
 
 Options own_fields(Embedding& layer) {

@@ -9,7 +9,7 @@
 namespace knurl::supervised {
 namespace {
 
-constexpr const char* key = "data.class_weights";
+constexpr const char* weights_key = "data.class_weights";
 
 /// Of the training rows, for each class or flag.
 std::vector<double> shares_of(const Encoding& encoding) {
@@ -26,7 +26,7 @@ std::vector<double> factors_of(const Settings& by_label, const std::vector<std::
   std::vector<double> factors(names.size(), 1);
   const Vocabulary labels(names);
   for (const auto& [label, setting] : by_label) {
-    const std::string own_key = fmt::format("{}.by_label.{}", key, label);
+    const std::string own_key = fmt::format("{}.by_label.{}", weights_key, label);
     const std::optional<std::size_t> place = labels.find(label, true);
     if (!place) throw OptionError(own_key, "is no class; " + suggest_among(label, names));
     factors[*place] = std::visit(
@@ -47,7 +47,7 @@ std::vector<float> class_weights(const ClassWeights& options, const Encoding& en
   const bool is_softmax = std::holds_alternative<SoftmaxCrossEntropy>(loss);
   const std::vector<double> shares = shares_of(encoding);
   if (shares.size() != head.names.size() || (!is_softmax && !std::holds_alternative<SigmoidCrossEntropy>(loss))) {
-    throw OptionError(key, "only the cross-entropy losses take them, on a row of classes");
+    throw OptionError(weights_key, "only the cross-entropy losses take them, on a row of classes");
   }
   const std::vector<double> factors = factors_of(options.by_label, head.names);
   const auto weight = [&](double share, std::size_t classes) {

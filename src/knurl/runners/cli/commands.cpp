@@ -24,7 +24,7 @@ namespace {
 /// A larger one is only in the JSON.
 constexpr std::size_t most_printed_classes = 20;
 
-std::string in_words(const ConfusionMatrix& matrix, const std::vector<std::string>& labels) {
+std::string confusion_in_words(const ConfusionMatrix& matrix, const std::vector<std::string>& labels) {
   if (matrix.empty() || matrix.size() > most_printed_classes) return "";
   std::string text = "\n  confusion_matrix:";
   for (std::size_t i = 0; i < matrix.size(); ++i) {
@@ -45,7 +45,7 @@ std::string scores_in_words(const Metrics& metrics, const std::optional<Supervis
       text += name == "rows" ? "" : fmt::format("  {} {:.4g}", name, value);
     }
   }
-  return text + in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
+  return text + confusion_in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
 }
 
 /// Of a sweep, it checks every run and returns the first.

@@ -39,7 +39,7 @@ Json json_of(const Conformance& report, bool passed) {
       {"id", report.id}, {"spaces", report.signature}, {"steps", report.steps}, {"passed", passed}, {"checks", checks}};
 }
 
-std::string in_words(const Conformance& report) {
+std::string report_in_words(const Conformance& report) {
   std::string text = report.id.empty() ? "" : fmt::format("{}: {}\n", report.id, report.signature);
   for (const Check& check : report.checks) {
     if (check.status == Status::passed) text += fmt::format("  ok       {:<11}{}\n", check.name, check.claim);
@@ -92,7 +92,7 @@ void env_check_command(const Arguments& arguments, Output& out) {
   for (const Check& check : report.checks) {
     if (check.status == Status::failed) failed.push_back(check.name);
   }
-  out.print(arguments.json ? dump(json_of(report, failed.empty())) + '\n' : in_words(report));
+  out.print(arguments.json ? dump(json_of(report, failed.empty())) + '\n' : report_in_words(report));
   if (!failed.empty()) throw Error(fmt::format("{} failed: {}", arguments.input.string(), fmt::join(failed, ", ")));
 }
 

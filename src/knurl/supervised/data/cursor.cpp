@@ -15,8 +15,6 @@
 namespace knurl::supervised {
 namespace {
 
-using Kind = Cell::Kind;
-
 std::optional<double> parse_flag(std::string_view text) {
   if (same_but_for_case(text, "true") || same_but_for_case(text, "yes")) return 1;
   if (same_but_for_case(text, "false") || same_but_for_case(text, "no")) return 0;
@@ -102,7 +100,8 @@ void Cursor::bind_columns() {
 
 bool Cursor::is_missing(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind != Kind::word) return one.kind == Kind::missing || (one.kind == Kind::number && std::isnan(one.number));
+  if (one.kind != Cell::Kind::word)
+    return one.kind == Cell::Kind::missing || (one.kind == Cell::Kind::number && std::isnan(one.number));
   return one.text.empty() || std::ranges::any_of(options().missing_values, [&](const std::string& marker) {
            return marker.size() == one.text.size() && same_but_for_case(marker, one.text);
          });
@@ -111,7 +110,7 @@ bool Cursor::is_missing(std::size_t field) const {
 bool Cursor::is_incomplete() const {
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     if (is_missing(field)) return true;
-    if (cell(field).kind != Kind::array) continue;
+    if (cell(field).kind != Cell::Kind::array) continue;
     const ArrayView array = cell(field).array;
     if (array.type() == DType::float64 && has_nan(array.as<double>())) return true;
     if (array.type() == DType::float32 && has_nan(array.as<float>())) return true;
@@ -121,8 +120,9 @@ bool Cursor::is_incomplete() const {
 
 double Cursor::number(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind != Kind::word && one.kind != Kind::number) throw error(field, "found several values; expected a number");
-  std::optional<double> number = one.kind == Kind::number ? one.number : parse_number(one.text, source_->decimal);
+  if (one.kind != Cell::Kind::word && one.kind != Cell::Kind::number)
+    throw error(field, "found several values; expected a number");
+  std::optional<double> number = one.kind == Cell::Kind::number ? one.number : parse_number(one.text, source_->decimal);
   if (!number && fields_[field].is_flag) number = parse_flag(one.text);
   if (!number) {
     throw error(field,
@@ -134,11 +134,11 @@ double Cursor::number(std::size_t field) const {
 
 std::string Cursor::label(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind == Kind::number && !(std::abs(one.number) < 0x1p53)) {
+  if (one.kind == Cell::Kind::number && !(std::abs(one.number) < 0x1p53)) {
     throw error(field, "found a number too large to tell from its neighbours; store it as text");
   }
-  if (one.kind == Kind::number) return fmt::to_string(one.number + 0.0);
-  if (one.kind != Kind::word) throw error(field, "found several values; expected one label or category");
+  if (one.kind == Cell::Kind::number) return fmt::to_string(one.number + 0.0);
+  if (one.kind != Cell::Kind::word) throw error(field, "found several values; expected one label or category");
   if (one.text.size() > most_label_bytes) {
     throw error(
         field, fmt::format("found a text past the limit of {} bytes; add the column to data.ignore", most_label_bytes));

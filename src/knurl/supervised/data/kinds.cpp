@@ -16,7 +16,6 @@
 namespace knurl::supervised {
 namespace {
 
-using Kind = Field::Kind;
 using Role = Field::Role;
 
 constexpr std::size_t values_to_see = 2000;
@@ -64,18 +63,18 @@ void decide(Field& field, const Votes& votes, const Recipe& recipe) {
   const DataOptions& data = recipe.data;
   const bool is_label = field.role == Role::target && recipe.has_classes();
   if (votes.arrays > 0 && votes.arrays >= votes.texts) {
-    field.kind = votes.are_files ? Kind::picture : Kind::array;
+    field.kind = votes.are_files ? Field::Kind::picture : Field::Kind::array;
     field.shape = votes.shape;
     field.is_bytes = votes.are_bytes;
     field.is_flag = is_label;
   } else if (is_label && !field.is_flag) {
-    field.kind = Kind::category;
+    field.kind = Field::Kind::category;
     const bool are_numbers = votes.numbers >= votes.texts;
     const bool has_text_names =
         std::ranges::any_of(data.class_names, [](const std::string& name) { return !looks_numeric(name); });
     field.is_numbered = are_numbers && (data.class_names.empty() ? data.classes.has_value() : has_text_names);
   } else if (field.role == Role::feature || field.role == Role::extra) {
-    if (votes.texts > votes.numbers || find_column(data.categories, field.name)) field.kind = Kind::category;
+    if (votes.texts > votes.numbers || find_column(data.categories, field.name)) field.kind = Field::Kind::category;
   }
 }
 

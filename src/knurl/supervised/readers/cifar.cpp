@@ -10,7 +10,7 @@ namespace knurl::supervised {
 namespace {
 
 constexpr std::size_t side = 32;
-constexpr std::size_t colors = 3;
+constexpr std::size_t color_planes = 3;
 
 class Cifar final : public Source {
  public:
@@ -20,7 +20,7 @@ class Cifar final : public Source {
     classes_ = is_hundred ? std::vector{20, 100} : std::vector{10};
     cells.resize(columns.size(), {.kind = Cell::Kind::number});
     columns.emplace_back("image");
-    cells.push_back({.kind = Cell::Kind::array, .array = pixels_, .shape = {side, side, colors}});
+    cells.push_back({.kind = Cell::Kind::array, .array = pixels_, .shape = {side, side, color_planes}});
   }
 
   bool next() override {
@@ -34,7 +34,8 @@ class Cifar final : public Source {
       cells[i].number = label;
     }
     for (std::size_t i = 0; i < pixels_.size(); ++i) {
-      pixels_[i] = static_cast<std::uint8_t>(bytes[classes_.size() + i % colors * side * side + i / colors]);
+      pixels_[i] =
+          static_cast<std::uint8_t>(bytes[classes_.size() + i % color_planes * side * side + i / color_planes]);
     }
     return true;
   }
@@ -44,7 +45,7 @@ class Cifar final : public Source {
  private:
   ByteReader in_;
   std::vector<int> classes_;
-  std::array<std::uint8_t, side * side * colors> pixels_{};
+  std::array<std::uint8_t, side * side * color_planes> pixels_{};
   std::size_t record_ = 0;
 };
 
