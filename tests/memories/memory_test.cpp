@@ -4,7 +4,9 @@
 #include <cstring>
 #include <map>
 
+#include "knurl/memories/rollout.hpp"
 #include "support/catch.hpp"
+#include "support/scripted_env.hpp"
 
 using namespace knurl;
 
@@ -172,4 +174,36 @@ TEST_CASE("byte observations stay bytes, and a row has the mask of its last step
   CHECK(std::ranges::equal(batch.next_observations().as<std::uint8_t>(), Bytes{5, 255}));
   CHECK(std::ranges::equal(std::span(batch.get(0).next_mask, 2), Bytes{0, 1}));
   CHECK(batch.get(0).action == 1);
+}
+
+TEST_CASE("every memory keeps a cut-off episode's true last observation") {
+  const Spaces spaces{.observation_size = 1, .action_count = 2};
+  const Random random(0, "replay");
+  const auto uniform = make_memory(UniformMemory{10}, spaces, {1, 0.5}, random);
+  const auto prioritized = make_memory(PrioritizedMemory{10}, spaces, {1, 0.5}, random);
+  Rollout rollout(spaces, {6, 0.5, 0.5}, random);
+  const std::array<Memory*, 3> memories{uniform.get(), prioritized.get(), &rollout};
+  EnvDriver env = test::drive({}, 3);
+  const std::vector actions{0};
+  for (int step = 0; step < 6; ++step) {
+    env.step(actions);
+    const StepResult& result = env.result();
+    for (Memory* memory : memories) {
+      memory->add({env.observations(env.previous()), actions, result.rewards, env.observations(result.next),
+                   result.terminated, result.truncated});
+    }
+  }
+  const auto moves_in = [](const Columns& rows) {
+    std::map<float, float> moves;
+    for (std::size_t i = 0; i < rows.rows(); ++i)
+      moves[float_at(rows.observation(i))] = float_at(rows.next_observation(i));
+    return moves;
+  };
+  const std::map<float, float> expected{{0, 1}, {1, 2}, {2, 3}, {100, 101}, {101, 102}, {102, 103}};
+  CHECK(moves_in(rollout.rows()) == expected);
+  Columns batch(spaces, 1000);
+  for (Memory* replay : {uniform.get(), prioritized.get()}) {
+    replay->sample(batch);
+    CHECK(moves_in(batch) == expected);
+  }
 }

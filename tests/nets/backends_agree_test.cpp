@@ -184,10 +184,11 @@ TEST_CASE("the back ends agree on layer norm") {
 }
 
 TEST_CASE("the back ends agree on wide layers whose units fall idle and wake") {
-  const std::int64_t units = GENERATE(64, 128, 256);
-  CAPTURE(units);
+  const std::int64_t units = GENERATE(64, 128, 250, 256);
+  const std::size_t rows = GENERATE(16, 201);  // Only for many rows does it pay to pack the units that are awake.
+  CAPTURE(units, rows);
   compare({.layers = {Dense{units, Activation::relu}, Dense{units, Activation::relu}},
-           .rows = 16,
+           .rows = rows,
            .optimizer = {Sgd{0.9}},
            .by_column = true,
            .bias_shifts = {0, -100, 0.1F, -100}});

@@ -120,3 +120,17 @@ TEST_CASE("a convolution takes a stack's frames as channels") {
   agent->predict(seen, values);
   CHECK(values[0] == Approx(seen[((2 * 6 + 1) * 5 + 3) * colors + colors - 1]));
 }
+
+TEST_CASE("a ReLU that waits until after a max pool gives the same gradients") {
+  const auto gradients_with = [](std::vector<Layer> layers) {
+    const EstimatorSpec spec{plan_net({std::move(layers)}, NetInput{{6, 6, 2}}, 1), MeanSquaredError{}, {{Sgd{}}}, 3};
+    const auto estimator = make_estimator(Backend::torch, spec);
+    estimator->set_weights(initial_weights(spec.net, Random(0, "weights")));
+    estimator->fit(noise(216), {noise(3)}, 0);
+    return estimator->read(Slot::gradients);
+  };
+  const Conv2d relu{.filters = 4, .activation = Activation::relu};
+  const NamedArrays waiting = gradients_with({relu, MaxPooling2d{}});
+  CHECK(waiting == gradients_with({relu, Dropout{0}, MaxPooling2d{}}));
+  CHECK(waiting != gradients_with({Conv2d{.filters = 4}, MaxPooling2d{}}));
+}

@@ -131,3 +131,13 @@ def test_cuda_is_refused_with_what_is_missing(config, device):
         assert "no CUDA build" in message
         assert not Path("run").exists()
     assert "expected one of: auto, cpu, cuda" in knurl("train", config, "run.device=cuda:first", status=2).stderr
+
+
+def test_narrower_kernels_can_be_asked_for(config, monkeypatch):
+    monkeypatch.setenv("KNURL_KERNELS", "AVX-1024")
+    message = knurl("train", config, "--out", "run", status=2).stderr
+    assert "KNURL_KERNELS: found 'AVX-1024'" in message
+    assert not Path("run").exists()
+    narrowest = message.split()[-1]
+    monkeypatch.setenv("KNURL_KERNELS", narrowest)
+    assert f"fused ({narrowest})" in knurl("train", config, "--out", "run").stderr

@@ -35,6 +35,14 @@ Row Columns::get(std::size_t index) const {
           .mask = masks_ ? masks_.get() + index * mask_bytes_ : nullptr};
 }
 
+void Columns::prefetch(std::size_t index) const {
+  __builtin_prefetch(observation(index));
+  __builtin_prefetch(&actions_[index]);
+  __builtin_prefetch(&rewards_[index]);
+  __builtin_prefetch(&discounts_[index]);
+  __builtin_prefetch(next_observation(index));
+}
+
 void Columns::set(std::size_t index, const Row& row) {
   if (row.observation != nullptr) {
     std::copy_n(row.observation, observation_bytes_, observation(index));

@@ -34,6 +34,8 @@ class Columns {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] Row get(std::size_t index) const;
+  /// Asks the cache for a row that will soon be read.
+  void prefetch(std::size_t index) const;
   /// Observations that are null stay as they are.
   void set(std::size_t index, const Row& row);
   [[nodiscard]] std::uint8_t* observation(std::size_t index) const {

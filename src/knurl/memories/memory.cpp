@@ -42,17 +42,14 @@ class Replay final : public Memory {
   void cut_episodes() override { windows_.cut_episodes(); }
   [[nodiscard]] std::size_t size() const override { return static_cast<std::size_t>(added_ - oldest_); }
 
-  void reserve(std::size_t rows) override {
-    if (priorities_) priorities_->reserve(rows);
-  }
+  void reserve(std::size_t rows) override { priorities_ ? priorities_->reserve(rows) : drawn_.reserve(rows); }
 
   void sample(Columns& batch) override {
     const std::span<const std::size_t> drawn =
-        priorities_ ? priorities_->draw(batch.rows(), random_) : std::span<const std::size_t>();
-    const std::size_t first = size() == store_.rows() ? 0 : slot_of(oldest_);
+        priorities_ ? priorities_->draw(batch.rows(), random_) : draw_evenly(batch.rows());
+    for (const std::size_t slot : drawn) store_.prefetch(slot);
     for (std::size_t i = 0; i < batch.rows(); ++i) {
-      const std::size_t slot = priorities_ ? drawn[i] : first + random_.below(size());
-      Row row = store_.get(slot < store_.rows() ? slot : slot - store_.rows());
+      Row row = store_.get(drawn[i]);
       if (frames_) {
         frames_->stack(std::exchange(row.observation, nullptr), batch.observation(i));
         frames_->stack(std::exchange(row.next_observation, nullptr), batch.next_observation(i));
@@ -89,6 +86,16 @@ class Replay final : public Memory {
     return static_cast<std::size_t>(number) % store_.rows();
   }
 
+  std::span<const std::size_t> draw_evenly(std::size_t count) {
+    const std::size_t first = size() == store_.rows() ? 0 : slot_of(oldest_);
+    drawn_.resize(count);
+    for (std::size_t& slot : drawn_) {
+      slot = first + random_.below(size());
+      if (slot >= store_.rows()) slot -= store_.rows();
+    }
+    return drawn_;
+  }
+
   void keep(const Row& row) {
     if (size() == store_.rows()) ++oldest_;
     const std::size_t slot = slot_of(added_++);
@@ -104,6 +111,7 @@ class Replay final : public Memory {
   Random random_;
   std::optional<FrameStore> frames_;
   std::optional<Priorities> priorities_;
+  std::vector<std::size_t> drawn_;
 };
 
 Options own_fields(UniformMemory& /*options*/) { return {}; }

@@ -1,6 +1,9 @@
 #include "knurl/nets/backends.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
 
 #include "knurl/core/host.hpp"
 #include "knurl/nets/fused/fused_estimator.hpp"
@@ -16,14 +19,24 @@ std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
   if (!exists(library)) {
     throw OptionError("run.backend", "found torch, but Knurl was built without LibTorch; use fused");
   }
-  void* make = nullptr;
+  decltype(&knurl_make_torch_estimator) make = nullptr;
   try {
-    make = load_function(library, "knurl_make_torch_estimator");
+    make = load_part<decltype(knurl_make_torch_estimator)>(library, "knurl_make_torch_estimator");
   } catch (const InputError& error) {
     throw OptionError("run.backend", fmt::format("found torch, but LibTorch does not load: {}", error.what()));
   }
-  if (make == nullptr) throw Error(fmt::format("{} is not Knurl's back end", library.string()));
-  return std::unique_ptr<Estimator>(reinterpret_cast<decltype(&knurl_make_torch_estimator)>(make)(spec));
+  return std::unique_ptr<Estimator>(make(spec));
+}
+
+const fused::Kernels& chosen_kernels() {
+  const char* wanted = std::getenv("KNURL_KERNELS");
+  if (wanted == nullptr || *wanted == 0) return fused::best_kernels();
+  static const std::vector<const fused::Kernels*> all = fused::all_kernels();
+  std::vector<std::string_view> names;
+  for (const fused::Kernels* kernels : all) {
+    if (names.emplace_back(kernels->target) == wanted) return *kernels;
+  }
+  throw InputError(fmt::format("KNURL_KERNELS: found '{}'; this CPU has {}", wanted, fmt::join(names, ", ")));
 }
 
 }  // namespace
@@ -49,16 +62,16 @@ BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
     return {Backend::torch, fmt::format("torch, {} thread{}{}", threads, threads == 1 ? "" : "s",
                                         chooses ? "; chosen as fused cannot run " + *obstacle : "")};
   }
-  return {Backend::fused, fmt::format("fused ({}), 1 thread{}", fused::best_kernels().target,
+  return {Backend::fused, fmt::format("fused ({}), 1 thread{}", chosen_kernels().target,
                                       chooses ? "; chosen as the fastest that runs every layer" : "")};
 }
 
 std::size_t threads_for(const EstimatorSpec& spec) { return spec.threads > 0 ? spec.threads : usable_cores(); }
 
 double estimator_bytes(const EstimatorSpec& spec) {
-  // In training: the four slots, a transposed copy, and two copies while saving. For each row: outputs, slopes,
-  // gradients and normalised values.
-  const double copies = spec.optimizer ? 7 : 2;
+  // In training: the four slots, a packed and a transposed copy, and two copies while saving. For each row: outputs,
+  // slopes, gradients, and packed or normalised values.
+  const double copies = spec.optimizer ? 8 : 2;
   const double row_copies = spec.optimizer ? 4 : 1;
   const auto rows = static_cast<double>(spec.batch_size);
   double floats = rows * static_cast<double>(fused::stride_for(spec.net.inputs()));
@@ -71,7 +84,7 @@ double estimator_bytes(const EstimatorSpec& spec) {
 }
 
 std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec) {
-  return backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, fused::best_kernels());
+  return backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, chosen_kernels());
 }
 
 }  // namespace knurl

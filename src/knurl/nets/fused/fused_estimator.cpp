@@ -119,15 +119,13 @@ class FusedEstimator final : public Estimator {
 
   Matrix forward(ArrayView inputs, std::size_t first, std::size_t rows, bool training) {
     Matrix values = in_.top(rows);
-    const auto load = [&](auto elements) {
+    const auto load = [&, scale = narrow(spec().net.input_scale)](auto elements) {
       for (std::size_t row = 0; row < rows; ++row) {
-        std::copy_n(&elements[(first + row) * values.columns], values.columns, values.row(row));
+        std::ranges::transform(elements.subspan((first + row) * values.columns, values.columns), values.row(row),
+                               [&](float element) { return element * scale; });
       }
     };
     inputs.type() == DType::uint8 ? load(inputs.as<std::uint8_t>()) : load(inputs.as<float>());
-    if (const float scale = narrow(spec().net.input_scale); scale != 1) {
-      for (float& value : values.with_padding()) value *= scale;
-    }
     for (FusedLayer& layer : layers_) values = layer.forward(values, training, noise_of(layer.plan()));
     return values;
   }

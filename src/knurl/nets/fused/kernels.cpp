@@ -1,7 +1,6 @@
 #include "knurl/nets/fused/kernels.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -35,6 +34,7 @@ HWY_INLINE Vec splat(double value) { return hn::Set(d, static_cast<float>(value)
 HWY_INLINE float total(Vec values) { return hn::GetLane(hn::SumOfLanes(d, values)); }
 
 #include "knurl/nets/fused/activation-inl.hpp"
+#include "knurl/nets/fused/arrange-inl.hpp"
 #include "knurl/nets/fused/normalize-inl.hpp"
 #include "knurl/nets/fused/product-inl.hpp"
 #include "knurl/nets/fused/update-inl.hpp"
@@ -43,6 +43,9 @@ const Kernels* table() {
   static const Kernels kernels{.target = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
                                .multiply = multiply,
                                .live_columns = live_columns,
+                               .live_columns_of_tiles = live_columns_of_tiles,
+                               .pack = pack,
+                               .unpack = unpack,
                                .transpose = transpose,
                                .sum_columns = sum_columns,
                                .activate = activate,

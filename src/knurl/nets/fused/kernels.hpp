@@ -14,6 +14,9 @@ namespace knurl::fused {
 
 using Indices = std::span<const std::uint32_t>;
 
+/// The rows of a product that are worked out together.
+inline constexpr std::size_t tile_rows = 6;
+
 /// out = left * right + bias. `left` is read an element at a time, so its steps can also express a transpose.
 struct Product {
   const float* left;
@@ -21,10 +24,11 @@ struct Product {
   std::size_t left_depth_step;
   Matrix right;
   Matrix out;
-  /// The rows of `out` to write, and the rows of `right` to sum over. Leaving out those where `left` is all 0 changes
-  /// no sum, and a trained ReLU net has many units that no row of a batch activates.
+  /// The rows of `out` to write.
   Indices rows;
-  Indices depth;
+  /// The rows of `right` to sum over: one list, or one for each `tile_rows` of `rows`. Leaving out those where `left`
+  /// is all 0 changes no sum, and after a ReLU there are many.
+  std::span<const Indices> depths;
   const float* bias = nullptr;
   bool relu = false;
 };
@@ -60,8 +64,14 @@ struct Kernels {
   std::string_view target;
 
   void (*multiply)(const Product& product);
-  /// Lists the columns that are not all 0, in `room`, which has a place for every column.
+  /// Lists the columns that are not all 0, in `room`, which has a place for every column and a line more.
   Indices (*live_columns)(Matrix matrix, std::uint32_t* room);
+  /// The same for each `tile_rows` rows, with that many places for each list.
+  void (*live_columns_of_tiles)(Matrix matrix, std::uint32_t* room, Indices* lists);
+  /// Puts some columns side by side. Each row of `to` needs a line to spare.
+  void (*pack)(Matrix from, Indices columns, Matrix to);
+  /// Puts them back in some rows, with zeros between them.
+  void (*unpack)(Matrix from, Indices rows, Indices columns, Matrix to);
   void (*transpose)(Matrix from, Matrix to);
   void (*sum_columns)(Matrix matrix, float* sums);
 

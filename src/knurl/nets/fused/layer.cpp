@@ -7,6 +7,16 @@
 namespace knurl::fused {
 namespace {
 
+/// Moving a line takes about as long as this many multiply-adds of one.
+constexpr std::size_t packing_cost = 8;
+
+std::size_t tiles_in(std::size_t rows) { return (rows + tile_rows - 1) / tile_rows; }
+
+/// In the room of a matrix that is at least a line wider.
+Matrix narrowed(Matrix room, std::size_t columns) {
+  return {room.data, room.rows, columns, stride_for(columns + line_floats)};
+}
+
 void zero_other_rows(Matrix matrix, Indices kept) {
   float* gap = matrix.data;
   for (const std::size_t row : kept) {
@@ -50,9 +60,10 @@ FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_
       relu_in_product_(std::holds_alternative<Dense>(plan.options) && plan.activation() == Activation::relu),
       separate_activation_(relu_in_product_ ? Activation::linear : plan.activation()),
       out_(most_rows, plan.outputs()),
-      counting_(most_rows),
-      input_room_(plan.inputs()),
-      output_room_(plan.outputs()) {
+      counting_(std::max(most_rows, plan.outputs())),
+      input_room_(tiles_in(most_rows) * plan.inputs() + line_floats),
+      output_room_(plan.outputs() + line_floats),
+      tile_inputs_(tiles_in(most_rows)) {
   std::iota(counting_.begin(), counting_.end(), 0);
   std::fill_n(slots_.begin(), trains ? slots_.size() : 1, Buffer(plan.parameters() / plan.outputs(), plan.outputs()));
   if (plan.is_noisy) noisy_ = Buffer(weight_rows_ + 1, plan.outputs());
@@ -62,8 +73,10 @@ FusedLayer::FusedLayer(const LayerPlan& plan, const Kernels& kernels, std::size_
   if (std::holds_alternative<LayerNorm>(plan.options)) {
     normalized_ = out_;
     inverse_deviations_ = Buffer(1, most_rows);
-  } else if (!is_first) {
-    transposed_weights_ = Buffer(plan.outputs(), plan.inputs());
+  } else {
+    packed_gradient_ = out_;
+    packed_weights_ = Buffer(weight_rows_, plan.outputs());
+    if (!is_first) transposed_weights_ = Buffer(plan.outputs(), plan.inputs());
   }
 }
 
@@ -91,10 +104,10 @@ Matrix FusedLayer::forward(Matrix in, bool training, std::span<const float> nois
   if (const auto* norm = std::get_if<LayerNorm>(&plan_->options)) {
     kernels_->normalize(in, normalization(training), biases(Slot::weights), static_cast<float>(norm->epsilon), result);
   } else {
-    live_inputs_ = kernels_->live_columns(in, input_room_.data());
+    kernels_->live_columns_of_tiles(in, input_room_.data(), tile_inputs_.data());
     const Matrix used = weights_in_use();
     kernels_->multiply(
-        {in.data, in.stride, 1, used, result, rows_of(in), live_inputs_, used.row(used.rows), relu_in_product_});
+        {in.data, in.stride, 1, used, result, first(in.rows), tile_inputs_, used.row(used.rows), relu_in_product_});
     if (plan_->state_outputs > 0) duel(result, plan_->state_outputs, false);
   }
   if (separate_activation_ != Activation::linear) {
@@ -115,22 +128,42 @@ float FusedLayer::backward(Matrix in, Matrix in_gradient) {
   return 0;
 }
 
+/// A trained ReLU layer has many units that no row of a batch activates, so the others are first packed side by side.
+void FusedLayer::multiply_back(Matrix in, Matrix in_gradient) {
+  const Indices rows = first(in.rows);
+  const Indices inputs = kernels_->live_columns(in, input_room_.data());
+  Matrix gradient = out_gradient(in.rows);
+  const Indices outputs = kernels_->live_columns(gradient, output_room_.data());
+  const std::size_t lines = lines_for(gradient.columns);
+  const bool packs =
+      (lines - lines_for(outputs.size())) * inputs.size() * in.rows > packing_cost * lines * (in.rows + 2 * in.columns);
+  const Matrix packed = narrowed(packed_weights_.matrix(), outputs.size());
+  if (packs) {
+    gradient = narrowed(packed_gradient_.top(in.rows), outputs.size());
+    kernels_->pack(out_gradient(in.rows), outputs, gradient);
+  }
+
+  kernels_->multiply({in.data, 1, in.stride, gradient, packs ? packed : weights(Slot::gradients), inputs, {&rows, 1}});
+  if (packs) kernels_->unpack(packed, inputs, outputs, weights(Slot::gradients));
+  zero_other_rows(weights(Slot::gradients), inputs);
+  if (in_gradient.data == nullptr) return;
+
+  if (packs) kernels_->pack(weights_in_use(), outputs, packed);
+  const Matrix transposed = transposed_weights_.top(gradient.columns);
+  kernels_->transpose(packs ? packed : weights_in_use(), transposed);
+  const Indices depth = packs ? first(outputs.size()) : outputs;
+  kernels_->multiply({gradient.data, gradient.stride, 1, transposed, in_gradient, rows, {&depth, 1}});
+}
+
 float FusedLayer::dense_backward(const Dense& dense, Matrix in, Matrix in_gradient) {
-  const Matrix gradient = out_gradient(in.rows);
+  multiply_back(in, in_gradient);
   const Matrix weight_gradient = weights(Slot::gradients);
-  kernels_->multiply({in.data, 1, in.stride, gradient, weight_gradient, live_inputs_, rows_of(in)});
-  zero_other_rows(weight_gradient, live_inputs_);
   if (plan_->is_noisy && noise_.empty()) std::ranges::fill(sigmas(Slot::gradients).with_padding(), 0.0F);
   for_each_noisy_row([&](std::size_t row, float factor, std::span<const float> across) {
     const float* of_mean = weight_gradient.row(row);
     float* of_sigma = sigmas(Slot::gradients).row(row);
     for (std::size_t i = 0; i < across.size(); ++i) of_sigma[i] = of_mean[i] * (factor * across[i]);
   });
-  if (in_gradient.data != nullptr) {
-    kernels_->transpose(weights_in_use(), transposed_weights_.matrix());
-    kernels_->multiply({gradient.data, gradient.stride, 1, transposed_weights_.matrix(), in_gradient, rows_of(in),
-                        kernels_->live_columns(gradient, output_room_.data())});
-  }
   if (dense.l1 == 0 && dense.l2 == 0) return 0;
   return kernels_->penalize(weights(Slot::weights).with_padding(), static_cast<float>(dense.l1),
                             static_cast<float>(dense.l2), weight_gradient.data);

@@ -38,7 +38,7 @@ class FusedLayer {
  private:
   [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(weight_rows_); }
   [[nodiscard]] float* biases(Slot slot) const { return parameters(slot).row(weight_rows_); }
-  [[nodiscard]] Indices rows_of(Matrix batch) const { return {counting_.data(), batch.rows}; }
+  [[nodiscard]] Indices first(std::size_t count) const { return {counting_.data(), count}; }
   [[nodiscard]] Normalization normalization(bool training) const;
   [[nodiscard]] Matrix sigmas(Slot slot) const;
   /// The weights of the last pass, noise included, with the row of biases after them.
@@ -47,6 +47,7 @@ class FusedLayer {
   }
   /// Calls `use` with each row's number, its factor, a bias's being 1, and the columns' factors.
   void for_each_noisy_row(const auto& use) const;
+  void multiply_back(Matrix in, Matrix in_gradient);
   float dense_backward(const Dense& dense, Matrix in, Matrix in_gradient);
 
   const LayerPlan* plan_;
@@ -60,6 +61,8 @@ class FusedLayer {
   Buffer out_gradient_;
   Buffer slopes_;
   Buffer transposed_weights_;
+  Buffer packed_gradient_;
+  Buffer packed_weights_;
   Buffer noisy_;
   std::span<const float> noise_;
   Buffer normalized_;
@@ -67,7 +70,7 @@ class FusedLayer {
   std::vector<std::uint32_t> counting_;
   std::vector<std::uint32_t> input_room_;
   std::vector<std::uint32_t> output_room_;
-  Indices live_inputs_;
+  std::vector<Indices> tile_inputs_;
 };
 
 }  // namespace knurl::fused

@@ -10,9 +10,11 @@ namespace knurl::fused {
 /// Floats in the widest vector. The layout is the same on every target.
 inline constexpr std::size_t line_floats = 16;
 
+[[nodiscard]] constexpr std::size_t lines_for(std::size_t columns) { return (columns + line_floats - 1) / line_floats; }
+
 /// Rows that are a large power of two apart would share a few sets of the cache, so those get a spare line.
 [[nodiscard]] constexpr std::size_t stride_for(std::size_t columns) {
-  const std::size_t lines = (columns + line_floats - 1) / line_floats;
+  const std::size_t lines = lines_for(columns);
   return (lines % 8 == 0 && lines > 0 ? lines + 1 : lines) * line_floats;
 }
 

@@ -5,7 +5,9 @@ constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 
 
 /// Each sum runs over the depth in order, so a row's result does not depend on its tile or on the batch around it.
 template <std::size_t Rows, std::size_t Vectors>
-HWY_INLINE void multiply_tile(const Product& product, const std::uint32_t* rows, std::size_t first_column) {
+HWY_INLINE void multiply_tile(const Product& product, std::size_t first_row, std::size_t first_column) {
+  const std::uint32_t* rows = &product.rows[first_row];
+  const Indices depth = product.depths[product.depths.size() == 1 ? 0 : first_row / tile_rows];
   Vec sums[Rows][Vectors];
 #pragma GCC unroll 8
   for (std::size_t v = 0; v < Vectors; ++v) {
@@ -17,8 +19,10 @@ HWY_INLINE void multiply_tile(const Product& product, const std::uint32_t* rows,
   const float* left[Rows];
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) left[r] = product.left + rows[r] * product.left_row_step;
-  for (const std::size_t k : product.depth) {
-    const float* right = product.right.row(k) + first_column;
+  const float* panel = product.right.data + first_column;
+#pragma GCC unroll 2
+  for (const std::size_t k : depth) {
+    const float* right = panel + k * product.right.stride;
     Vec across[Vectors];
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) across[v] = hn::Load(d, right + v * lanes);
@@ -31,9 +35,10 @@ HWY_INLINE void multiply_tile(const Product& product, const std::uint32_t* rows,
   }
 
   const bool relu = product.relu;
+  const Matrix to = product.out;
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
-    float* out = product.out.row(rows[r]) + first_column;
+    float* out = to.row(rows[r]) + first_column;
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) {
       hn::Store(relu ? rectify(sums[r][v]) : sums[r][v], d, out + v * lanes);
@@ -44,71 +49,24 @@ HWY_INLINE void multiply_tile(const Product& product, const std::uint32_t* rows,
 /// One panel of columns, which stays in cache while the rows go by.
 template <std::size_t Vectors>
 HWY_NOINLINE void multiply_panel(const Product& product, std::size_t first_column) {
-  // A narrow panel needs more rows to keep enough sums in flight.
-  constexpr std::size_t tall = Vectors == 1 ? 8 : 6;
   const std::size_t rows = product.rows.size();
   std::size_t row = 0;
-  for (; row + tall <= rows; row += tall) multiply_tile<tall, Vectors>(product, &product.rows[row], first_column);
-  for (; row + 4 <= rows; row += 4) multiply_tile<4, Vectors>(product, &product.rows[row], first_column);
-  for (; row < rows; ++row) multiply_tile<1, Vectors>(product, &product.rows[row], first_column);
+  for (; row + tile_rows <= rows; row += tile_rows) multiply_tile<tile_rows, Vectors>(product, row, first_column);
+  for (; row + 4 <= rows; row += 4) multiply_tile<4, Vectors>(product, row, first_column);
+  for (; row < rows; ++row) multiply_tile<1, Vectors>(product, row, first_column);
 }
 
 void multiply(const Product& product) {
   const std::size_t vectors = (product.out.columns + lanes - 1) / lanes;
-  std::size_t done = 0;
-  for (; done + tile_vectors <= vectors; done += tile_vectors) multiply_panel<tile_vectors>(product, done * lanes);
-  for (; done + 2 <= vectors; done += 2) multiply_panel<2>(product, done * lanes);
-  if (done < vectors) multiply_panel<1>(product, done * lanes);
-}
-
-Indices live_columns(Matrix matrix, std::uint32_t* room) {
-  std::size_t count = 0;
-  for (std::size_t first = 0; first < matrix.columns; first += lanes) {
-    Vec bits = hn::Zero(d);
-#pragma GCC unroll 4
-    for (std::size_t row = 0; row < matrix.rows; ++row) bits = hn::Or(bits, hn::Load(d, matrix.row(row) + first));
-    HWY_ALIGN float any[lanes];
-    hn::Store(bits, d, any);
-    for (std::size_t i = 0; i < std::min(lanes, matrix.columns - first); ++i) {
-      room[count] = static_cast<std::uint32_t>(first + i);
-      // As an integer without its sign: the mixed bits may be a NaN, and a host may trap on comparing one.
-      count += std::bit_cast<std::uint32_t>(any[i]) << 1 != 0 ? 1 : 0;
+  for (std::size_t done = 0, width = 0; done < vectors; done += width) {
+    // A panel of one vector loads as often as it multiplies, so five are cut into three and two.
+    width = std::min(vectors - done == 5 ? 3 : vectors - done, tile_vectors);
+    if constexpr (tile_vectors == 4) {
+      if (width == 4) multiply_panel<4>(product, done * lanes);
+      if (width == 3) multiply_panel<3>(product, done * lanes);
     }
-  }
-  return {room, count};
-}
-
-/// Dealing even and odd elements apart, log2(lanes) times over, transposes a square.
-HWY_INLINE void transpose_square([[maybe_unused]] Vec (&square)[lanes]) {
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < lanes; round *= 2) {
-    Vec dealt[lanes];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < lanes / 2; ++i) {
-      dealt[i] = hn::ConcatEven(d, square[2 * i + 1], square[2 * i]);
-      dealt[i + lanes / 2] = hn::ConcatOdd(d, square[2 * i + 1], square[2 * i]);
-    }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < lanes; ++i) square[i] = dealt[i];
-  }
-#endif
-}
-
-void transpose(Matrix from, Matrix to) {
-  for (std::size_t row = 0; row < from.rows; row += lanes) {
-    for (std::size_t column = 0; column < from.columns; column += lanes) {
-      Vec square[lanes];
-#pragma GCC unroll 16
-      for (std::size_t i = 0; i < lanes; ++i) {
-        square[i] = row + i < from.rows ? hn::Load(d, from.row(row + i) + column) : hn::Zero(d);
-      }
-      transpose_square(square);
-#pragma GCC unroll 16
-      for (std::size_t i = 0; i < lanes; ++i) {
-        if (column + i < to.rows) hn::Store(square[i], d, to.row(column + i) + row);
-      }
-    }
+    if (width == 2) multiply_panel<2>(product, done * lanes);
+    if (width == 1) multiply_panel<1>(product, done * lanes);
   }
 }
 

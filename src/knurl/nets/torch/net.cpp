@@ -20,6 +20,7 @@
 #include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
 
+#include <algorithm>
 #include <array>
 
 #include "knurl/nets/estimator.hpp"
@@ -177,10 +178,24 @@ Tensor part_of(const NetInput& input, const InputPart& part, const Tensor& rows)
   return rows.reshape({rows.size(0), steps, -1}).narrow(2, static_cast<std::int64_t>(part.offset), width);
 }
 
+/// A ReLU gives the same values and gradients after a max pool as before it, and there it has far fewer to work on.
+bool hands_relu_to_next(const NetPlan& net, std::size_t index) {
+  if (net.layers[index].activation() != Activation::relu || index + 1 == net.layers.size()) return false;
+  const LayerPlan& next = net.layers[index + 1];
+  const bool takes_maxima = std::holds_alternative<Pooling<1, false>>(next.options) ||
+                            std::holds_alternative<Pooling<2, false>>(next.options);
+  if (!takes_maxima || next.links.size() > 1 || std::ranges::count(net.shown, index) > 0) return false;
+  const auto reads_it = [&](const Link& link) { return link.from == Link::From::layer && link.index == index; };
+  return std::ranges::all_of(net.layers, [&](const LayerPlan& layer) {
+    return std::ranges::any_of(layer.links, reads_it) == (&layer == &next);
+  });
+}
+
 }  // namespace
 
 Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random) {
   Tensors outputs;
+  bool owes_relu = false;
   for (const LayerPlan& layer : net.layers) {
     Tensors pieces;
     for (const Link& link : layer.links) {
@@ -195,7 +210,9 @@ Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Ten
     const Turn turn{layer, arrays[outputs.size()], shaped(x, layer.input_shape), random};
     const Tensor y =
         std::visit([&](const auto& options) { return torch_backend::apply(options, turn); }, layer.options);
-    outputs.push_back(activate(layer.activation(), shaped(y, layer.shape)));
+    const Activation activation = owes_relu ? Activation::relu : layer.activation();
+    owes_relu = hands_relu_to_next(net, outputs.size());
+    outputs.push_back(activate(owes_relu ? Activation::linear : activation, shaped(y, layer.shape)));
   }
   Tensors shown;
   for (const std::size_t index : net.shown) shown.push_back(outputs[index].flatten(1));
