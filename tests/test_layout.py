@@ -26,7 +26,7 @@ HOMES = {
     "torch": "nets/torch/",
     "hwy": "nets/fused/",
     "arpa": "envs/remote/",
-    "boost": ("envs/remote/", "supervised/readers/", "runners/show/"),
+    "boost": ("core/words.cpp", "envs/remote/", "supervised/readers/", "runners/show/"),
     "zmq.h": "envs/remote/",
     "zmq.hpp": "envs/remote/",
     "zmq_addon.hpp": "envs/remote/",

@@ -5,7 +5,8 @@ set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME lib
 knurl_compile(knurl_library)
 target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
 
-knurl_folder(core SOURCES archive.cpp array.cpp files.cpp host.cpp option.cpp schedule.cpp USES ${CMAKE_DL_LIBS})
+knurl_folder(core SOURCES archive.cpp array.cpp files.cpp host.cpp option.cpp schedule.cpp words.cpp USES ${CMAKE_DL_LIBS})
+target_include_directories(knurl_core SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
 knurl_folder(envs USES knurl_transport SOURCES
   conformance.cpp describe.cpp driver.cpp env.cpp guard.cpp info_log.cpp loader.cpp plugin_env.cpp plugin_spec.cpp
   random_player.cpp scaffold.cpp space.cpp wrappers/actions.cpp wrappers/flatten.cpp wrappers/images.cpp
@@ -17,8 +18,10 @@ knurl_folder(explorations SOURCES exploration.cpp)
 knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp describe_layers.cpp estimator.cpp loss.cpp plan.cpp planner.cpp shapes.cpp
   fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
-set_source_files_properties(nets/fused/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It includes itself.
-knurl_folder(agents SOURCES checks.cpp describe.cpp dqn.cpp play.cpp recipe.cpp targets.cpp value_head.cpp)
+# It includes itself, and is too slow to test unless it is fully inlined.
+set_source_files_properties(nets/fused/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                              COMPILE_OPTIONS $<$<BOOL:${KNURL_SANITIZE}>:-O2>)
+knurl_folder(agents SOURCES checks.cpp describe.cpp dqn.cpp play.cpp pqn.cpp q_agent.cpp recipe.cpp targets.cpp value_head.cpp)
 knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::Threads SOURCES
   class_weights.cpp describe.cpp design.cpp head.cpp learner.cpp metric_choice.cpp metrics.cpp data/batch.cpp
   data/corpus.cpp data/cursor.cpp data/cursor_arrays.cpp data/encoding.cpp data/encoding_text.cpp data/examples.cpp
@@ -28,8 +31,8 @@ knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::
   readers/paths.cpp readers/picture.cpp readers/record.cpp readers/source.cpp readers/table.cpp readers/tfrecord.cpp
   readers/words.cpp)
 knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
-  agent_task.cpp copies.cpp defaults.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
-  safetensors.cpp saved_config.cpp sheet.cpp supervised_pictures.cpp supervised_task.cpp task.cpp train.cpp
+  agent_plan.cpp agent_task.cpp copies.cpp defaults.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
+  run_names.cpp safetensors.cpp saved_config.cpp sheet.cpp supervised_pictures.cpp supervised_task.cpp task.cpp train.cpp
   training_run.cpp transfer.cpp watch.cpp predict/agent_predictor.cpp
   predict/predict.cpp predict/supervised_predictor.cpp
   config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
@@ -79,7 +82,7 @@ if(LibTorch_FOUND)
 endif()
 
 add_executable(knurl_program runners/cli/commands.cpp runners/cli/env_bench.cpp runners/cli/env_commands.cpp
-                             runners/cli/env_config.cpp runners/cli/main.cpp runners/cli/output.cpp
+                             runners/cli/env_config.cpp runners/cli/flags.cpp runners/cli/main.cpp runners/cli/output.cpp
                              runners/cli/predict_command.cpp runners/cli/show_commands.cpp runners/cli/signals.cpp runners/cli/sweep_commands.cpp)
 add_executable(knurl::program ALIAS knurl_program)
 knurl_compile(knurl_program)

@@ -1,5 +1,6 @@
 #include "knurl/knurl.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/run_names.hpp"
 #include "knurl/runners/task.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "knurl/agents/dqn.hpp"
+#include "knurl/agents/pqn.hpp"
 #include "knurl/core/epochs.hpp"
 #include "knurl/core/host.hpp"
 #include "knurl/nets/backends.hpp"
@@ -58,7 +59,6 @@ EstimatorSpec online_spec(const Spaces& spaces, const AgentRecipe& recipe, const
   }
   const Loss loss = loss_of(recipe);
   return {.net = net,
-          .loss = loss.options,
           .optimizer = recipe.optimizer,
           .batch_size = team.share_of(batch_rows(spaces, recipe, team)).count,
           .threads = static_cast<std::size_t>(recipe.run.threads),
@@ -95,7 +95,7 @@ void check_spaces(const Spaces& spaces) {
 }
 
 void check_fit(const Spaces& spaces, const EstimatorSpec& spec, const AgentRecipe& recipe, double other_bytes) {
-  const double nets = other_bytes + estimator_bytes(spec) + estimator_bytes(target_spec(spec)) +
+  const double nets = other_bytes + estimator_bytes(spec) + (is_pqn(recipe) ? 0 : estimator_bytes(target_spec(spec))) +
                       static_cast<double>(recipe.batch_size) * Columns::row_bytes(spaces);
   require_memory("net.layers",
                  fmt::format("a net of {} parameters, with batches of {},", spec.net.parameters(), recipe.batch_size),
@@ -142,17 +142,16 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
   const Backend backend = choose_backend(recipe.run, spec).backend;
   const AgentOptions& options = recipe.agent;
   const Random draws = team.own(Random(recipe.seed, "replay"));
-  Dqn::Parts parts{make_estimator(backend, spec), nullptr, nullptr,
-                   make_exploration(recipe.exploration, team.own(Random(recipe.seed, "exploration")), spaces.copies),
-                   batch_rows(spaces, recipe, team)};
+  QAgent::Parts parts{make_estimator(backend, spec),
+                      make_exploration(recipe.exploration, team.own(Random(recipe.seed, "exploration")), spaces.copies),
+                      batch_rows(spaces, recipe, team)};
+  std::unique_ptr<Agent> agent;
   if (is_pqn(recipe)) {
-    const Rollout::Shape shape{static_cast<std::size_t>(options.rollout_steps), options.gamma, options.lambda};
-    parts.memory = std::make_unique<Rollout>(spaces, shape, draws);
+    agent = std::make_unique<Pqn>(spaces, options, std::move(parts), draws);
   } else {
-    parts.target = make_estimator(backend, target_spec(spec));
-    parts.memory = make_memory(own_memory(recipe.memory, team), spaces, horizon_of(options), draws);
+    agent = std::make_unique<Dqn>(spaces, options, std::move(parts), make_estimator(backend, target_spec(spec)),
+                                  make_memory(own_memory(recipe.memory, team), spaces, horizon_of(options), draws));
   }
-  auto agent = std::make_unique<Dqn>(spaces, options, std::move(parts));
   agent->set_weights(initial_weights(spec.net, Random(recipe.seed, "weights")));
   return agent;
 }

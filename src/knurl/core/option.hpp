@@ -19,6 +19,7 @@
 
 #include "knurl/core/schedule.hpp"
 #include "knurl/core/setting.hpp"
+#include "knurl/core/words.hpp"
 
 namespace knurl {
 
@@ -181,19 +182,5 @@ template <class Item>
 void validate(const Option& option, const std::string& key);
 
 [[nodiscard]] std::string join_key(std::string_view parent, std::string_view child);
-
-/// The place of `name` among `names`, ignoring case and underscores.
-[[nodiscard]] std::optional<std::size_t> find_name(std::string_view name, std::span<const std::string_view> names);
-
-/// As `find_name` compares it: in lower case, and without underscores.
-[[nodiscard]] std::string folded(std::string_view name);
-
-/// "did you mean 'x'? expected one of: x, y", with the question only where one is close to `name`.
-[[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string_view> names);
-/// For names that are a user's text, of which there may be many.
-[[nodiscard]] std::string suggest_among(std::string_view name, std::span<const std::string> names);
-
-/// A user's text for a message: quoted, short, and with no control characters.
-[[nodiscard]] std::string quote(std::string_view text);
 
 }  // namespace knurl

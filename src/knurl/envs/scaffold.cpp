@@ -20,21 +20,13 @@ bool has_only(std::string_view text, std::string_view punctuation) {
   });
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
-std::string for_shell(const fs::path& path) {
-  const std::string text = path.string().starts_with('-') ? "./" + path.string() : path.string();
-  return has_only(text, "_-./") ? text : "'" + replaced(text, "'", R"('\'')") + "'";
+std::string as_argument(const fs::path& path) {
+  return for_shell(path.string().starts_with('-') ? "./" + path.string() : path.string());
 }
 
 std::string build_command(const fs::path& folder, const std::string& language) {
-  if (language == "rust") return "cargo build --release --manifest-path " + for_shell(folder / "Cargo.toml");
-  return fmt::format("cmake -S {0} -B {1} && cmake --build {1}", for_shell(folder), for_shell(folder / "build"));
+  if (language == "rust") return "cargo build --release --manifest-path " + as_argument(folder / "Cargo.toml");
+  return fmt::format("cmake -S {0} -B {1} && cmake --build {1}", as_argument(folder), as_argument(folder / "build"));
 }
 
 void check_is_free(const fs::path& folder) {
@@ -75,7 +67,7 @@ Scaffold write_scaffold(fs::path folder, const std::string& language) {
     }
   }
 
-  const std::string config = for_shell(folder / "train.yaml");
+  const std::string config = as_argument(folder / "train.yaml");
   Scaffold scaffold{{},
                     {build_command(folder, language), "knurl env check " + config,
                      fmt::format("knurl train {} --out runs/{}", config, name)}};

@@ -14,8 +14,7 @@ std::string cell_of(std::string text, bool is_raw) {
   if (!is_raw && !is_number && text.find_first_of("=+-@\t\r") == 0) text.insert(0, 1, '\'');
   // A semicolon or a tab is the delimiter of some spreadsheets, which would begin a new cell there.
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  for (std::size_t at = 0; (at = text.find('"', at)) != std::string::npos; at += 2) text.insert(at, 1, '"');
-  return '"' + text + '"';
+  return '"' + replaced(text, "\"", "\"\"") + '"';
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ class Hook {
   virtual void on_step_end(Training& /*run*/) {}
 
   virtual void on_end(Training& /*run*/, Status /*status*/) {}
-  /// Not if the run was interrupted.
+  /// Not if the run was interrupted. The `Training` is gone by then.
   virtual void on_final_evaluation(const Result& /*result*/) {}
 };
 

@@ -20,6 +20,8 @@ using ParsedJson = nlohmann::json;
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+[[nodiscard]] inline std::string as_utf8(const std::string& text) { return Json::parse(dump(text)); }
+
 /// For a small text that may be damaged. It throws nothing, and leaves out what is nested deeply.
 [[nodiscard]] inline Json parse_shallow(std::string_view text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth < 16; }, false);

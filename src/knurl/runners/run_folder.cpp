@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "knurl/core/files.hpp"
-#include "knurl/core/random.hpp"
 #include "knurl/runners/checkpoints/segments.hpp"
 #include "knurl/runners/checkpoints/slot.hpp"
 
@@ -22,8 +21,6 @@ namespace fs = std::filesystem;
 
 /// Tells a run's config.yaml from a user's own.
 constexpr std::string_view config_heading = "# Written by knurl train: every setting of this run.";
-
-fs::path config_file(const fs::path& run) { return run / "config.yaml"; }
 
 bool begins_with_word(const fs::path& file, std::string_view word) {
   std::string start(80, ' ');
@@ -60,13 +57,6 @@ std::shared_ptr<std::FILE> open_folder(const fs::path& path) {
 /// Any other failure means a file system without locks, which is no reason not to train.
 bool is_refused(std::FILE* folder, int kind) {
   return flock(fileno(folder), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-}
-
-bool names_no_run(const std::string& key) {
-  const std::string dotted = key + ".";
-  return dotted.starts_with("eval.") || dotted.starts_with("run.") || dotted.starts_with("exports.") ||
-         key == "train.steps" || key == "train.epochs" || key == "train.tensorboard" ||
-         (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }
 
 }  // namespace
@@ -152,6 +142,8 @@ std::map<std::int64_t, fs::path> events_files(const fs::path& run) {
   return files;
 }
 
+fs::path config_file(const fs::path& run) { return run / "config.yaml"; }
+
 bool holds_a_run(const fs::path& folder) {
   std::string first_line;
   std::getline(std::ifstream(config_file(folder)), first_line);
@@ -186,35 +178,6 @@ fs::path config_of_run(const fs::path& run) {
   if (is_regular_file(config_file(run))) return config_file(run);
   throw InputError(
       fmt::format("{} is no run folder: it {}", run.string(), exists(run) ? "holds no config.yaml" : "does not exist"));
-}
-
-std::string folder_name(const std::string& exact) {
-  constexpr std::size_t longest = 120;
-  std::string name = exact.substr(0, longest);
-  const auto is_awkward = [](unsigned char letter) {
-    return std::isalnum(letter) == 0 && !std::strchr("._=-", letter);
-  };
-  std::ranges::replace_if(name, is_awkward, '_');
-  // The hash keeps apart runs whose names were cut or cleaned to the same text.
-  if (name != exact || name.starts_with('.')) {
-    name += fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(exact)));
-  }
-  return name;
-}
-
-fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides) {
-  std::string exact = config.stem().string();
-  // Every run's saved config has the same name.
-  if (const fs::path folder = absolute(config).lexically_normal().parent_path();
-      config.filename() == config_file({}) && holds_a_run(folder)) {
-    exact = folder.filename().string() + "-again";
-  }
-  const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
-  std::ranges::stable_sort(overrides, {}, key_of);
-  for (const std::string& text : overrides) {
-    if (!names_no_run(key_of(text))) exact += "-" + text;
-  }
-  return fs::path("runs") / folder_name(exact);
 }
 
 }  // namespace knurl

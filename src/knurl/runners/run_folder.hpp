@@ -35,6 +35,7 @@ class RunFolder {
   bool holds_a_run_ = false;
 };
 
+[[nodiscard]] std::filesystem::path config_file(const std::filesystem::path& run);
 [[nodiscard]] std::filesystem::path metrics_file(const std::filesystem::path& run);
 [[nodiscard]] std::filesystem::path result_file(const std::filesystem::path& run);
 /// What was done to the run from the board.
@@ -57,11 +58,5 @@ class RunFolder {
 
 /// Throws InputError if `run` is no run folder.
 [[nodiscard]] std::filesystem::path config_of_run(const std::filesystem::path& run);
-
-/// Short and plain, and different for different texts.
-[[nodiscard]] std::string folder_name(const std::string& exact);
-/// `runs/NAME`, after the config and those overrides that make it a different run.
-[[nodiscard]] std::filesystem::path default_run_folder(const std::filesystem::path& config,
-                                                       std::vector<std::string> overrides);
 
 }  // namespace knurl

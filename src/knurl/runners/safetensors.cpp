@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "knurl/core/files.hpp"
+#include "knurl/core/halves.hpp"
 #include "knurl/core/option.hpp"
 #include "knurl/runners/json.hpp"
 #include "knurl/runners/model_file.hpp"
@@ -28,17 +29,6 @@ constexpr const char* encoding_key = "knurl.data";
 constexpr std::array<std::string_view, 5> type_codes{"F32", "U8", "I32", "I64", "F64"};
 
 std::string_view code_of(const Array& array) { return type_codes.at(static_cast<std::size_t>(array.view().type())); }
-
-float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-
-float from_float16(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                     : exponent == 0 ? std::ldexp(fraction, -24)
-                                     : std::ldexp(fraction + 1024, exponent - 25);
-  return bits >> 15 != 0 ? -size : size;
-}
 
 /// Adds the bytes that it takes to `used`.
 Array read_array(const ParsedJson& entry, std::string_view data, std::size_t& used) {

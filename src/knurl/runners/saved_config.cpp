@@ -7,6 +7,7 @@
 
 #include "knurl/envs/describe.hpp"
 #include "knurl/runners/config/config.hpp"
+#include "knurl/runners/config/merge.hpp"
 #include "knurl/runners/config/write.hpp"
 #include "knurl/runners/describe.hpp"
 #include "knurl/runners/run_folder.hpp"
@@ -15,10 +16,6 @@ namespace knurl {
 namespace {
 
 using Texts = std::vector<std::string>;
-
-bool sets(const std::string& text, const std::string& key) {
-  return text.starts_with(key + "=") || text.starts_with(key + ".");
-}
 
 /// Any other setting would be ignored, or would run the weights in a net that they were not trained in.
 void check_applies(const std::string& text, TaskType task) {
@@ -40,7 +37,7 @@ void check_applies(const std::string& text, TaskType task) {
                                                         "metrics",
                                                         "run",
                                                         "seed"};
-  if (std::ranges::any_of(allowed, [&](const std::string& key) { return sets(text, key); })) return;
+  if (std::ranges::any_of(allowed, [&](const std::string& key) { return config::sets(text, key); })) return;
   throw InputError(
       fmt::format("override {}: it belongs to training; expected a key under {}", quote(text),
                   task == TaskType::agent ? "env, eval or run, or seed" : fmt::to_string(fmt::join(allowed, ", "))));
@@ -48,11 +45,12 @@ void check_applies(const std::string& text, TaskType task) {
 
 /// Overrides of `env` are meant for the environment that is scored, which `eval.env` would otherwise hide.
 Texts aimed_at_trial(const Experiment& saved, Texts overrides) {
-  if (saved.eval.env == EnvOptions() || std::ranges::none_of(overrides, [](auto& text) { return sets(text, "env"); })) {
+  if (saved.eval.env == EnvOptions() ||
+      std::ranges::none_of(overrides, [](auto& text) { return config::sets(text, "env"); })) {
     return overrides;
   }
   EnvOptions trial = evaluation_env(saved);
-  overrides.insert(overrides.begin(), {"env=" + dump(config::to_json({"", describe(trial)})), "eval.env=null"});
+  overrides.insert(overrides.begin(), {"env=" + dump(config::to_json(Option{"", describe(trial)})), "eval.env=null"});
   return overrides;
 }
 
@@ -61,7 +59,7 @@ void keep_wrappers(Experiment& experiment, const Experiment& saved, const Texts&
     throw OptionError("env.plugin", plugin.string() + " does not exist; if it has moved, add env.plugin=PATH");
   }
   const bool is_given = !experiment.env.wrappers.empty() || std::ranges::any_of(overrides, [](const std::string& text) {
-    return sets(text, "env.wrappers");
+    return config::sets(text, "env.wrappers");
   });
   if (is_given && experiment.env.wrappers != saved.env.wrappers) {
     throw OptionError("env.wrappers", "they belong to the checkpoint, and stay when env is replaced; leave them out");

@@ -20,7 +20,6 @@ using supervised::Learner;
 
 constexpr std::size_t training_sample = 5000;
 constexpr std::size_t periodic_sample = 1000;
-constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSplit::test};
 
 std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
                                       const ModelFile& origin) {

@@ -110,8 +110,8 @@ void check(const DataOptions& data) {
   if (data.dataset.empty() && data.train.empty()) {
     throw OptionError("", "names no data; expected train, with a file or folder, or a dataset, such as mnist");
   }
-  const double held_out =
-      data.validation.fraction.value_or(data.validation.files.empty() ? 0.1 : 0) + data.test.fraction.value_or(0);
+  const double held_out = data.validation.fraction.value_or(data.validation.files.empty() ? usual_validation : 0) +
+                          data.test.fraction.value_or(0);
   if (held_out >= 1) {
     throw OptionError("test", fmt::format("with validation, it holds out {:.6g}; expected less than 1", held_out));
   }

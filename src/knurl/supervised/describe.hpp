@@ -1,10 +1,16 @@
 // Internal. The descriptions of the options in options.hpp.
 #pragma once
 
+#include <array>
+
 #include "knurl/core/option.hpp"
 #include "knurl/supervised/options.hpp"
 
 namespace knurl {
+
+inline constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSplit::test};
+/// The share that is held out where nothing says.
+inline constexpr double usual_validation = 0.1;
 
 [[nodiscard]] Choice describe(TaskType& task);
 [[nodiscard]] Section describe(DataOptions& data);

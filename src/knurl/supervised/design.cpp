@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 
 #include "knurl/core/host.hpp"
 #include "knurl/nets/backends.hpp"

@@ -1,6 +1,8 @@
 // Internal. What a net's outputs mean, for each task.
 #pragma once
 
+#include <algorithm>
+
 #include "knurl/nets/estimator.hpp"
 #include "knurl/supervised/data/batch.hpp"
 #include "knurl/supervised/recipe.hpp"
@@ -42,5 +44,9 @@ struct Design {
 
 /// Throws OptionError.
 [[nodiscard]] Design design(const Recipe& recipe, const Encoding& encoding);
+
+[[nodiscard]] inline std::size_t largest_of(std::span<const double> values) {
+  return static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
+}
 
 }  // namespace knurl::supervised

@@ -16,10 +16,6 @@ constexpr std::size_t most_listed_targets = 32;
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-std::size_t largest_of(Values values) {
-  return static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
-}
-
 double overlap_of(Values first, Values second) {
   const auto area = [](Values box) { return (box[2] - box[0]) * (box[3] - box[1]); };
   const auto shared = [&](std::size_t axis) {

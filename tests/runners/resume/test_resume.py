@@ -257,3 +257,14 @@ def test_a_run_that_holds_weights_alone_is_left_as_it_is():
     assert "net.init_from" in knurl("train", "run/config.yaml", "--out", "run", status=2).stderr
     assert contents_of("run") == before
     knurl("train", "run/config.yaml", "--out", "run", "--restart")
+
+
+def test_a_damaged_line_of_metrics_takes_no_later_line_with_it(train):
+    train("train.steps=1500")
+    log = Path("run/metrics.jsonl")
+    first, *rest = log.read_text().splitlines(keepends=True)
+    before = "".join([first, '{"step":"x"}\n', *rest[:-1]])
+    log.write_text(before + rest[-1])
+    train()
+    assert len(rest) > 2
+    assert log.read_text().startswith(before)

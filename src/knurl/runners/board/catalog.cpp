@@ -41,7 +41,7 @@ void Catalog::scan() {
   std::map<std::string, Entry> found;
   for (const fs::path& folder : find_runs(root_)) {
     // As the page will send it back, where a name is not UTF-8.
-    const std::string id = Json::parse(dump(folder.lexically_relative(root_).string()));
+    const std::string id = as_utf8(folder.lexically_relative(root_).string());
     auto old = entries_.extract(id);
     refresh(found.emplace(id, old ? std::move(old.mapped()) : Entry{folder}).first->second);
   }
@@ -61,7 +61,7 @@ void Catalog::refresh(Entry& entry) const try {
   std::error_code missing;
   const auto written = std::max(last_write_time(config), last_write_time(edits_file(entry.folder), missing));
   if (entry.stored && written == entry.written) return;
-  entry = {entry.folder, written, StoredRun(entry.folder)};
+  entry = {entry.folder, written, StoredRun(entry.folder), "", std::move(entry.curves)};
 } catch (const std::exception& error) {
   entry = {.folder = entry.folder, .problem = error.what()};
 }

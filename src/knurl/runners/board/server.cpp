@@ -49,10 +49,10 @@ void serve_on(const Service& service, std::optional<int> wanted) {
   if (port <= 0) throw InputError("cannot listen on loopback");
   service.on_listening(port);
 
-  // It cannot be stopped until it has begun.
+  // It cannot be stopped until it has begun, nor twice.
   const std::jthread stopper([&](const std::stop_token& has_ended) {
     while (!has_ended.stop_requested()) {
-      if (service.should_stop()) server.stop();
+      if (service.should_stop() && server.is_running()) return server.stop();
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }
   });

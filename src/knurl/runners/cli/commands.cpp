@@ -13,6 +13,7 @@
 #include "knurl/runners/progress.hpp"
 #include "knurl/runners/ranks/ranks.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/run_names.hpp"
 #include "knurl/runners/sweep/members.hpp"
 #include "knurl/runners/task.hpp"
 #include "knurl/runners/watch.hpp"
@@ -143,7 +144,7 @@ void config_check_command(const Arguments& arguments, Output& out) {
                         {"trains", layer.trains},
                         {"parameters", layer.parameters()}});
     }
-    const Json resolved = config::to_json({"", describe(experiment)});
+    const Json resolved = config::to_json(experiment);
     return out.print(dump({{"config", resolved}, {"layers", layers}, {"parameters", plan.net.parameters()}}) + '\n');
   }
 

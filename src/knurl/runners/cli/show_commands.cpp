@@ -20,7 +20,7 @@ template <class Function>
 Function* optional_part(const char* file, const char* name, const char* library) {
   const fs::path part = parts_folder() / file;
   if (!exists(part)) throw InputError(fmt::format("this needs {}, and Knurl was built without it", library));
-  return reinterpret_cast<Function*>(load_function(part, name));
+  return load_part<Function>(part, name);
 }
 
 show::PlayRequest request_of(const Arguments& arguments) {

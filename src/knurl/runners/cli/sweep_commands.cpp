@@ -9,6 +9,7 @@
 #include "knurl/runners/cli/commands.hpp"
 #include "knurl/runners/ranks/ranks.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/run_names.hpp"
 #include "knurl/runners/sweep/sweep.hpp"
 
 namespace knurl::cli {

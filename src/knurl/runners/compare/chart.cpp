@@ -22,7 +22,7 @@ constexpr double legend_top = bottom + 66;
 
 std::string escaped(const std::string& given) {
   std::string text;
-  for (const char letter : Json::parse(dump(given)).get<std::string>()) {
+  for (const char letter : as_utf8(given)) {
     const bool is_control = static_cast<unsigned char>(letter) < ' ';
     text += letter == '<'   ? "&lt;"
             : letter == '>' ? "&gt;"

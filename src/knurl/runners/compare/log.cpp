@@ -19,6 +19,8 @@ bool read_number(std::string_view line, std::size_t at, auto& number) {
   return std::from_chars(line.data() + first, line.data() + line.size(), number).ec == std::errc();
 }
 
+}  // namespace
+
 std::optional<std::int64_t> step_of(std::string_view line) {
   constexpr std::string_view key = R"("step":)";
   const std::size_t place = line.starts_with('{') && line.ends_with('}') ? line.find(key) : std::string_view::npos;
@@ -26,8 +28,6 @@ std::optional<std::int64_t> step_of(std::string_view line) {
   return place != std::string_view::npos && read_number(line, place + key.size(), step) ? std::optional(step)
                                                                                         : std::nullopt;
 }
-
-}  // namespace
 
 /// A line is one flat object of numbers. A JSON parser would take many seconds over a million of them.
 void read_line(std::string_view line, const NumberUser& use) {

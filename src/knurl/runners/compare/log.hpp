@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ using Series = std::vector<Point>;
 
 using NumberUser = std::function<void(std::string_view name, Point point)>;
 
+/// Nothing if the line is damaged.
+[[nodiscard]] std::optional<std::int64_t> step_of(std::string_view line);
 /// Gives `use` each finite number of a line that is whole.
 void read_line(std::string_view line, const NumberUser& use);
 

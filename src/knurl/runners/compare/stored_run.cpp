@@ -33,7 +33,7 @@ StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::obje
   Experiment experiment =
       Config(config::parse(read_file(file, config::most_bytes), {file.string(), folder}), {}).experiment();
   experiment.run.threads = std::max<std::int64_t>(experiment.run.threads, 1);  // As a sweep would set it.
-  for (auto& [key, value] : config::leaves_of(config::to_json({"", describe(experiment)}))) {
+  for (auto& [key, value] : config::leaves_of(config::to_json(experiment))) {
     if (!changes_no_score(key)) settings[key] = std::move(value);
   }
   Json edits = Json::array();

@@ -139,7 +139,7 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
 
 std::string to_yaml(Experiment experiment) {
   experiment = with_defaults(std::move(experiment));
-  return config::to_yaml(config::to_json({"", describe(experiment)}));
+  return config::to_yaml(config::to_json(experiment));
 }
 
 }  // namespace knurl

@@ -112,11 +112,8 @@ void fill(Node& node, const std::function<const Node&(const std::string&, const 
 
 Matrix::Matrix(const std::filesystem::path& file, const std::vector<std::string>& overrides)
     : tree_(load_tree(file)), matrix_(take(tree_, "matrix")), sweep_(take(tree_, "sweep")) {
-  const auto is_under = [](const std::string& text, const std::string& key) {
-    return text.starts_with(key + "=") || text.starts_with(key + ".");
-  };
   for (const std::string& text : overrides) {
-    if (is_under(text, "matrix")) override_matrix(text);
+    if (sets(text, "matrix")) override_matrix(text);
   }
   if (!matrix_.is(Kind::map) && !matrix_.is(Kind::null)) {
     throw matrix_.place.error("matrix", "found " + matrix_.summary() + "; expected a map, such as {seed: [1, 2]}");
@@ -126,9 +123,9 @@ Matrix::Matrix(const std::filesystem::path& file, const std::vector<std::string>
   }
   Node holder{.kind = Kind::map, .children = {sweep_}};
   for (const std::string& text : overrides) {
-    if (is_under(text, "sweep")) {
+    if (sets(text, "sweep")) {
       apply_override(holder, text, {"", Section{[] { return Options(); }}});
-    } else if (!is_under(text, "matrix")) {
+    } else if (!sets(text, "matrix")) {
       override_config(text);
     }
   }

@@ -14,6 +14,11 @@ namespace knurl::config {
 /// Maps merge; anything else in `patch` replaces what `base` has.
 void extend(Node& base, const Node& patch, const Option& schema);
 
+/// Whether an override is for `key`, or for something under it.
+[[nodiscard]] inline bool sets(const std::string& text, const std::string& key) {
+  return text.starts_with(key + "=") || text.starts_with(key + ".");
+}
+
 /// From KEY=VALUE to the value, with that key.
 [[nodiscard]] Node parse_override(const std::string& text);
 

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "knurl/runners/config/scalars.hpp"
+#include "knurl/runners/describe.hpp"
 
 namespace knurl::config {
 namespace {
@@ -125,5 +126,7 @@ std::string to_yaml(const Json& json) {
   emit(out, json, 0);
   return std::string(out.c_str()) + '\n';
 }
+
+Json to_json(Experiment experiment) { return to_json(Option{"", describe(experiment)}); }
 
 }  // namespace knurl::config

@@ -4,11 +4,13 @@
 #include <string>
 
 #include "knurl/core/option.hpp"
+#include "knurl/runners/experiment.hpp"
 #include "knurl/runners/json.hpp"
 
 namespace knurl::config {
 
 [[nodiscard]] Json to_json(const Option& option);
+[[nodiscard]] Json to_json(Experiment experiment);
 
 /// Each value that is set, with its dotted key.
 [[nodiscard]] std::vector<std::pair<std::string, Json>> leaves_of(const Json& json, const std::string& key = "");

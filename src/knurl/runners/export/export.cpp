@@ -59,8 +59,8 @@ fs::path first_missing(fs::path file) {
 }
 
 /// What it takes to build the same model elsewhere, and none of the run's paths.
-std::string recipe_of(Experiment experiment) {
-  const Json all = config::to_json({"", describe(experiment)});
+std::string recipe_of(const Experiment& experiment) {
+  const Json all = config::to_json(experiment);
   Json recipe;
   for (const char* place : {"/task", "/agent", "/env/wrappers", "/data/transforms", "/net/layers", "/net/head",
                             "/net/input_scale", "/loss"}) {

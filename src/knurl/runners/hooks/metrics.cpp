@@ -1,6 +1,7 @@
 #include <fstream>
 
 #include "knurl/core/files.hpp"
+#include "knurl/runners/compare/log.hpp"
 #include "knurl/runners/hooks/hooks.hpp"
 #include "knurl/runners/run_folder.hpp"
 
@@ -12,9 +13,9 @@ void cut_back(const std::filesystem::path& file, std::int64_t step) {
   std::ifstream in(file, std::ios::binary);
   std::uintmax_t kept = 0;
   for (std::string line; std::getline(in, line) && !in.eof();) {
-    const auto json = ParsedJson::parse(line, nullptr, false);
-    if (!json.contains("step")) continue;
-    if (json["step"] > step) break;
+    const std::optional<std::int64_t> found = step_of(line);
+    if (!found) continue;
+    if (*found > step) break;
     kept = static_cast<std::uintmax_t>(in.tellg());
   }
   resize_file(file, kept);

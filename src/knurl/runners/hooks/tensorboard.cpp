@@ -16,9 +16,6 @@ using tensorboard::Event;
 constexpr std::size_t bins = 30;
 constexpr std::int64_t usual_histograms = 20;
 
-/// A tag that is not UTF-8, as a plugin's may be, would make its whole event unreadable.
-std::string as_utf8(const std::string& text) { return Json::parse(dump(text)); }
-
 void add_histograms(const std::string& group, const NamedArrays& arrays, Event& event) {
   for (const auto& [name, array] : arrays) {
     if (array.view().type() != DType::float32 || array.view().size() == 0) continue;
@@ -36,9 +33,9 @@ void add_histograms(const std::string& group, const NamedArrays& arrays, Event& 
   }
 }
 
-Settings settings_of(Experiment experiment) {
+Settings settings_of(const Experiment& experiment) {
   Settings settings;
-  for (const auto& [key, json] : config::leaves_of(config::to_json({"", describe(experiment)}))) {
+  for (const auto& [key, json] : config::leaves_of(config::to_json(experiment))) {
     settings[as_utf8(key)] = json.is_string()    ? Setting(as_utf8(json))
                              : json.is_boolean() ? Setting(json.get<bool>())
                                                  : Setting(json.get<double>());
@@ -46,6 +43,7 @@ Settings settings_of(Experiment experiment) {
   return settings;
 }
 
+/// A tag that is not UTF-8, as a plugin's may be, would make its whole event unreadable.
 class TensorBoardHook final : public Hook {
  public:
   explicit TensorBoardHook(TrainingRun& run) : run_(run), options_(run.experiment().train) {}

@@ -19,11 +19,6 @@ std::filesystem::path mpi_part() {
   return part;
 }
 
-template <class Function>
-Function* mpi_function(const char* name) {
-  return reinterpret_cast<Function*>(load_function(mpi_part(), name));
-}
-
 /// Ranks that were each given a folder of their own are separate runs.
 bool share_a_run(const Team& team, const Experiment& experiment, const TrainRequest& request) {
   const std::vector<std::string> outs = team.gather(absolute(request.out).lexically_normal());
@@ -43,8 +38,8 @@ std::size_t launched_ranks() {
 
 std::optional<Result> train_on_ranks(const Experiment& experiment, TrainRequest request) {
   if (launched_ranks() == 1) return train(experiment, request);
-  const Team& team = *mpi_function<decltype(knurl_join_ranks)>("knurl_join_ranks")();
-  const auto leave = mpi_function<decltype(knurl_leave_ranks)>("knurl_leave_ranks");
+  const Team& team = *load_part<decltype(knurl_join_ranks)>(mpi_part(), "knurl_join_ranks")();
+  const auto leave = load_part<decltype(knurl_leave_ranks)>(mpi_part(), "knurl_leave_ranks");
   if (!share_a_run(team, experiment, request)) {
     leave();
     return train(experiment, request);

@@ -87,7 +87,7 @@ bool may_apply(const Difference& change, TaskType task) {
                                              "data.shuffle_buffer"});
 }
 
-Json settings_of(Experiment& experiment) { return Json::parse(dump(config::to_json({"", describe(experiment)}))); }
+Json settings_of(const Experiment& experiment) { return Json::parse(dump(config::to_json(experiment))); }
 
 }  // namespace
 

@@ -28,17 +28,13 @@ std::string text_of(Values values) {
                      values.size() > most_numbers ? ", ..." : "");
 }
 
-std::size_t largest_of(Values values) {
-  return static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
-}
-
 /// In the data's own words and units.
 std::string cell_of(const Field& field, std::vector<double> values) {
   if (field.kind != Field::Kind::category) {
     field.restore(values.data());
     return text_of(values);
   }
-  const std::size_t place = largest_of(values);
+  const std::size_t place = supervised::largest_of(values);
   if (values[place] <= 0) return "(unknown)";
   return field.vocabulary.values().at(field.ids ? static_cast<std::size_t>(values[0]) - 1 : place);
 }
@@ -56,7 +52,7 @@ std::vector<std::string> cells_of(std::span<const Field> features, const auto& r
 
 std::string answer_text(const Head& head, Values answer, std::span<const Field> features) {
   const Values own = answer.first(head.names.size());
-  if (head.kind == Head::Kind::classes) return head.names[largest_of(own)];
+  if (head.kind == Head::Kind::classes) return head.names[supervised::largest_of(own)];
   if (head.kind == Head::Kind::values) return text_of(own);
   if (head.kind == Head::Kind::reconstruction) return fmt::to_string(fmt::join(cells_of(features, own), ", "));
   std::vector<std::string> flags;

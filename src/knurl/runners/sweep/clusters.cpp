@@ -18,18 +18,6 @@ constexpr std::size_t most_config_map_bytes = 1 << 20;
 /// As in the Dockerfile.
 constexpr int image_user = 1000;
 
-std::string replaced(std::string text, char letter, std::string_view by) {
-  for (std::size_t at = 0; (at = text.find(letter, at)) != std::string::npos; at += by.size()) text.replace(at, 1, by);
-  return text;
-}
-
-std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '/';
-  };
-  return !word.empty() && std::ranges::all_of(word, is_plain) ? word : "'" + replaced(word, '\'', R"('\'')") + "'";
-}
-
 bool is_under(const fs::path& path, const fs::path& folder) {
   return *path.lexically_normal().lexically_relative(folder.lexically_normal()).begin() != "..";
 }
@@ -50,7 +38,7 @@ std::string job_name(const fs::path& out, const std::string& work) {
 }
 
 std::string directive_of(const std::string& key, const Setting& value) {
-  const std::string flag = replaced(key, '_', "-");
+  const std::string flag = replaced(key, "_", "-");
   const std::string text = std::visit([](const auto& held) { return fmt::to_string(held); }, value);
   const auto refuse = [&](const char* cause) {
     return InputError(fmt::format("sweep.slurm: {}: {}", quote(key), cause));
@@ -61,7 +49,7 @@ std::string directive_of(const std::string& key, const Setting& value) {
   if (flag == "array" || flag == "ntasks") throw refuse("the matrix and --ranks decide it");
   if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) throw refuse("expected one line");
   if (const auto* is_on = std::get_if<bool>(&value)) return *is_on ? fmt::format("#SBATCH --{}\n", flag) : "";
-  return fmt::format("#SBATCH --{}=\"{}\"\n", flag, replaced(replaced(text, '\\', R"(\\)"), '"', R"(\")"));
+  return fmt::format("#SBATCH --{}=\"{}\"\n", flag, replaced(replaced(text, "\\", R"(\\)"), "\"", R"(\")"));
 }
 
 fs::path mount_of(const fs::path& given, const KubernetesOptions& options) {
@@ -84,7 +72,7 @@ void warn_of_unmounted_files(const std::string& list, const fs::path& mount, Ver
 Json pod_of(const SweepRequest& request, const KubernetesOptions& options, std::size_t threads) {
   const fs::path mount = mount_of(request.train.out, options);
   std::vector<std::string> command = member_command(request, "mpirun", "/etc/knurl/members.jsonl");
-  for (std::string& word : command) word = replaced(word, '$', "$$");
+  for (std::string& word : command) word = replaced(word, "$", "$$");
   command.emplace_back("$(JOB_COMPLETION_INDEX)");
   const Json container{
       {"name", "knurl"},

@@ -15,6 +15,7 @@
 #include "knurl/runners/progress.hpp"
 #include "knurl/runners/resume/changes.hpp"
 #include "knurl/runners/run_folder.hpp"
+#include "knurl/runners/run_names.hpp"
 
 namespace knurl::sweep {
 namespace {
@@ -148,7 +149,7 @@ Members::Checked Members::check(const SweepRequest& request) const {
       config_of(member).use([&](const Experiment& given) {
         Experiment experiment = as_member(given);
         check_one(member, experiment, request, checked);
-        const Json settings = config::to_json({"", describe(experiment)});
+        const Json settings = config::to_json(experiment);
         if (first.is_null()) checked.list = dump(first = settings) + '\n';
         patch = Json::diff(first, settings);
       });

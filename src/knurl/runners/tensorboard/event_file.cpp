@@ -33,7 +33,7 @@ std::int64_t cut_back(const fs::path& run, const EventsMark& mark) {
 }
 
 EventFile::EventFile(const fs::path& run, std::int64_t number, std::int64_t first_step)
-    : encode_(reinterpret_cast<decltype(encode_)>(load_function(encoder_library(), "knurl_encode_event"))),
+    : encode_(load_part<std::remove_pointer_t<decltype(encode_)>>(encoder_library(), "knurl_encode_event")),
       path_(events_file(run, number)),
       out_(path_, std::ios::binary),
       mark_{number} {

@@ -18,8 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using Format = DataOptions::Format;
 
-constexpr double usual_validation = 0.1;
-
 const HeldOutRows& held_out(const DataOptions& data, DataSplit split) {
   return split == DataSplit::test ? data.test : data.validation;
 }
@@ -170,7 +168,7 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
 
 void Corpus::warn_of_shared_files() {
   std::map<fs::path, DataSplit> owners;
-  for (const DataSplit split : {DataSplit::train, DataSplit::validation, DataSplit::test}) {
+  for (const DataSplit split : all_splits) {
     for (const Shard& shard : has_shards(split) ? shards(split) : std::vector<Shard>()) {
       if (shard.memory) continue;
       for (fs::path path = weakly_canonical(shard.path); path.has_relative_path(); path = path.parent_path()) {

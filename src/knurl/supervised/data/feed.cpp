@@ -20,8 +20,6 @@ constexpr double most_table_bytes = 64 << 20;
 constexpr double most_picture_bytes = 1 << 30;
 constexpr std::size_t buffer_bytes = 64 << 20;
 
-constexpr std::array all_splits{DataSplit::train, DataSplit::validation, DataSplit::test};
-
 std::vector<std::size_t> counting(std::size_t count) {
   std::vector<std::size_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);

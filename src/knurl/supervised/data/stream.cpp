@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <future>
 
 namespace knurl::supervised {
@@ -68,7 +69,7 @@ class ShuffleBuffer final : public Pass {
     if (held_.empty()) return false;
     const std::span chosen(&held_[random_.below(held_.size() / width) * width], width);
     std::ranges::copy(chosen, example.begin());
-    std::copy_backward(held_.end() - std::ssize(chosen), held_.end(), chosen.end());
+    std::memmove(chosen.data(), &held_[held_.size() - width], chosen.size_bytes());
     held_.resize(held_.size() - width);
     return true;
   }

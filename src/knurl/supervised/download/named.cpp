@@ -104,7 +104,7 @@ void fetch(const Named& set, const std::string& file, const fs::path& folder, co
     const fs::path library = parts_folder() / "download.so";
     if (!exists(library)) throw InputError("Knurl was built without libcurl");
     watcher.note(fmt::format("Downloading {} to {}", download.url, folder.string()));
-    reinterpret_cast<decltype(&knurl_fetch)>(load_function(library, "knurl_fetch"))(download, watcher);
+    load_part<decltype(knurl_fetch)>(library, "knurl_fetch")(download, watcher);
   } catch (const InputError& error) {
     throw OptionError(
         "data.dataset",

@@ -7,8 +7,8 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
+#include "knurl/core/halves.hpp"
 #include "knurl/core/option.hpp"
 #include "knurl/supervised/readers/limits.hpp"
 #include "knurl/supervised/readers/words.hpp"
@@ -26,15 +26,6 @@ std::uint64_t bits_of(std::string_view bytes, bool is_big_endian) {
     bits = bits << 8 | static_cast<unsigned char>(bytes[is_big_endian ? i : bytes.size() - 1 - i]);
   }
   return bits;
-}
-
-double from_half(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                      : exponent == 0 ? std::ldexp(fraction, -24)
-                                      : std::ldexp(fraction + 1024, exponent - 25);
-  return bits >> 15 != 0 ? -size : size;
 }
 
 /// What follows `'key':` in the Python dict that is an NPY header.
@@ -142,7 +133,7 @@ double ArrayFile::number_at(std::string_view bytes) const {
   if (kind_ == 'f') {
     return element_bytes_ == 8   ? std::bit_cast<double>(bits)
            : element_bytes_ == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                 : from_half(bits);
+                                 : from_float16(static_cast<std::uint16_t>(bits));
   }
   const std::size_t spare = 64 - 8 * element_bytes_;
   return kind_ == 'i' ? static_cast<double>(static_cast<std::int64_t>(bits << spare) >> spare)

@@ -27,7 +27,7 @@ bool is_intact(std::string_view bytes) {
 auto* load_decoder(const ByteReader& in) {
   const std::filesystem::path library = parts_folder() / "tfrecord.so";
   if (!exists(library)) throw in.error("Knurl was built without protobuf, which TFRecord files need");
-  return reinterpret_cast<decltype(&knurl_decode_example)>(load_function(library, "knurl_decode_example"));
+  return load_part<decltype(knurl_decode_example)>(library, "knurl_decode_example");
 }
 
 class TfRecords final : public KeyedSource {

@@ -5,6 +5,8 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 
+#include "knurl/core/words.hpp"
+
 namespace knurl::supervised {
 namespace {
 
@@ -62,7 +64,7 @@ bool looks_numeric(std::string_view text) {
   std::string rest(text);
   for (const std::string_view mark :
        {"\u00a0", "\u202f", "\u2212", "\u2013", "\u2019", "\u20ac", "\u00a3", "\u00a5", "$"}) {
-    for (std::size_t at = 0; (at = rest.find(mark, at)) != std::string::npos;) rest.erase(at, mark.size());
+    if (rest.find(mark) != std::string::npos) rest = replaced(rest, mark, "");
   }
   const std::size_t start = rest.find_first_not_of("+-(");
   return std::ranges::any_of(rest, is_digit) && rest.find_first_not_of("0123456789.,' %)", start) == std::string::npos;

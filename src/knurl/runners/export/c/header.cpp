@@ -28,7 +28,7 @@ class Writer {
         fmt::format("static inline {}@_predict({})", result_type_, fmt::join(parameters_, ", "));
     return fmt::format(
         "/* Written by knurl export. It is C99, allocates nothing and needs no library. */\n"
-        "#ifndef KNURL_$_H\n#define KNURL_$_H\n\n#include <stdint.h>\n\n"
+        "#ifndef KNURL_$_H\n#define KNURL_$_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n"
         "{}\n/* {}\n   It needs up to about {} bytes of stack. */\n{};\n\n"
         "/* Nothing below is for callers. */\n\n{}{}\n{} {{\n{}}}\n\n#endif\n",
         declarations_, fmt::join(usage_, "\n   "), source_.stack_floats * sizeof(float), function, source_.constants,

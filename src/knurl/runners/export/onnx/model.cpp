@@ -49,7 +49,7 @@ class Writer {
   }
 
   [[nodiscard]] Name free_name(const std::string& wanted) const {
-    Name name = Json::parse(dump(wanted));  // As UTF-8.
+    Name name = as_utf8(wanted);
     const auto is_taken = [&] {
       return name.empty() || name == "prediction" || name == "values" || (answer_.box && name == "box") ||
              (answer_.has_masks && name == "mask") || name.starts_with(inner_prefix) ||
@@ -170,8 +170,7 @@ class Writer {
 bool is_built() { return exists(encoder_library()); }
 
 std::string to_bytes(const portable::Model& model) {
-  const auto encode =
-      reinterpret_cast<decltype(&knurl_encode_graph)>(load_function(encoder_library(), "knurl_encode_graph"));
+  const auto encode = load_part<decltype(knurl_encode_graph)>(encoder_library(), "knurl_encode_graph");
   std::string bytes;
   if (!encode(Writer(model).write(), bytes)) {
     throw InputError("the model is past ONNX's limit of 2 GB; export safetensors");
