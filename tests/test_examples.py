@@ -11,7 +11,7 @@ def test_the_ready_config_solves_cartpole(seed):
     assert result["metrics"]["mean_return"] >= 475
 
 
-@pytest.mark.parametrize("name", ["small", "zoo"])
+@pytest.mark.parametrize("name", ["small", "zoo", "odd"])
 def test_the_benchmarks_configs_are_valid(name):
     assert "parameters" in knurl("config", "check", ROOT / f"benchmarks/{name}.yaml").stdout
 
