@@ -16,8 +16,9 @@ ENV = "CartPole-v1"
 STEPS = 50_000
 GOAL = 475
 
-# The same as small.yaml and zoo.yaml. Huber loss, Adam, gamma 0.99 and clipping at 10 are the peer's defaults.
+# The same as small.yaml, zoo.yaml and odd.yaml. Huber loss, Adam, gamma 0.99 and clipping at 10 are the peer's defaults.
 SMALL: dict[str, Any] = {
+    "batch_size": 64,
     "learning_rate": 1e-3,
     "buffer_size": 50_000,
     "target_update_interval": 250,
@@ -28,6 +29,7 @@ SMALL: dict[str, Any] = {
     "policy_kwargs": {"net_arch": [64, 64]},
 }
 ZOO: dict[str, Any] = {
+    "batch_size": 64,
     "learning_rate": 2.3e-3,
     "buffer_size": 100_000,
     "target_update_interval": 10,
@@ -37,7 +39,8 @@ ZOO: dict[str, Any] = {
     "exploration_final_eps": 0.04,
     "policy_kwargs": {"net_arch": [256, 256]},
 }
-WORKLOADS = {"small": SMALL, "zoo": ZOO, "solve": ZOO}
+ODD = SMALL | {"batch_size": 37, "policy_kwargs": {"net_arch": [100, 100]}}
+WORKLOADS = {"small": SMALL, "zoo": ZOO, "solve": ZOO, "odd": ODD}
 
 
 def main() -> None:
@@ -48,9 +51,7 @@ def main() -> None:
 
     torch.set_num_threads(1)
     settings = WORKLOADS[arguments.workload]
-    agent = stable_baselines3.DQN(
-        "MlpPolicy", ENV, batch_size=64, learning_starts=1000, seed=arguments.seed, device="cpu", **settings
-    )
+    agent = stable_baselines3.DQN("MlpPolicy", ENV, learning_starts=1000, seed=arguments.seed, device="cpu", **settings)
     trial = Monitor(gymnasium.make(ENV))
     trial.reset(seed=arguments.seed + 1000)
     until_solved = EvalCallback(

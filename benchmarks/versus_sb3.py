@@ -1,16 +1,26 @@
 """Runs Knurl and Stable-Baselines3 in turn on the same workloads, and prints ratios and peak memory."""
 
 import argparse
+import os
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 from measure import KNURL, ROOT, Measurement, install_peer, run_process, train_knurl
 
 HERE = ROOT / "benchmarks"
 PEER = "stable-baselines3>=2.7,<3"
-WORKLOADS = ("small", "zoo", "solve", "scaling")
+WORKLOADS = ("small", "zoo", "solve", "odd", "small-avx2", "zoo-avx2", "scaling")
 SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
+WIDTH_AND_BATCH = {"small": (64, 64), "zoo": (256, 64), "odd": (100, 37)}
+ONLY_AVX2 = {"KNURL_KERNELS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+TENFOLD = {
+    "steps": ["train.steps=500_000"],
+    "steps and replay": ["train.steps=500_000", "memory.capacity=500_000"],
+    "copies": ["env.copies=10"],
+    "width": ["net.layers.0.dense.units=640", "net.layers.1.dense.units=640"],
+}
 
 
 def train_peer(python: Path, workload: str, seed: int) -> Measurement:
@@ -23,26 +33,43 @@ def report(name: str, runs: Sequence[Measurement]) -> float:
     updates = statistics.median(run.updates for run in runs)
     returns = " ".join(f"{run.mean_return:.0f}" for run in runs)
     peak = max(run.megabytes for run in runs)
-    print(f"  {name:<14}{seconds:8.3f} s {updates:9,.0f} updates {peak:7.1f} MB peak   return {returns}", flush=True)
+    print(f"  {name:<18}{seconds:8.3f} s {updates:9,.0f} updates {peak:7.1f} MB peak   return {returns}", flush=True)
     return seconds
 
 
+def report_floor(python: Path, seconds_each: float, width: int, batch: int) -> None:
+    """An update is two products forward and two back, through each layer's weights."""
+    rate, _, _ = run_process([python, HERE / "peak.py"])
+    floor = 4 * batch * (4 * width + width * width + width * 2) / rate
+    print(f"  An update takes {seconds_each * 1e6:.0f} us, {seconds_each / floor:.2f}x the dense floor", end="")
+    print(f" at {2 * rate / 1e9:.0f} GFLOP/s")
+
+
 def compare(workload: str, python: Path) -> None:
-    solving = workload == "solve"
-    config = ROOT / "configs/cartpole.yaml" if solving else HERE / f"{workload}.yaml"
-    overrides = ["train.stop_at=475"] if solving else []
+    """Knurl's runs are short and so the noisier: it has one before the peer's and two after."""
+    config = HERE / f"{workload}.yaml"
+    ours = [train_knurl(config)]
+    theirs = [train_peer(python, workload, 0)]
+    ours += [train_knurl(config), train_knurl(config)]
+    seconds = report("Knurl", ours)
+    print(f"  Knurl is {report('SB3', theirs) / seconds:.1f}x as fast")
+    report_floor(python, seconds / ours[0].updates, *WIDTH_AND_BATCH[workload])
+
+
+def compare_solving(python: Path) -> None:
     ours, theirs = [], []
-    for seed in SOLVE_SEEDS if solving else [0]:
-        ours.append(train_knurl(config, f"seed={seed}", *overrides))
-        theirs.append(train_peer(python, workload, seed))
-    our_seconds = report("Knurl", ours)
-    print(f"  Knurl is {report('SB3', theirs) / our_seconds:.1f}x as fast")
+    for seed in SOLVE_SEEDS:
+        ours.append(train_knurl(ROOT / "configs/cartpole.yaml", f"seed={seed}", "train.stop_at=475"))
+        theirs.append(train_peer(python, "solve", seed))
+    seconds = report("Knurl", ours)
+    print(f"  Knurl is {report('SB3', theirs) / seconds:.1f}x as fast")
 
 
 def scale() -> None:
-    once = report("50,000 steps", [train_knurl(HERE / "small.yaml")])
-    tenfold = report("500,000 steps", [train_knurl(HERE / "small.yaml", "train.steps=500_000")])
-    print(f"  Ten times the steps takes {tenfold / once:.1f}x as long")
+    once = report("small", [train_knurl(HERE / "small.yaml") for _ in range(3)])
+    for name, overrides in TENFOLD.items():
+        tenfold = report(name, [train_knurl(HERE / "small.yaml", *overrides)])
+        print(f"  Ten times the {name} takes {tenfold / once:.1f}x as long")
 
 
 def main() -> None:
@@ -56,8 +83,11 @@ def main() -> None:
         print(workload, flush=True)
         if workload == "scaling":
             scale()
+        elif workload == "solve":
+            compare_solving(install_peer(PEER))
         else:
-            compare(workload, install_peer(PEER))
+            with patch.dict(os.environ, ONLY_AVX2 if workload.endswith("-avx2") else {}):
+                compare(workload.removesuffix("-avx2"), install_peer(PEER))
 
 
 if __name__ == "__main__":
