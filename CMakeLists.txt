@@ -7,6 +7,7 @@ option(KNURL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(KNURL_INSTALL "Add Knurl's install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(KNURL_UNITY "Compile files in groups, which makes a whole build several times as fast" ON)
 option(KNURL_WERROR "Make warnings errors" OFF)
+set(KNURL_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

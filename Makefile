@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:/usr/sbin
 
-.PHONY: build run extras test-tools test test-package lint format docs package benchmark benchmark-envs benchmark-data benchmark-scale scores everything configure
+.PHONY: build run extras test-tools test test-package test-asan test-tsan lint format docs package benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -24,8 +24,17 @@ test: everything
 test-package: everything
 	ctest --preset env --label-regex packaging --verbose
 
-lint: configure
-	cmake --build --preset env --target knurl_generated
+# A report fails the target even where a test had expected its process to fail.
+test-asan test-tsan: test-%: .env/ready
+	cmake --preset $*
+	cmake --build --preset $*
+	rm -f build-$*/report.*
+	ctest --preset $* --parallel $$(nproc)
+	! grep . build-$*/report.* --no-messages
+
+lint: .env/ready
+	cmake --preset files
+	cmake --build --preset files --target knurl_generated
 	scripts/lint.sh
 
 format: .env/ready
@@ -52,6 +61,9 @@ benchmark-data: build
 benchmark-scale: build
 	python benchmarks/scaling.py $(ARGS)
 	python benchmarks/board.py
+
+benchmark-growth: build
+	python benchmarks/growth.py $(ARGS)
 
 scores: build
 	benchmarks/scores.sh

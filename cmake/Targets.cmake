@@ -4,6 +4,11 @@ set(knurl_bin "${PROJECT_BINARY_DIR}/bin")
 set(knurl_lib "${PROJECT_BINARY_DIR}/lib")
 set(knurl_bundled_envs acrobot cartpole mountain_car pendulum tic_tac_toe)
 
+if(KNURL_SANITIZE)
+  add_compile_options(-fsanitize=${KNURL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${KNURL_SANITIZE})
+endif()
+
 function(knurl_compile target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")

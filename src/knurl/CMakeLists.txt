@@ -18,9 +18,10 @@ knurl_folder(explorations SOURCES exploration.cpp)
 knurl_folder(nets USES hwy::hwy SOURCES
   backends.cpp describe.cpp describe_layers.cpp estimator.cpp loss.cpp plan.cpp planner.cpp shapes.cpp
   fused/fused_estimator.cpp fused/kernels.cpp fused/layer.cpp)
-# It includes itself, and is too slow to test unless it is fully inlined.
-set_source_files_properties(nets/fused/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                                              COMPILE_OPTIONS $<$<BOOL:${KNURL_SANITIZE}>:-O2>)
+set_source_files_properties(nets/fused/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It includes itself.
+if(KNURL_SANITIZE) # It is too slow to test unless it is fully inlined.
+  set_source_files_properties(nets/fused/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 knurl_folder(agents SOURCES checks.cpp describe.cpp dqn.cpp play.cpp pqn.cpp q_agent.cpp recipe.cpp targets.cpp value_head.cpp)
 knurl_folder(supervised USES knurl_codecs nlohmann_json::nlohmann_json Threads::Threads SOURCES
   class_weights.cpp describe.cpp design.cpp head.cpp learner.cpp metric_choice.cpp metrics.cpp data/batch.cpp

@@ -4,6 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from processes import background
 from program import knurl, metrics_of
 from served import training
 
@@ -34,6 +35,19 @@ def test_it_listens_on_loopback_alone_and_shares_no_port(board):
     with socket.create_connection(("127.0.0.1", board.port)) as rude:
         rude.sendall(b"GET /api/runs HTTP/1.1\r\nHost: localhost\r\n\r\n")
     assert board.get("runs")["runs"] == []
+
+
+@pytest.mark.usefixtures("board")
+@pytest.mark.parametrize("is_visited", [False, True])
+def test_a_signal_ends_it_cleanly_at_once_or_with_a_connection_open(is_visited):
+    with background("board", "runs", "--port=0", "--json") as server, socket.socket() as visitor:
+        port = json.loads(server.stdout.readline())["port"]
+        if is_visited:
+            visitor.connect(("127.0.0.1", port))
+            visitor.sendall(b"GET /api/runs HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert b" 200 " in visitor.recv(100)
+        server.terminate()
+        assert server.wait(30) == 143, server.stderr.read()
 
 
 def test_nothing_outside_its_folder_is_served(board, config):
