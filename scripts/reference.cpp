@@ -24,7 +24,9 @@ std::string default_of(const Option& option) {
   if (value.is_null() || std::holds_alternative<List>(option.value)) return "";
   std::string text = dump(value);
   std::erase(text, '"');
-  for (std::size_t at = 0; (at = text.find_first_of(":,", at)) != std::string::npos;) text.insert(++at, 1, ' ');
+  for (std::size_t at = 0; value.is_structured() && (at = text.find_first_of(":,", at)) != std::string::npos;) {
+    text.insert(++at, 1, ' ');
+  }
   return "`" + text + "`";
 }
 

@@ -35,7 +35,7 @@ knurl_folder(runners USES ${knurl_yaml} nlohmann_json::nlohmann_json SOURCES
   agent_plan.cpp agent_task.cpp copies.cpp defaults.cpp describe.cpp final_evaluation.cpp progress.cpp results.cpp run_folder.cpp
   run_names.cpp safetensors.cpp saved_config.cpp sheet.cpp supervised_pictures.cpp supervised_task.cpp task.cpp train.cpp
   training_run.cpp transfer.cpp watch.cpp predict/agent_predictor.cpp
-  predict/predict.cpp predict/supervised_predictor.cpp
+  predict/carried.cpp predict/predict.cpp predict/supervised_predictor.cpp
   config/config.cpp config/merge.cpp config/node.cpp config/parse.cpp config/read.cpp
   config/scalars.cpp config/schema.cpp config/text.cpp config/write.cpp
   checkpoints/manifest.cpp checkpoints/record.cpp checkpoints/saved_model.cpp checkpoints/segments.cpp

@@ -29,6 +29,17 @@ def test_columns_are_found_by_name_and_outputs_are_chosen():
 
 
 @pytest.mark.usefixtures("trained")
+def test_a_column_of_the_input_is_copied_as_text_over_several_batches():
+    ids = ["=1+1", "", "007", *(str(10**17 + i) for i in range(117))]
+    write_table("new.csv", [[name, *row] for name, row in zip(["Stock ID", *ids], insects(), strict=True)])
+    found = predict("new.csv", "--outputs", "prediction,Stock ID,head")
+    assert [row["Stock ID"] for row in found] == ["'=1+1", *ids[1:]]
+    assert [row["prediction"] for row in found] == [row["prediction"] for row in predict("all.csv")]
+    refused = knurl("predict", "run", "new.csv", "--outputs", "Stok ID", status=2)
+    assert (refused.stdout, "did you mean 'Stock ID'?" in refused.stderr) == ("", True)
+
+
+@pytest.mark.usefixtures("trained")
 def test_a_failure_leaves_the_output_file_and_the_input_as_they_were():
     assert knurl_json("predict", "run", "all.csv", "--out", "out.csv")["rows"] == 120
     before = Path("out.csv").read_text()

@@ -124,6 +124,20 @@ def test_a_bad_table_is_refused_with_its_place(text, cause):
     assert cause in refusal({**DATA, "validation": 0})
 
 
+@pytest.mark.parametrize("has_total", [False, True])
+def test_a_row_of_totals_is_pointed_out_and_imputed_values_are_counted_by_column(has_total):
+    total = ["", round(sum(float(row[1]) for row in ROWS[1:])), "wood", "ant"]
+    data = {"train": write_table("table.csv", ROWS + [total] * has_total), "target": "mass", "missing": "impute"}
+    log = knurl("train", write_config(data, "regressor"), "train.steps=1").stderr
+    assert log.count("table.csv:122: column 'mass' is the sum of the rows above") == has_total
+    assert ("is the sum" in log) == ("imputed: 1 (1 in 'length')" in log) == has_total
+
+
+def test_the_advice_on_a_mark_knows_that_data_decimal_is_set():
+    Path("table.csv").write_bytes(with_line(7, b'1,"1,200",wood,ant'))
+    assert "with no thousands separator" in refusal({**DATA, "decimal": "point"})
+
+
 def test_a_value_that_is_also_a_given_name_does_not_make_its_row_a_header():
     write_table("table.csv", [[1, 2, "spam"], [3, 4, "ham"]])
     data = {"train": "table.csv", "columns": ["x", "y", "spam"], "target": "spam", "validation": 0}

@@ -56,12 +56,12 @@ std::string suggest(std::string_view name, std::span<const std::string_view> nam
   return fmt::format("{}expected one of: {}", guess(name, names), fmt::join(names, ", "));
 }
 
-std::string suggest_among(std::string_view name, std::span<const std::string> names) {
+std::string suggest_among(std::string_view name, std::span<const std::string> names, std::string_view lead) {
   if (names.empty()) return "there are none";
   std::vector<std::string> shown(std::min<std::size_t>(names.size(), 20));
   std::ranges::transform(names.first(shown.size()), shown.begin(), quote);
   if (shown.size() < names.size()) shown.push_back(fmt::format("and {} more", names.size() - shown.size()));
-  return fmt::format("{}expected one of: {}", guess(name, names), fmt::join(shown, ", "));
+  return fmt::format("{}{}: {}", guess(name, names), lead, fmt::join(shown, ", "));
 }
 
 std::string quote(std::string_view text) {

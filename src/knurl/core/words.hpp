@@ -18,7 +18,8 @@ namespace knurl {
 /// "did you mean 'x'? expected one of: x, y", with the question only where one is close to `name`.
 [[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string_view> names);
 /// For names that are a user's text, of which there may be many.
-[[nodiscard]] std::string suggest_among(std::string_view name, std::span<const std::string> names);
+[[nodiscard]] std::string suggest_among(std::string_view name, std::span<const std::string> names,
+                                        std::string_view lead = "expected one of");
 
 /// A user's text for a message: quoted, short, and with no control characters.
 [[nodiscard]] std::string quote(std::string_view text);

@@ -176,8 +176,8 @@ bool is_being_trained(const fs::path& run) { return is_refused(open_folder(run).
 
 fs::path config_of_run(const fs::path& run) {
   if (is_regular_file(config_file(run))) return config_file(run);
-  throw InputError(
-      fmt::format("{} is no run folder: it {}", run.string(), exists(run) ? "holds no config.yaml" : "does not exist"));
+  throw InputError(fmt::format("{} is no run folder: it {}", run.string(),
+                               exists(run) ? "holds no config.yaml; of a sweep, name one run" : "does not exist"));
 }
 
 }  // namespace knurl

@@ -96,7 +96,7 @@ Options column_fields(DataOptions& data) {
       {"box_format", choice_of(data.box_format, {"corners", "xywh", "fractions"}), "In pixels, or corners from 0 to 1"},
       {"missing", choice_of(data.missing, {"error", "impute", "drop"}), "What a missing value does"},
       {"missing_values", one_or_list_of(data.missing_values),
-       "Besides an empty cell; by default NA, N/A, #N/A, NaN, null and ?"},
+       "Texts that count as an empty cell. A list replaces the default: NA, N/A, #N/A, NaN, null and ?"},
       {"letter_case", choice_of(data.letter_case, {"check", "exact", "ignore"}),
        "`check` refuses training values that differ only in case"},
       {"window", &data.window, "Makes each input of this many rows in a row", at_least(1).up_to(1 << 20)},

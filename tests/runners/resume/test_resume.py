@@ -99,6 +99,21 @@ def test_a_change_that_no_step_would_feel_is_refused(train):
     assert contents_of("run") == before
 
 
+def test_a_budget_below_what_was_trained_is_refused(train):
+    train("train.steps=202")
+    before = contents_of("run")
+    assert "has trained 204 steps, past this budget of 200" in train("train.steps=200", status=2)
+    assert contents_of("run") == before
+    assert "already ended" in train("train.steps=201")  # The four copies would have taken it to 204 too.
+
+
+def test_a_run_goes_on_from_its_folder_alone(train):
+    train(out="whole")
+    train("train.steps=200")
+    knurl("train", "run", "train.steps=3000")
+    assert weights_of("run") == weights_of("whole")
+
+
 def test_another_metric_does_not_restart_a_run_that_stopped_early():
     data = {"train": write_table("a.csv", insects()), "target": "kind"}
     command = ["train", write_config(data), "train={epochs: 50, patience: 2, min_improvement: 1e9}", "--out", "run"]

@@ -85,9 +85,12 @@ std::string in_words(const Result& result, const TrainRequest& request) {
 }
 
 void train_command(const Arguments& arguments, Output& out) {
-  const Config config(arguments.input, arguments.overrides);
+  const bool names_a_run = is_directory(arguments.input);
+  const Config config(names_a_run ? config_of_run(arguments.input) : arguments.input, arguments.overrides);
   TrainRequest request = arguments.train;
-  if (request.out.empty()) request.out = default_run_folder(arguments.input, arguments.overrides);
+  if (request.out.empty()) {
+    request.out = names_a_run ? arguments.input : default_run_folder(arguments.input, arguments.overrides);
+  }
   const auto result = config.use([&](const Experiment& experiment) { return train_on_ranks(experiment, request); });
   if (result) out.print(arguments.json ? to_json(*result) + '\n' : in_words(*result, request));
 }

@@ -82,13 +82,13 @@ void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
       ->type_name("");
   add_overrides(predict, arguments);
   predict.add_option_function<std::string>("--out", store_in(own.out), "By default, stdout")->type_name("FILE");
-  predict.add_option("--outputs", own.outputs, "Columns, or prediction, values or box, or layers; with commas between")
+  predict.add_option("--outputs", own.outputs, "Outputs, layers, or columns of the input; with commas between")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("NAMES");
   predict.add_flag("--raw", own.raw, "Put no ' before text that a spreadsheet would run as a formula");
   add_checkpoint(predict, arguments);
-  predict.footer("Example: knurl predict runs/penguins new.csv --out answers.csv --outputs prediction");
+  predict.footer("Example: knurl predict runs/penguins new.csv --out answers.csv --outputs id,prediction");
   predict.callback([&] { command = predict_command; });
 }
 
@@ -266,7 +266,7 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
 
 void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   CLI::App& train = *app.add_subcommand("train", "Train what a config describes; the same command again resumes");
-  add_common(train, "config", "A YAML or JSON file", arguments);
+  add_common(train, "config", "A YAML or JSON file, or a run folder to go on with", arguments);
   add_out(train, "The run folder; by default, one under runs/", "RUN", arguments);
   train.add_flag("--restart", arguments.train.restart,
                  "Replace the run that is already there, in place of resuming it");

@@ -58,6 +58,7 @@ class AgentPredictor final : public Predictor {
     std::size_t rows = 0;
     for (; rows < spec.batch_size && next_row(); ++rows) {
       read_numbers();
+      carried.add_row(*source_);
       // A row of several observations is a whole stack. Otherwise the rows are one episode's steps.
       for (std::size_t at = 0; at < numbers_.size(); at += elements_) {
         lay_out(std::span(numbers_).subspan(at));

@@ -14,21 +14,26 @@
 namespace knurl {
 namespace {
 
-/// A row's values are the predictor's columns, and then the net's outputs.
 struct Selection {
+  struct Place {
+    /// Among the carried columns; or else among the predictor's columns, followed by the net's outputs.
+    std::size_t index;
+    bool is_carried = false;
+  };
+
   std::vector<std::string> names;
-  std::vector<std::size_t> places;
+  std::vector<Place> places;
 };
 
 void select_named(const std::string& name, Predictor& predictor, Selection& selection) {
   const std::vector<OutputColumn>& columns = predictor.columns;
   const std::size_t before = selection.places.size();
-  std::vector<std::string> known;
+  std::vector<std::string> known{columns.front().name};
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (std::ranges::count(known, columns[i].group) == 0) known.push_back(columns[i].group);
     if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name)) continue;
     selection.names.push_back(columns[i].name);
-    selection.places.push_back(i);
+    selection.places.push_back({i});
   }
   if (selection.places.size() > before) return;
 
@@ -36,13 +41,13 @@ void select_named(const std::string& name, Predictor& predictor, Selection& sele
   const std::vector<std::string> layers = net.names();
   if (std::ranges::count(layers, name) == 0) {
     known.insert(known.end(), layers.begin(), layers.end());
-    throw InputError(
-        fmt::format("--outputs: found {}, which is no column or layer; {}", quote(name), suggest_among(name, known)));
+    selection.names.push_back(name);
+    return selection.places.push_back({predictor.carried.add(name, known), true});
   }
   const std::size_t offset = columns.size() + net.show(name, "");
   for (std::size_t i = 0; i < net.named(name, "").outputs(); ++i) {
     selection.names.push_back(fmt::format("{}_{}", name, i));
-    selection.places.push_back(offset + i);
+    selection.places.push_back({offset + i});
   }
 }
 
@@ -51,7 +56,7 @@ Selection select(const std::vector<std::string>& wanted, Predictor& predictor) {
   for (const std::string& name : wanted) select_named(name, predictor, selection);
   for (std::size_t i = 0; wanted.empty() && i < predictor.columns.size(); ++i) {
     selection.names.push_back(predictor.columns[i].name);
-    selection.places.push_back(i);
+    selection.places.push_back({i});
   }
   return selection;
 }
@@ -75,13 +80,15 @@ void run_all(Predictor& predictor, Estimator& estimator, const Selection& select
       answers.clear();
       predictor.answer(row, own, answers);
       for (std::size_t i = 0; i < values.size(); ++i) {
-        const std::size_t place = selection.places[i];
-        values[i] = !predictor.is_ready(row) ? Setting("")
-                    : place < answers.size() ? answers[place]
-                                             : double{own[place - answers.size()]};
+        const auto [place, is_carried] = selection.places[i];
+        values[i] = is_carried                 ? predictor.carried.at(row, place)
+                    : !predictor.is_ready(row) ? Setting("")
+                    : place < answers.size()   ? answers[place]
+                                               : double{own[place - answers.size()]};
       }
       sink.row(values);
     }
+    predictor.carried.clear_rows();
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include "knurl/nets/estimator.hpp"
 #include "knurl/runners/checkpoints/saved_model.hpp"
-#include "knurl/supervised/readers/source.hpp"
+#include "knurl/runners/predict/carried.hpp"
 #include "knurl/supervised/recipe.hpp"
 
 namespace knurl {
@@ -30,6 +30,8 @@ class Predictor {
   EstimatorSpec spec;
   std::string signature;
   std::vector<OutputColumn> columns;
+  /// `read` gives it each row.
+  CarriedColumns carried;
 };
 
 using Shards = std::vector<supervised::Shard>;

@@ -44,6 +44,7 @@ class SupervisedPredictor final : public Predictor {
       if (window_.is_full()) window_.copy_oldest(example_);
       lacks_a_window_ = lacks_a_window_ && !window_.is_full();
       batch_.add(example_);
+      carried.add_row(cursor_.source());
       rows_.push_back({window_.is_full(), packer_.picture_size(), file_name()});
     }
     if (rows_.empty()) packer_.report(watcher_);

@@ -108,6 +108,8 @@ Changes compare_settings(Experiment before, Experiment now, const std::filesyste
     changes.affect_scores |= one.is_among({"eval", "metrics"}) && !one.is_among({"eval.every_*"});
     changes.affect_end |=
         one.is_among({"train.steps", "train.epochs", "train.stop_at", "train.patience", "train.min_improvement"});
+    const bool rises = one.before.is_number() && one.now.is_number() && one.now > one.before;
+    changes.may_lower_budget |= one.is_among({"train.steps", "train.epochs"}) && !one.now.is_null() && !rises;
   }
   if (refused.empty()) return changes;
   throw InputError(

@@ -17,6 +17,7 @@ struct Changes {
   bool affect_scores = false;
   /// A run that had ended may now go on.
   bool affect_end = false;
+  bool may_lower_budget = false;
 };
 
 /// Throws InputError, listing each difference that a run cannot take.

@@ -75,6 +75,11 @@ void Resumption::restore(TrainingRun& run) {
     throw InputError(fmt::format("{} has the replays of {} ranks, and this is {}; use as many, or add --restart",
                                  run_.string(), record_.ranks, run.saved_ranks()));
   }
+  if (changes_.may_lower_budget && manifest_->step >= run.budget() + plan.stride) {
+    throw InputError(
+        fmt::format("{} has trained {} steps, past this budget of {}; add --restart, or choose another --out",
+                    run_.string(), manifest_->step, run.budget()));
+  }
   run.progress.note(fmt::format("Resuming {} from step {}", run_.string(), manifest_->step));
   report_changes(run);
 
@@ -85,8 +90,8 @@ void Resumption::restore(TrainingRun& run) {
   naming_file(manifest_->folder / state_name, [&] { run.restore(std::exchange(state_, {})); });
   const bool has_new_scale = keeps_best && changes_.affect_scores && merit != run.standing.best_merit;
   if (has_new_scale) {
-    run.progress.note(fmt::format("Scores are now measured otherwise; the best checkpoint's {} is {:.6g}", plan.best_by,
-                                  run.merit_of(merit)));
+    run.progress.note(fmt::format("Earlier scores no longer compare; scored again, the best checkpoint's {} is {:.6g}",
+                                  plan.best_by, run.merit_of(merit)));
   }
   if (has_new_scale || !keeps_best) run.standing = {.best_merit = merit, .latest_merit = merit, .merit_to_beat = merit};
   if (keeps_best) run.best_weights = std::move(best_weights_);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "knurl/supervised/data/totals.hpp"
 #include "knurl/supervised/describe.hpp"
 #include "knurl/supervised/download/named.hpp"
 #include "knurl/supervised/readers/limits.hpp"
@@ -139,8 +140,16 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   Strata strata;
   std::size_t rows = 0;
   std::uint64_t hash = 0;
+  TotalFinder totals;
+  const auto target = static_cast<std::size_t>(std::ranges::find(encoding.fields, Field::Role::target, &Field::role) -
+                                               encoding.fields.begin());
   for (; cursor.next(); ++rows) {
     if (on_row) on_row(cursor);
+    if (recipe_.task == TaskType::regressor && totals.is_total(cursor, target)) {
+      watcher_.note(
+          fmt::format("warning: {}: column {} is the sum of the rows above; if this row is a total, remove it",
+                      cursor.source().place(), quote(encoding.fields[target].name)));
+    }
     hash = hash * 0x100000001b3 + hash_of(cursor);
     ++strata[stratum_of(cursor, recipe_.task)];
     if (strata.size() > most_classes) {

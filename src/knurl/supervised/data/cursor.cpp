@@ -21,8 +21,11 @@ std::optional<double> parse_flag(std::string_view text) {
   return std::nullopt;
 }
 
-std::string advice_for(std::string_view text, const Field& field) {
+std::string advice_for(std::string_view text, const Field& field, DataOptions::Decimal chosen) {
   if (parse_number(text, DataOptions::Decimal::automatic)) {
+    if (chosen != DataOptions::Decimal::automatic) {
+      return "its mark is not the one that data.decimal names; save the numbers with no thousands separator";
+    }
     return "its mark is in doubt: if it separates thousands, remove it, and if it is the decimal mark, set "
            "data.decimal";
   }
@@ -92,7 +95,7 @@ void Cursor::bind_columns() {
       const bool lacks_labels = field.name == "label" && names.size() == 1;
       throw InputError(fmt::format("{}: it has no column {}; {}", shards_[shard()].path.string(), quote(field.name),
                                    lacks_labels ? "give its targets in data.labels, validation_labels or test_labels"
-                                                : suggest_among(field.name, names)));
+                                                : suggest_among(field.name, names, "it has only")));
     }
     columns_.push_back(found->second);
   }
@@ -125,8 +128,8 @@ double Cursor::number(std::size_t field) const {
   std::optional<double> number = one.kind == Cell::Kind::number ? one.number : parse_number(one.text, source_->decimal);
   if (!number && fields_[field].is_flag) number = parse_flag(one.text);
   if (!number) {
-    throw error(field,
-                fmt::format("found {}; expected a number; {}", quote(one.text), advice_for(one.text, fields_[field])));
+    throw error(field, fmt::format("found {}; expected a number; {}", quote(one.text),
+                                   advice_for(one.text, fields_[field], options().decimal)));
   }
   if (!(std::abs(*number) <= FLT_MAX)) throw error(field, fmt::format("found {}; expected a finite float32", *number));
   return *number;

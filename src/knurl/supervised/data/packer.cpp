@@ -79,7 +79,7 @@ double Packer::stand_in(std::size_t index, std::size_t channel) {
   if (cursor_.options().missing == DataOptions::Missing::error) {
     throw cursor_.error(index, "the value is missing; set data.missing to impute or drop, or see data.missing_values");
   }
-  ++imputed_;
+  ++imputed_[index];
   if (field.kind == Field::Kind::category) {
     return static_cast<double>(std::ranges::max_element(field.counts) - field.counts.begin());
   }
@@ -131,7 +131,16 @@ void Packer::scale_box(std::size_t field, std::span<float, 4> box) const {
 }
 
 void Packer::report(const Watcher& watcher) const {
-  if (imputed_ > 0) watcher.note(fmt::format("Missing values imputed: {}", imputed_));
+  constexpr std::size_t most_named = 10;
+  std::size_t imputed = 0;
+  std::vector<std::string> counts;
+  for (const auto& [field, count] : imputed_) {
+    imputed += count;
+    if (counts.size() < most_named)
+      counts.push_back(fmt::format("{} in {}", count, quote(cursor_.fields()[field].name)));
+  }
+  if (imputed_.size() > most_named) counts.emplace_back("...");
+  if (imputed > 0) watcher.note(fmt::format("Missing values imputed: {} ({})", imputed, fmt::join(counts, ", ")));
   for (const auto& [field, unknown] : unknown_) {
     watcher.note(
         fmt::format("warning: column {} has values that no training row has, such as {}. Each counts as none of the "

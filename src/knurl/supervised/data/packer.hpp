@@ -30,7 +30,8 @@ class Packer {
 
   Cursor& cursor_;
   std::array<double, 2> picture_size_{};
-  std::size_t imputed_ = 0;
+  /// By field.
+  std::map<std::size_t, std::size_t> imputed_;
   /// By field: how many, and the first.
   std::map<std::size_t, std::pair<std::size_t, std::string>> unknown_;
 };
