@@ -54,8 +54,8 @@ knurl_module(test_cpp_template "${CMAKE_CURRENT_BINARY_DIR}" cpp_template ../src
 
 function(knurl_pytest name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "KNURL_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}"
-                                          TIMEOUT 1800)
+  set(variables "KNURL_BUILD=${PROJECT_BINARY_DIR}" "CXX=${CMAKE_CXX_COMPILER}" "KNURL_SANITIZE=${KNURL_SANITIZE}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 1800)
 endfunction()
 
 knurl_pytest(remote tests/envs/remote)

@@ -13,6 +13,8 @@ BUILD = Path(os.environ.get("KNURL_BUILD", ROOT / "build"))
 KNURL = BUILD / "bin/knurl"
 GAMES = ROOT / "tests/envs/remote/games.py"
 HAS_TORCH = (BUILD / "lib/knurl/backend_torch.so").exists()
+# For a program that loads what was built.
+SANITIZER_FLAGS = [f"-fsanitize={names}" for names in os.environ.get("KNURL_SANITIZE", "").split()]
 FAULTY_PLUGIN = BUILD / "tests/faulty.so"
 
 

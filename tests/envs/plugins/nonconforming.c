@@ -17,6 +17,8 @@ typedef struct {
 static char fault[32];
 static uint64_t global_random;
 static uint64_t hidden_random[64];
+static uint64_t pool[1024];
+static size_t taken;
 static const uint32_t shape[] = {2};
 static float low[] = {0, 0};
 static const float high[] = {255, 255};
@@ -55,7 +57,7 @@ static uint64_t* random_of(const KnurlBatch* batch, size_t copy) {
   State* state = state_of(batch, copy);
   if (has("global_state") || has("global_state_declared")) return &global_random;
   if (has("hidden_state")) return &hidden_random[copy];
-  if (has("pointer_in_state") && state->elsewhere == NULL) state->elsewhere = calloc(1, sizeof(uint64_t));
+  if (has("pointer_in_state") && state->elsewhere == NULL) state->elsewhere = &pool[taken++ % 1024];
   return has("pointer_in_state") ? state->elsewhere : &state->random;
 }
 

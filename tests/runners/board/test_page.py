@@ -52,7 +52,7 @@ def test_it_sees_a_curve_grow_pauses_and_changes_the_learning_rate(page, board, 
         sees(page, f"Step {paused:,}: optimizer.learning_rate set to 0.00025")
         find(page, "[aria-label=loss] .mark")
         press(page, "Go on")
-        wait_until(lambda: board.get("run", id="live")["step"] > paused)
+        wait_until(lambda: board.get("run", id="live")["curves"]["learning_rate"][-1][0] > paused)
     assert {line["learning_rate"] for line in metrics_of("runs/live") if line["step"] >= paused} == {0.00025}
 
 
