@@ -16,7 +16,7 @@ ENV = "CartPole-v1"
 STEPS = 50_000
 GOAL = 475
 
-# The same as small.yaml, zoo.yaml and odd.yaml. Huber loss, Adam, gamma 0.99 and clipping at 10 are the peer's defaults.
+# As small.yaml, zoo.yaml and odd.yaml. Huber loss, Adam, gamma 0.99 and clipping at 10 are the peer's defaults.
 SMALL: dict[str, Any] = {
     "batch_size": 64,
     "learning_rate": 1e-3,

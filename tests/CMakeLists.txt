@@ -59,7 +59,8 @@ function(knurl_pytest name)
 endfunction()
 
 knurl_pytest(remote tests/envs/remote)
-knurl_pytest(data tests/supervised)
+knurl_pytest(data tests/supervised -k "not streaming")
+knurl_pytest(streaming tests/supervised/test_tasks.py -k streaming) # Apart, for ThreadSanitizer.
 knurl_pytest(resume tests/runners/resume)
 knurl_pytest(export tests/runners/export)
 knurl_pytest(sweep tests/runners/sweep)
