@@ -56,6 +56,9 @@ function(knurl_pytest name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set(variables "KNURL_BUILD=${PROJECT_BINARY_DIR}" "CXX=${CMAKE_CXX_COMPILER}" "KNURL_SANITIZE=${KNURL_SANITIZE}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 1800)
+  if(KNURL_SANITIZE) # Training is about ten times as slow.
+    set_tests_properties(${name} PROPERTIES TIMEOUT 5400)
+  endif()
 endfunction()
 
 knurl_pytest(remote tests/envs/remote)
