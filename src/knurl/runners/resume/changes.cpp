@@ -91,7 +91,7 @@ Json settings_of(const Experiment& experiment) { return Json::parse(dump(config:
 
 }  // namespace
 
-Changes compare_settings(Experiment before, Experiment now, const std::filesystem::path& run) {
+Changes compare_settings(const Experiment& before, const Experiment& now, const std::filesystem::path& run) {
   std::vector<Difference> found;
   find_differences({"", settings_of(before), settings_of(now)}, found);
   if (before.task != now.task) std::erase_if(found, [](const Difference& one) { return one.key != "task"; });

@@ -21,7 +21,8 @@ struct Changes {
 };
 
 /// Throws InputError, listing each difference that a run cannot take.
-[[nodiscard]] Changes compare_settings(Experiment before, Experiment now, const std::filesystem::path& run);
+[[nodiscard]] Changes compare_settings(const Experiment& before, const Experiment& now,
+                                       const std::filesystem::path& run);
 
 /// For a run that has ended. Throws InputError if any is `for_training`.
 void refuse_idle_changes(const Changes& changes, const std::filesystem::path& run);
