@@ -74,7 +74,7 @@ def test_a_terminal_shows_progress(config):
 @pytest.mark.skipif(not HAS_TORCH, reason="built without LibTorch")
 @pytest.mark.parametrize("backend", ["auto", "torch"])
 def test_libtorch_is_loaded_only_when_used(config, backend):
-    done = run(KNURL, "train", config, f"run.backend={backend}", env={"LD_DEBUG": "files"})
+    done = run(KNURL, "train", config, f"run.backend={backend}", env={**os.environ, "LD_DEBUG": "files"})
     assert ("libtorch_cpu" in done.stderr) == (backend == "torch")
 
 
