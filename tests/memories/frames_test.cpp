@@ -33,8 +33,9 @@ class Player {
       cut[copy] = random_.below(longest_) == 0 ? 1 : 0;
       actions.push_back(count_++);
     }
-    for (Memory* memory : memories)
+    for (Memory* memory : memories) {
       memory->add({now_, actions, std::vector<float>(stacked_copies), next, Bytes(stacked_copies), cut});
+    }
     now_ = next;
     for (std::size_t copy = 0; copy < stacked_copies; ++copy) {
       if (cut[copy] != 0) fill(now_, copy);

@@ -195,8 +195,9 @@ TEST_CASE("every memory keeps a cut-off episode's true last observation") {
   }
   const auto moves_in = [](const Columns& rows) {
     std::map<float, float> moves;
-    for (std::size_t i = 0; i < rows.rows(); ++i)
+    for (std::size_t i = 0; i < rows.rows(); ++i) {
       moves[float_at(rows.observation(i))] = float_at(rows.next_observation(i));
+    }
     return moves;
   };
   const std::map<float, float> expected{{0, 1}, {1, 2}, {2, 3}, {100, 101}, {101, 102}, {102, 103}};

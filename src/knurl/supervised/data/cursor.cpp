@@ -103,8 +103,9 @@ void Cursor::bind_columns() {
 
 bool Cursor::is_missing(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind != Cell::Kind::word)
+  if (one.kind != Cell::Kind::word) {
     return one.kind == Cell::Kind::missing || (one.kind == Cell::Kind::number && std::isnan(one.number));
+  }
   return one.text.empty() || std::ranges::any_of(options().missing_values, [&](const std::string& marker) {
            return marker.size() == one.text.size() && same_but_for_case(marker, one.text);
          });
@@ -123,8 +124,9 @@ bool Cursor::is_incomplete() const {
 
 double Cursor::number(std::size_t field) const {
   const Cell& one = cell(field);
-  if (one.kind != Cell::Kind::word && one.kind != Cell::Kind::number)
+  if (one.kind != Cell::Kind::word && one.kind != Cell::Kind::number) {
     throw error(field, "found several values; expected a number");
+  }
   std::optional<double> number = one.kind == Cell::Kind::number ? one.number : parse_number(one.text, source_->decimal);
   if (!number && fields_[field].is_flag) number = parse_flag(one.text);
   if (!number) {

@@ -136,8 +136,9 @@ void Packer::report(const Watcher& watcher) const {
   std::vector<std::string> counts;
   for (const auto& [field, count] : imputed_) {
     imputed += count;
-    if (counts.size() < most_named)
+    if (counts.size() < most_named) {
       counts.push_back(fmt::format("{} in {}", count, quote(cursor_.fields()[field].name)));
+    }
   }
   if (imputed_.size() > most_named) counts.emplace_back("...");
   if (imputed > 0) watcher.note(fmt::format("Missing values imputed: {} ({})", imputed, fmt::join(counts, ", ")));
