@@ -124,6 +124,15 @@ def test_named_inputs_are_joined_and_an_unknown_category_embeds_as_zeros():
     assert same(numbers(predict("new.csv", "--outputs", "it"), "it"), expected)
 
 
+@pytest.mark.parametrize(("outer", "inner"), [({}, {"input": "home"}), ({"input": "home"}, {})])
+def test_an_embedding_in_a_residual_block_is_given_ids(outer, inner):
+    block = {"name": "block", "layers": [{"embedding": {"name": "place", "units": 2, **inner}}], **outer}
+    train({"train": write_table("all.csv", insects()), "target": "kind"}, net={"layers": [{"residual": block}]})
+    write_table("new.csv", [["home", "length", "mass"], ["wood", 1, 2]])
+    found = numbers(predict("new.csv", "--outputs", "block.place"), "block.place")
+    assert same(found, weights(checkpoint="best")["block.place.weight"][2:3])
+
+
 def test_an_embedding_reads_a_sequence_of_ids():
     ids = np.random.default_rng(0).integers(0, 9, (300, 5))
     np.save("x.npy", ids)

@@ -20,6 +20,11 @@ template <class... Kinds>
   return (std::holds_alternative<Kinds>(layer) || ...);
 }
 
+/// The features and layers that it names; none if it takes what comes before it.
+[[nodiscard]] inline std::vector<std::string> inputs_of(const Layer& layer) {
+  return std::visit([](const auto& kind) { return kind.input; }, layer);
+}
+
 /// A feature: some of the numbers in a row, or in each step of a window.
 struct InputPart {
   std::string name;

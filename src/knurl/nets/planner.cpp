@@ -21,10 +21,6 @@ bool is_plain_name(const std::string& name) {
          });
 }
 
-std::vector<std::string> inputs_of(const Layer& layer) {
-  return std::visit([](const auto& kind) { return kind.input; }, layer);
-}
-
 /// Factorised noise (Fortunato et al., 2018).
 void add_noise(LayerPlan& layer, double sigma) {
   layer.is_noisy = true;

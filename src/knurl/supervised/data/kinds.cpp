@@ -7,6 +7,7 @@
 #include <set>
 
 #include "knurl/core/option.hpp"
+#include "knurl/nets/plan.hpp"
 #include "knurl/supervised/data/roles.hpp"
 #include "knurl/supervised/data/survey.hpp"
 #include "knurl/supervised/readers/limits.hpp"
@@ -78,15 +79,16 @@ void decide(Field& field, const Votes& votes, const Recipe& recipe) {
   }
 }
 
-/// The features that embeddings read hold ids.
-void mark_ids(std::vector<Field>& fields, const std::vector<Layer>& layers) {
-  for (std::size_t place = 0; place < layers.size(); ++place) {
-    const auto* embedding = std::get_if<Embedding>(&layers[place]);
-    for (Field& field : fields) {
-      if (embedding == nullptr || field.role != Role::feature) continue;
-      if (embedding->input.empty() ? place > 0 : !find_column(embedding->input, field.name)) continue;
-      field.ids = static_cast<std::size_t>(embedding->count.value_or(0));
+/// A feature that an embedding reads holds ids. `comes_first` is whether the first of the layers is given it.
+void mark_ids(Field& feature, const std::vector<Layer>& layers, bool comes_first) {
+  for (const Layer& layer : layers) {
+    const std::vector<std::string> sources = inputs_of(layer);
+    const bool is_read = sources.empty() ? comes_first : find_column(sources, feature.name).has_value();
+    if (const auto* block = std::get_if<Residual>(&layer)) mark_ids(feature, block->layers, is_read);
+    if (const auto* embedding = std::get_if<Embedding>(&layer); embedding != nullptr && is_read) {
+      feature.ids = static_cast<std::size_t>(embedding->count.value_or(0));
     }
+    comes_first = false;
   }
 }
 
@@ -151,7 +153,9 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
     corpus.watcher().note(fmt::format("warning: column {} counts the rows; if it is an id, add it to data.ignore",
                                       quote(fields[i].name)));
   }
-  mark_ids(fields, recipe.net.layers);
+  for (Field& field : fields) {
+    if (field.role == Role::feature) mark_ids(field, recipe.net.layers, true);
+  }
   encoding.bind(recipe.data.transforms);
   apply_resizes(fields);
   check_shapes(encoding, recipe, votes);
