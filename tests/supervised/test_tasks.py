@@ -150,6 +150,16 @@ def test_a_denoising_autoencoder_is_trained_toward_the_clean_input():
     assert numbers(answers, "error").mean() == pytest.approx(result["metrics"]["mse"])
 
 
+def test_an_autoencoder_does_not_take_a_named_target_for_an_input():
+    data = {"train": write_table("all.csv", insects()), "target": "kind", "ignore": "home"}
+    train(data, "autoencoder", net={"layers": []}, train={"steps": 4})
+    assert [name for name in predict("all.csv")[0] if name.startswith("prediction")] == [
+        "prediction_length",
+        "prediction_mass",
+    ]
+    assert "has no column 'kinds'" in refusal({**data, "target": "kinds"}, "autoencoder")
+
+
 def test_a_convolutional_classifier_learns_under_augmentation():
     pictures, labels = bars(200)
     np.save("x.npy", pictures)

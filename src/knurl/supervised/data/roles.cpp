@@ -121,6 +121,9 @@ class Chooser {
 
   [[nodiscard]] Places usual_features(std::set<std::size_t> left_out, const Watcher& watcher) const {
     for (const std::size_t column : find_all(data_.ignore, "data.ignore")) left_out.insert(column);
+    if (recipe_.task == TaskType::autoencoder) {
+      for (const std::size_t column : find_all(data_.target, "data.target")) left_out.insert(column);
+    }
     // Labels come with the pictures, whatever the task.
     for (const std::size_t column : find_any({"label", "coarse_label"})) {
       const bool is_cifar = std::ranges::count(columns(), "coarse_label") > 0;
