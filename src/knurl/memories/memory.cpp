@@ -9,6 +9,9 @@
 namespace knurl {
 namespace {
 
+/// How far sampling fetches ahead. A core has only a few dozen lines on their way at once, so a whole batch is slower.
+constexpr std::size_t rows_ahead = 6;
+
 std::size_t capacity_of(const MemoryOptions& options) {
   return std::visit([](const auto& kind) { return static_cast<std::size_t>(kind.capacity); }, options);
 }
@@ -47,8 +50,9 @@ class Replay final : public Memory {
   void sample(Columns& batch) override {
     const std::span<const std::size_t> drawn =
         priorities_ ? priorities_->draw(batch.rows(), random_) : draw_evenly(batch.rows());
-    for (const std::size_t slot : drawn) store_.prefetch(slot);
+    for (const std::size_t slot : drawn.first(std::min(rows_ahead, drawn.size()))) store_.prefetch(slot);
     for (std::size_t i = 0; i < batch.rows(); ++i) {
+      if (i + rows_ahead < batch.rows()) store_.prefetch(drawn[i + rows_ahead]);
       Row row = store_.get(drawn[i]);
       if (frames_) {
         frames_->stack(std::exchange(row.observation, nullptr), batch.observation(i));
