@@ -4,7 +4,7 @@ import statistics
 
 from measure import ROOT, train
 
-TURNS = 15
+TURNS = 45
 BARE = ["train.summary_every_steps=0", "train.tensorboard=false", "train.checkpoint_every_seconds=0"]
 
 
