@@ -247,11 +247,13 @@ def test_restart_removes_only_what_knurl_wrote(train):
     assert contents_of("run").items() >= mine.items()
 
 
-@pytest.mark.parametrize("name", ["format_2", "format_2_table"])
+@pytest.mark.parametrize("name", ["format_2", "format_2_table", "format_2_pqn", "format_2_frames", "format_2_torch"])
 def test_a_stored_run_opens_and_resumes(name):
     shutil.copytree(STORED / name, "run")
     stored = json.loads(Path("run/result.json").read_text())
-    moved = ["data.train=run/rows.csv"] if "table" in name else []
+    moved = {"format_2_table": ["data.train=run/rows.csv"], "format_2_frames": ["env.gym=run/bars.py:Bars"]}.get(
+        name, []
+    )
     assert knurl_json("eval", "run", *moved)["metrics"] == pytest.approx(stored["metrics"], rel=0.02)
     lines = metrics_of("run")
 
@@ -259,7 +261,7 @@ def test_a_stored_run_opens_and_resumes(name):
     log = knurl("train", "run/config.yaml", budget, *moved, "--out", "run").stderr
     assert f"from step {stored['steps']}" in log
     assert "warning" not in log
-    assert "new episodes" not in log
+    assert ("new episodes" in log) == (name == "format_2_frames")
     assert metrics_of("run")[: len(lines)] == lines
     # As the version that wrote it went on, but for how this CPU rounds.
     for key, array in load_file("run/continued.safetensors").items():
