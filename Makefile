@@ -17,27 +17,27 @@ extras: .env/ready
 test-tools: .env/ready
 	scripts/test-tools.sh
 
-test: everything
+test: .env/test-ready everything
 	ctest --preset env --parallel $$(nproc) --label-exclude packaging
 
 # Installs, packs and fetches Knurl, and uses each result from outside the checkout. It takes minutes.
-test-package: everything
+test-package: .env/test-ready everything
 	ctest --preset env --label-regex packaging --verbose
 
 # A report fails the target even where a test had expected its process to fail.
-test-asan test-tsan: test-%: .env/ready
+test-asan test-tsan: test-%: .env/test-ready
 	cmake --preset $*
 	cmake --build --preset $*
 	rm -f build-$*/report.*
 	ctest --preset $* --parallel $$(nproc)
 	! grep . build-$*/report.* --no-messages
 
-lint: .env/ready
+lint: .env/lint-ready
 	cmake --preset files
 	cmake --build --preset files --target knurl_generated
 	scripts/lint.sh
 
-format: .env/ready
+format: .env/lint-ready
 	scripts/lint.sh --fix
 
 docs: configure
@@ -47,25 +47,25 @@ docs: configure
 package: build
 	cpack --config build/CPackConfig.cmake -B build
 
-benchmark: build
+benchmark: .env/test-ready build
 	python benchmarks/versus_sb3.py $(ARGS)
 	python benchmarks/overhead.py
 
-benchmark-envs: build
+benchmark-envs: .env/test-ready build
 	python benchmarks/versus_gymnasium.py $(ARGS)
 
-benchmark-data: build
+benchmark-data: .env/test-ready build
 	python benchmarks/versus_torch.py $(ARGS)
 	python benchmarks/streaming.py
 
-benchmark-scale: build
+benchmark-scale: .env/test-ready build
 	python benchmarks/scaling.py $(ARGS)
 	python benchmarks/board.py
 
-benchmark-growth: build
+benchmark-growth: .env/test-ready build
 	python benchmarks/growth.py $(ARGS)
 
-scores: build
+scores: .env/test-ready build
 	benchmarks/scores.sh
 
 everything: configure
@@ -76,4 +76,10 @@ configure: .env/ready
 
 .env/ready: environment.yml scripts/setup.sh
 	scripts/setup.sh
+	touch $@
+
+# Lint type-checks code that imports the tests' packages.
+.env/lint-ready: .env/test-ready
+.env/test-ready .env/lint-ready: .env/%-ready: .env/ready scripts/%-packages.txt
+	scripts/add-packages.sh $*
 	touch $@

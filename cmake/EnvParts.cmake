@@ -8,7 +8,7 @@ foreach(env IN LISTS knurl_bundled_envs)
 endforeach()
 
 add_executable(knurl_worker envs/remote/worker_main.cpp)
-knurl_compile(knurl_worker)
+knurl_compile(knurl_worker OPTIMIZE 1)
 set_target_properties(knurl_worker PROPERTIES OUTPUT_NAME knurl-worker RUNTIME_OUTPUT_DIRECTORY "$<1:${knurl_parts}>")
 target_link_libraries(knurl_worker PRIVATE knurl_library knurl_transport ${knurl_runtime})
 add_dependencies(knurl knurl_worker)
@@ -26,7 +26,7 @@ file(CONFIGURE OUTPUT "${knurl_parts}/python/interpreter" CONTENT "${Python_EXEC
 
 # A new plugin carries the headers, so that it builds with no Knurl in sight.
 knurl_copy_folder(envs/templates "${knurl_parts}/templates")
-configure_file(envs/plugin.h "${knurl_parts}/templates/c/include/knurl/envs/plugin.h" COPYONLY)
+configure_file(include/knurl/envs/plugin.h "${knurl_parts}/templates/c/include/knurl/envs/plugin.h" COPYONLY)
 foreach(header canvas.hpp plugin.h plugin.hpp)
-  configure_file(envs/${header} "${knurl_parts}/templates/cpp/include/knurl/envs/${header}" COPYONLY)
+  configure_file(include/knurl/envs/${header} "${knurl_parts}/templates/cpp/include/knurl/envs/${header}" COPYONLY)
 endforeach()

@@ -3,17 +3,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Other versions format and warn differently.
-[[ -x .env/bin/clang-tidy ]] || {
-  echo "error: the linters come from environment.yml. Install micromamba, mamba or conda, and remove .env/." >&2
-  exit 1
-}
-
 list() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp' ':!*/first_header/*')
 mapfile -t units < <(list '*.c' '*.cpp')
 mapfile -t python_source < <(list '*.py' ':!tests')
-rust_template=src/knurl/envs/templates/rust/src/lib.rs
+rust_template=envs/templates/rust/src/lib.rs
 
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${code[@]}"
@@ -30,7 +24,7 @@ ruff format --check
 ruff check
 biome ci --error-on-warnings
 CONDA_PREFIX=$PWD/.env tsc --noEmit --allowJs --checkJs --strict --target esnext --module esnext \
-  src/knurl/runners/board/page/*.js
+  tools/board/page/*.js
 mypy "${python_source[@]}"
 export GLIBC_TUNABLES=glibc.malloc.hugetlb=1 # The analyzer chases pointers, and is a tenth faster on huge pages.
 # The compile commands leave out .env/include, which conda's compiler searches by itself.

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "knurl/agents/recipe.hpp"
-#include "knurl/envs/describe.hpp"
-#include "knurl/nets/describe.hpp"
-#include "knurl/runners/config/write.hpp"
-#include "knurl/runners/describe.hpp"
-#include "knurl/runners/sweep/options.hpp"
-#include "knurl/supervised/describe.hpp"
+#include "agents/recipe.hpp"
+#include "envs/describe.hpp"
+#include "nets/describe.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/config/sweep_options.hpp"
+#include "runners/config/write.hpp"
+#include "supervised/describe.hpp"
 
 namespace knurl {
 namespace {

@@ -9,7 +9,7 @@ fail() {
 }
 
 with_conda() {
-  echo "Creating .env/ from environment.yml with $1 (about 4 GB on disk)."
+  echo "Creating .env/ from environment.yml with $1 (about 2.5 GB on disk)."
   CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$PWD/.env" --file environment.yml
 }
 
@@ -20,9 +20,7 @@ with_apt_and_pip() {
     nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
     protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev libcpp-httplib-dev libgif-dev
     pkgconf cargo time)
-  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2" "pytest>=8" "pyyaml>=6" "safetensors>=0.4"
-    "scikit-learn>=1.4" "pillow>=10" "onnx>=1.16" "onnxruntime>=1.18" "tensorboard>=2.16" "setuptools<81"
-    "jsonschema>=4.18" "selenium>=4.11")
+  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2")
   local missing=() as_root=()
   for package in "${wanted[@]}"; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")

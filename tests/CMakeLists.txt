@@ -30,8 +30,8 @@ knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
 knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
-knurl_test(runners runners/config_errors_test.cpp runners/config_test.cpp runners/hooks_test.cpp
-                   runners/safetensors_test.cpp runners/train_test.cpp)
+knurl_test(runners runners/config/config_errors_test.cpp runners/config/config_test.cpp runners/train/hooks_test.cpp
+                   runners/formats/safetensors_test.cpp runners/train/train_test.cpp)
 knurl_test(supervised supervised/data_test.cpp supervised/readers_test.cpp supervised/readers_fuzzer.cpp)
 target_include_directories(test_supervised SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
 if(TARGET knurl_download)
@@ -42,6 +42,9 @@ endif()
 if(LibTorch_FOUND)
   target_compile_definitions(knurl_test_main INTERFACE KNURL_HAS_TORCH)
   knurl_test(backends_agree nets/backends_agree_test.cpp nets/layers_test.cpp)
+else()
+  add_test(NAME backends_agree COMMAND "${CMAKE_COMMAND}" -E echo "skipped: Knurl was built without LibTorch")
+  set_tests_properties(backends_agree PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
 endif()
 
 foreach(name faulty nonconforming structured other_abi first_header)
@@ -49,11 +52,11 @@ foreach(name faulty nonconforming structured other_abi first_header)
 endforeach()
 target_include_directories(test_first_header_plugin BEFORE PRIVATE envs/plugins/first_header)
 # So that they are compiled with warnings, and linted.
-knurl_module(test_c_template "${CMAKE_CURRENT_BINARY_DIR}" c_template ../src/knurl/envs/templates/c/game.c)
-knurl_module(test_cpp_template "${CMAKE_CURRENT_BINARY_DIR}" cpp_template ../src/knurl/envs/templates/cpp/game.cpp)
+knurl_module(test_c_template "${CMAKE_CURRENT_BINARY_DIR}" c_template ../envs/templates/c/game.c)
+knurl_module(test_cpp_template "${CMAKE_CURRENT_BINARY_DIR}" cpp_template ../envs/templates/cpp/game.cpp)
 
 function(knurl_pytest name)
-  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -rs ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set(variables "KNURL_BUILD=${PROJECT_BINARY_DIR}" "CXX=${CMAKE_CXX_COMPILER}" "KNURL_SANITIZE=${KNURL_SANITIZE}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 1800)
   if(KNURL_SANITIZE) # Training is about ten times as slow.
@@ -64,19 +67,19 @@ endfunction()
 knurl_pytest(remote tests/envs/remote)
 knurl_pytest(data tests/supervised -k "not streaming")
 knurl_pytest(streaming tests/supervised/test_tasks.py -k streaming) # Apart, for ThreadSanitizer.
-knurl_pytest(resume tests/runners/resume)
+knurl_pytest(resume tests/runners/train/resume)
 knurl_pytest(export tests/runners/export)
-knurl_pytest(sweep tests/runners/sweep)
+knurl_pytest(sweep tests/tools/sweep)
 set_tests_properties(sweep PROPERTIES PROCESSORS 2) # Ranks spin while they wait for each other.
-knurl_pytest(board tests/runners/board)
+knurl_pytest(board tests/tools/board)
 knurl_pytest(bundled tests/envs/test_bundled.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
   set_tests_properties(bundled PROPERTIES ENVIRONMENT_MODIFICATION
                        "LD_PRELOAD=set:libasan.so:libstdc++.so.6;ASAN_OPTIONS=string_append::detect_leaks=0")
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
-             --ignore tests/runners/resume --ignore tests/runners/export --ignore tests/runners/sweep
-             --ignore tests/runners/board --ignore tests/envs/test_bundled.py)
+             --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
+             --ignore tests/tools/board --ignore tests/envs/test_bundled.py)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.

@@ -1,6 +1,12 @@
 from pathlib import Path
 
 import pytest
+from program import require
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("parts"):
+        require(parts=mark.args)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Running the built program."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -12,7 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KNURL_BUILD", ROOT / "build"))
 KNURL = BUILD / "bin/knurl"
 GAMES = ROOT / "tests/envs/remote/games.py"
-HAS_TORCH = (BUILD / "lib/knurl/backend_torch.so").exists()
+STORED = ROOT / "tests/runners/store/stored_runs"
+TORCH = pytest.mark.parts("backend_torch")
 # For a program that loads what was built.
 SANITIZER_FLAGS = [f"-fsanitize={names}" for names in os.environ.get("KNURL_SANITIZE", "").split()]
 FAULTY_PLUGIN = BUILD / "tests/faulty.so"
@@ -24,11 +26,19 @@ def run(*command, status=0, **options):
     return done
 
 
-def require(*programs, root=False):
-    """Skips the test without them, but not in CI."""
+def lack(what):
+    """Skips the test, saying why; but in CI nothing may be missing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"it needs {what}")
+
+
+def require(*programs, root=False, parts=(), modules=()):
     missing = [name for name in programs if not shutil.which(name)] + (["root"] if root and os.geteuid() else [])
     if missing:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"it needs {missing}; see `make test-tools`")
+        lack(f"{missing}; see `make test-tools`")
+    if missing := [name for name in parts if not (BUILD / f"lib/knurl/{name}.so").exists()]:
+        lack(f"{missing}, which this build of Knurl lacks")
+    if missing := [name for name in modules if not importlib.util.find_spec(name)]:
+        lack(f"{missing}, which `make extras` installs")
 
 
 def knurl(*words, status=0, **options):

@@ -21,7 +21,7 @@ JOURNEYS = [
 NOT_RUN = {
     "docs/agents/ddqn.md": "minutes of training, which `make scores` does",
     "docs/building.md": "tests/packaging does the same",
-    "docs/clusters.md": "tests/runners/sweep does the same, on clusters of its own",
+    "docs/clusters.md": "tests/tools/sweep does the same, on clusters of its own",
     "docs/nets.md": "it needs the reader's own pictures",
     "docs/performance.md": "benchmarks",
     "docs/runs.md": "TensorBoard serves until it is signalled",
@@ -105,14 +105,13 @@ def test_the_code_of_the_library_page_compiles():
     given = "knurl::Array inputs, knurl::Array labels, knurl::Array new_inputs, knurl::Agent* agent"
     bodies = "".join(f"{{\n{code}}}\n" for code in blocks("docs/library.md", "cpp"))
     Path("page.cpp").write_text(f"#include <knurl/knurl.hpp>\nvoid page({given}) {{\n{bodies}}}\n")
-    run(os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}/src", "page.cpp")
+    run(os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}/include", "page.cpp")
 
 
 def test_the_library_page_names_each_public_header():
-    source = ROOT / "src/knurl"
-    sets = re.findall(r"FILE_SET HEADERS BASE_DIRS \.\. FILES([^)]+)", (source / "CMakeLists.txt").read_text())
+    public = [str(file.relative_to(ROOT / "include/knurl")) for file in (ROOT / "include").rglob("*.h*")]
     named = re.findall(r"`([\w/]+\.h(?:pp)?)`", (ROOT / "docs/library.md").read_text().split("## What will keep")[1])
-    assert sorted(named) == sorted(" ".join(sets).split())
+    assert sorted(named) == sorted(public)
 
 
 def test_every_command_has_an_example_of_itself():

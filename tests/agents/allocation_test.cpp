@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "knurl/runners/task.hpp"
+#include "runners/tasks/task.hpp"
 #include "support/catch.hpp"
 
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "knurl/agents/play.hpp"
+#include "agents/play.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"

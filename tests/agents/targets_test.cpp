@@ -1,7 +1,7 @@
 // Each variant's target and loss, against values worked out by hand.
 #include <cmath>
 
-#include "knurl/agents/value_head.hpp"
+#include "agents/value_head.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"

@@ -1,6 +1,5 @@
 """Each variant through the program."""
 
-import importlib.util
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 import yaml
 from exported import agrees, run_c, run_onnx
 from models import numbers, predict
-from program import GAMES, HAS_TORCH, ROOT, knurl, knurl_json, metrics_of, weights_of
+from program import GAMES, ROOT, TORCH, knurl, knurl_json, metrics_of, require, weights_of
 from safetensors.numpy import load_file
 
 VARIANTS = {
@@ -26,7 +25,7 @@ def board(in_empty_folder):
     return "board.yaml"
 
 
-@pytest.mark.parametrize("backend", ["auto", *(["torch"] if HAS_TORCH else [])])
+@pytest.mark.parametrize("backend", ["auto", pytest.param("torch", marks=TORCH)])
 @pytest.mark.parametrize("name", VARIANTS)
 def test_each_resumes_exactly_and_exports(board, name, backend):
     command = ["train", board, *VARIANTS[name], f"run.backend={backend}"]
@@ -105,8 +104,7 @@ def test_a_ready_config_learns(name, least):
     [("acrobot", "numpy"), ("lunar_lander", "Box2D"), ("minatar_breakout", "minatar"), ("atari", "ale_py")],
 )
 def test_the_longer_ones_start(name, module):
-    if not importlib.util.find_spec(module) or (name == "atari" and not HAS_TORCH):
-        pytest.skip(f"it needs {module}, which `make extras` installs, or LibTorch")
+    require(modules=[module], parts=["backend_torch"] if name == "atari" else [])
     brief = ["train.steps=320", "agent.warmup_steps=256", "memory.capacity=1000", "train.stop_at=null"]
     scoring = "eval={every_steps: 0, episodes: 1, max_episode_steps: 20}"
     assert knurl_json("train", ROOT / f"configs/{name}.yaml", *brief, scoring, "--out", "run")["updates"] > 0

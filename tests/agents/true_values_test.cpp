@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "knurl/agents/value_head.hpp"
+#include "agents/value_head.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
 #include "support/tables.hpp"

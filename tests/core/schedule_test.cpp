@@ -1,6 +1,6 @@
 #include "knurl/core/schedule.hpp"
 
-#include "knurl/core/cadence.hpp"
+#include "core/cadence.hpp"
 #include "support/catch.hpp"
 
 using namespace knurl;

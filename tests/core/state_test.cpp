@@ -1,8 +1,8 @@
 #include <array>
 #include <set>
 
-#include "knurl/core/archive.hpp"
-#include "knurl/core/random.hpp"
+#include "core/archive.hpp"
+#include "core/random.hpp"
 #include "support/catch.hpp"
 
 using namespace knurl;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "knurl/envs/plugin_env.hpp"
+#include "envs/plugin_env.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
 

@@ -1,10 +1,10 @@
 // Gives any bytes to all that reads the protocol. protocol_test.cpp drives it, and so can libFuzzer.
 #include <cstdint>
 
-#include "knurl/envs/plugin_env.hpp"
-#include "knurl/envs/plugins/tic_tac_toe.hpp"
-#include "knurl/envs/remote/handshake.hpp"
-#include "knurl/envs/remote/session.hpp"
+#include "envs/plugin_env.hpp"
+#include "envs/plugins/tic_tac_toe.hpp"
+#include "envs/remote/handshake.hpp"
+#include "envs/remote/session.hpp"
 
 using namespace knurl;
 using namespace knurl::remote;

@@ -1,9 +1,9 @@
 #include <numeric>
 #include <string>
 
-#include "knurl/core/random.hpp"
-#include "knurl/envs/remote/handshake.hpp"
-#include "knurl/envs/remote/sockets.hpp"
+#include "core/random.hpp"
+#include "envs/remote/handshake.hpp"
+#include "envs/remote/sockets.hpp"
 #include "support/catch.hpp"
 #include "support/mutate.hpp"
 

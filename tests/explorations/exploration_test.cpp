@@ -1,4 +1,4 @@
-#include "knurl/explorations/exploration.hpp"
+#include "explorations/exploration.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "knurl/memories/memory.hpp"
+#include "memories/memory.hpp"
 #include "support/catch.hpp"
 #include "support/tables.hpp"
 

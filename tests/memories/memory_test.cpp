@@ -1,10 +1,10 @@
-#include "knurl/memories/memory.hpp"
+#include "memories/memory.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <map>
 
-#include "knurl/memories/rollout.hpp"
+#include "memories/rollout.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
 

@@ -1,4 +1,4 @@
-#include "knurl/memories/priorities.hpp"
+#include "memories/priorities.hpp"
 
 #include <cmath>
 

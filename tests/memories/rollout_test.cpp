@@ -1,4 +1,4 @@
-#include "knurl/memories/rollout.hpp"
+#include "memories/rollout.hpp"
 
 #include "support/catch.hpp"
 #include "support/tables.hpp"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "knurl/nets/backends.hpp"
-#include "knurl/nets/fused/fused_estimator.hpp"
+#include "nets/backends.hpp"
+#include "nets/fused/fused_estimator.hpp"
 #include "support/catch.hpp"
 
 using namespace knurl;
@@ -88,7 +88,7 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
   }
   std::vector<float> weights = noise(random, test.weighs ? test.rows : 0, 1);
   for (float& weight : weights) weight = std::abs(weight);
-  for (Estimator* estimator : {&ours, &reference}) estimator->shake(random);
+  for (Estimator* estimator : {&ours, &reference}) estimator->resample_noise(random);
 
   std::vector<float> found(test.rows * test.outputs);
   std::vector<float> expected(found.size());

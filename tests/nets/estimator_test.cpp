@@ -1,8 +1,8 @@
 #include <cfenv>
 #include <cmath>
 
-#include "knurl/nets/backends.hpp"
-#include "knurl/nets/fused/fused_estimator.hpp"
+#include "nets/backends.hpp"
+#include "nets/fused/fused_estimator.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "knurl/agents/recipe.hpp"
-#include "knurl/nets/backends.hpp"
+#include "agents/recipe.hpp"
+#include "nets/backends.hpp"
 #include "support/catch.hpp"
 #include "support/tables.hpp"
 

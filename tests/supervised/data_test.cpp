@@ -3,10 +3,10 @@
 #include <set>
 
 #include "knurl/knurl.hpp"
-#include "knurl/runners/task.hpp"
-#include "knurl/supervised/data/batch.hpp"
-#include "knurl/supervised/data/feed.hpp"
-#include "knurl/supervised/data/survey.hpp"
+#include "runners/tasks/task.hpp"
+#include "supervised/data/batch.hpp"
+#include "supervised/data/feed.hpp"
+#include "supervised/data/survey.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"
 #include "support/temporary_folder.hpp"

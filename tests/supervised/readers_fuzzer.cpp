@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "knurl/supervised/learner.hpp"
+#include "supervised/learner.hpp"
 #include "support/temporary_folder.hpp"
 
 using namespace knurl;

@@ -3,8 +3,8 @@
 #include <bit>
 #include <boost/crc.hpp>
 
-#include "knurl/supervised/data/encoding.hpp"
-#include "knurl/supervised/readers/record.hpp"
+#include "supervised/data/encoding.hpp"
+#include "supervised/readers/record.hpp"
 #include "support/catch.hpp"
 #include "support/mutate.hpp"
 

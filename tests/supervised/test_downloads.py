@@ -15,7 +15,7 @@ from models import bars, refusal, train
 from program import BUILD, run
 
 FETCH = BUILD / "tests/test_fetch"
-pytestmark = pytest.mark.skipif(not FETCH.exists(), reason="Knurl was built without libcurl")
+pytestmark = pytest.mark.parts("download")
 
 
 class Handler(SimpleHTTPRequestHandler):

@@ -233,7 +233,7 @@ def test_a_signal_saves_a_streaming_run(table):
 
 
 def test_a_stored_run_still_predicts():
-    shutil.copytree(ROOT / "tests/runners/stored_runs/format_1_table", "run")
+    shutil.copytree(ROOT / "tests/runners/store/stored_runs/format_1_table", "run")
     stored = np.loadtxt("run/predictions.csv", skiprows=1)
     assert numbers(predict(ROOT / "configs/data/flats.csv"), "prediction")[:20, 0] == pytest.approx(stored, rel=1e-5)
     assert knurl_json("eval", "run", f"data.train={ROOT}/configs/data/flats.csv")["metrics"]["rmse"] == pytest.approx(

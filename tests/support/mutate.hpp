@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "knurl/core/random.hpp"
+#include "core/random.hpp"
 
 namespace knurl::test {
 

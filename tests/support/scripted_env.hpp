@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "knurl/envs/driver.hpp"
+#include "envs/driver.hpp"
 
 namespace knurl::test {
 
@@ -30,11 +30,12 @@ class ScriptedEnv final : public Env {
   void save(std::span<std::uint8_t> /*states*/) override {}
   void restore(std::span<const std::uint8_t> /*states*/) override {}
 
-  void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds, Sight& sight) override {
+  void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds,
+             Observations& observed) override {
     seeds_seen.insert(seeds_seen.end(), seeds.begin(), seeds.end());
     for (const std::uint32_t copy : copies) {
       copies_[copy] = {copies_[copy].episode + 1, 0};
-      show(copy, sight);
+      show(copy, observed);
     }
   }
 
@@ -57,9 +58,9 @@ class ScriptedEnv final : public Env {
     int step = 0;
   };
 
-  void show(std::size_t copy, Sight& sight) const {
+  void show(std::size_t copy, Observations& observed) const {
     const float value = script_.one_state ? 1 : static_cast<float>(100 * copies_[copy].episode + copies_[copy].step);
-    std::memcpy(&sight.observations[copy * sizeof(float)], &value, sizeof(float));
+    std::memcpy(&observed.observations[copy * sizeof(float)], &value, sizeof(float));
   }
 
   Script script_;

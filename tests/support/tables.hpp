@@ -1,8 +1,8 @@
 // Agents whose every number a test can work out.
 #pragma once
 
+#include "core/archive.hpp"
 #include "knurl/agents/agent.hpp"
-#include "knurl/core/archive.hpp"
 
 namespace knurl::test {
 

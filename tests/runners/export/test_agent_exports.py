@@ -39,7 +39,7 @@ def test_a_c_program_that_has_only_the_header_balances_the_cartpole_plugin():
     knurl("train", ROOT / "configs/cartpole.yaml", "exports=c", "--out", "run")
     source = Path(__file__).with_name("balance.c.in").read_text()
     plugin = BUILD / "lib/knurl/envs/cartpole.so"
-    flags = [f"-I{ROOT}/src", "-Irun/exports", "-ldl", f'-DPLUGIN="{plugin}"', *SANITIZER_FLAGS]
+    flags = [f"-I{ROOT}/include", "-Irun/exports", "-ldl", f'-DPLUGIN="{plugin}"', *SANITIZER_FLAGS]
     assert float(compile_and_run(source, *flags)) >= 475
 
 

@@ -1,0 +1,39 @@
+// DQN (Mnih et al., 2015). The rest of its family are options, or parts that it is given.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agents/q_agent.hpp"
+#include "agents/td_targets.hpp"
+
+namespace knurl {
+
+class Dqn final : public QAgent {
+ public:
+  Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts, std::unique_ptr<Estimator> target,
+      std::unique_ptr<Memory> replay);
+
+  void learn() override;
+
+  [[nodiscard]] Metrics take_metrics() override;
+  void set_weights(const NamedArrays& weights) override;
+  void persist(const Archive& archive) override;
+
+ private:
+  [[nodiscard]] Memory& memory() override { return *replay_; }
+  void update();
+  void sync_target();
+  [[nodiscard]] bool can_sample();
+
+  std::unique_ptr<Estimator> target_;
+  std::unique_ptr<Memory> replay_;
+  std::int64_t target_syncs_ = 0;
+  std::int64_t updates_at_sync_ = 0;
+  bool can_sample_ = false;
+
+  TdTargets td_targets_;
+  std::vector<float> errors_;
+};
+
+}  // namespace knurl

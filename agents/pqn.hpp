@@ -1,0 +1,26 @@
+// PQN (Gallici et al., 2025): Q(lambda) on the latest steps of many copies, with no replay or target net.
+#pragma once
+
+#include <vector>
+
+#include "agents/q_agent.hpp"
+#include "memories/rollout.hpp"
+
+namespace knurl {
+
+class Pqn final : public QAgent {
+ public:
+  Pqn(const Spaces& spaces, const AgentOptions& options, Parts parts, Random random);
+
+  void learn() override;
+
+ private:
+  [[nodiscard]] Memory& memory() override { return rollout_; }
+  void value_next_states();
+
+  Rollout rollout_;
+  QValues next_;
+  std::vector<float> next_values_;
+};
+
+}  // namespace knurl

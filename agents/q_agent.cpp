@@ -1,0 +1,123 @@
+#include "agents/q_agent.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+#include "agents/checks.hpp"
+
+namespace knurl {
+
+QAgent::QAgent(const Spaces& spaces, const AgentOptions& options, Parts parts)
+    : head(options, spaces.action_count),
+      batch(spaces, parts.online->spec().batch_size, options.munchausen),
+      targets(batch.rows() * head.width()),
+      spaces_(spaces),
+      options_(options),
+      parts_(std::move(parts)),
+      acting_(head, std::max(spaces.copies, batch.rows())) {}
+
+void QAgent::compute_values(ArrayView observations, std::size_t rows) {
+  check_observations(spaces_, observations, rows);
+  acting_.make(*parts_.online, observations, rows);
+  check_finite("the net has diverged: a Q value", acting_.values());
+}
+
+template <class Choose>
+void QAgent::choose_actions(ArrayView observations, std::span<std::int32_t> actions,
+                            std::span<const std::uint8_t> masks, const Choose& choose) {
+  check_masks(spaces_, masks, actions.size());
+  compute_values(observations, actions.size());
+  for (std::size_t row = 0; row < actions.size(); ++row) {
+    const std::uint8_t* mask = masks.empty() ? nullptr : &masks[row * spaces_.action_count];
+    actions[row] = static_cast<std::int32_t>(choose(acting_.state(row, mask), row));
+  }
+}
+
+void QAgent::resample_noise(Estimator& net, std::string_view purpose, std::int64_t number) const {
+  if (options_.noisy) {
+    net.resample_noise(team().own(Random(net.spec().seed, purpose)).branch(static_cast<std::uint64_t>(number)));
+  }
+}
+
+void QAgent::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
+  check_size("actions", actions.size(), spaces_.copies);
+  resample_noise(*parts_.online, "acting noise", steps_);
+  choose_actions(observations, actions, masks, [this](const ActionValues& state, std::size_t copy) {
+    q_value_.add(state.values[state.best()]);
+    return parts_.exploration->choose(state, steps_, copy);
+  });
+}
+
+void QAgent::act_greedily(ArrayView observations, std::span<std::int32_t> actions,
+                          std::span<const std::uint8_t> masks) {
+  parts_.online->disable_noise();
+  choose_actions(observations, actions, masks, [](const ActionValues& state, std::size_t) { return state.best(); });
+}
+
+void QAgent::predict(ArrayView observations, std::span<float> values) {
+  const std::size_t rows = values.size() / spaces_.action_count;
+  parts_.online->disable_noise();
+  compute_values(observations, rows);
+  check_size("values", values.size(), acting_.values().size());
+  std::ranges::copy(acting_.values(), values.begin());
+}
+
+void QAgent::observe(const Transitions& step) {
+  check_transitions(spaces_, step);
+  if (options_.munchausen) check_masks(spaces_, step.masks, spaces_.copies);
+  memory().add(step);
+  steps_ += static_cast<std::int64_t>(spaces_.copies * team().size());
+  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) {
+    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) parts_.exploration->end_episode(copy);
+  }
+}
+
+void QAgent::cut_episodes() {
+  memory().cut_episodes();
+  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) parts_.exploration->end_episode(copy);
+}
+
+void QAgent::fit(std::span<const float> weights) {
+  resample_noise(online(), "learning noise", updates());
+  const float share = static_cast<float>(batch.rows()) / static_cast<float>(parts_.batch_rows);
+  online().fit(batch.observations(), {targets, batch.actions(), weights, share}, learning_rate());
+  const double loss = online().loss();
+  if (!std::isfinite(loss)) {
+    throw Error(
+        fmt::format("the loss is {} in update {}; try a lower learning rate or smaller rewards", loss, updates()));
+  }
+  loss_.add(loss);
+}
+
+double QAgent::learning_rate() const {
+  return value_at(parts_.online->spec().optimizer.value().learning_rate, learned_until);
+}
+
+Metrics QAgent::take_metrics() {
+  Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
+  loss_.move_to(metrics, "loss");
+  q_value_.move_to(metrics, "q_value", team());
+  parts_.exploration->report(steps_, metrics);
+  memory().report(steps_, metrics);
+  return metrics;
+}
+
+std::vector<Knob> QAgent::knobs() {
+  std::vector<Knob> knobs = parts_.exploration->knobs();
+  std::ranges::move(parts_.online->knobs(), std::back_inserter(knobs));
+  return knobs;
+}
+
+void QAgent::persist(const Archive& archive) {
+  archive.number("steps", steps_);
+  archive.number("learned_until", learned_until);
+  loss_.persist(archive.part("loss"));
+  q_value_.persist(archive.part("q_value"));
+  parts_.online->persist(archive.part("online"));
+  memory().persist(archive.part("memory"));
+  parts_.exploration->persist(archive.part("exploration"));
+}
+
+}  // namespace knurl

@@ -1,0 +1,83 @@
+// What agents with a net of action values share: acting, remembering and fitting. Each has its own `learn`.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agents/q_values.hpp"
+#include "core/running_mean.hpp"
+#include "memories/memory.hpp"
+
+namespace knurl {
+
+class QAgent : public Agent {
+ public:
+  struct Parts {
+    std::unique_ptr<Estimator> online;
+    std::unique_ptr<Exploration> exploration;
+    /// In an update, over all of the online net's ranks.
+    std::size_t batch_rows;
+  };
+
+  QAgent(const QAgent&) = delete;
+  QAgent& operator=(const QAgent&) = delete;
+
+  void act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) override;
+  void act_greedily(ArrayView observations, std::span<std::int32_t> actions,
+                    std::span<const std::uint8_t> masks) override;
+  void predict(ArrayView observations, std::span<float> values) override;
+  void observe(const Transitions& step) override;
+
+  [[nodiscard]] std::int64_t steps() const override { return steps_; }
+  [[nodiscard]] std::int64_t updates() const override { return parts_.online->updates(); }
+  [[nodiscard]] Metrics take_metrics() override;
+
+  [[nodiscard]] NamedArrays weights() override { return parts_.online->checked_weights(); }
+  void set_weights(const NamedArrays& weights) override { parts_.online->set_weights(weights); }
+  void persist(const Archive& archive) override;
+  void cut_episodes() override;
+  [[nodiscard]] NamedArrays gradients() override { return parts_.online->read(Estimator::Slot::gradients); }
+  [[nodiscard]] std::vector<Knob> knobs() override;
+
+ protected:
+  QAgent(const Spaces& spaces, const AgentOptions& options, Parts parts);
+
+  [[nodiscard]] virtual Memory& memory() = 0;
+
+  /// One update: regression of the columns of the batch's actions on `targets`.
+  void fit(std::span<const float> weights = {});
+  /// The noise depends only on these, so it needs no saved state.
+  void resample_noise(Estimator& net, std::string_view purpose, std::int64_t number) const;
+
+  [[nodiscard]] const Spaces& spaces() const { return spaces_; }
+  [[nodiscard]] const AgentOptions& options() const { return options_; }
+  [[nodiscard]] Estimator& online() const { return *parts_.online; }
+  [[nodiscard]] std::size_t team_batch_rows() const { return parts_.batch_rows; }
+  [[nodiscard]] const Team& team() const { return *parts_.online->spec().team; }
+
+  const ValueHead head;
+  /// The step at which schedules are read.
+  std::int64_t learned_until = 0;
+  // Scratch space, kept so that a step allocates nothing.
+  Columns batch;
+  std::vector<float> targets;
+
+ private:
+  void compute_values(ArrayView observations, std::size_t rows);
+  template <class Choose>
+  void choose_actions(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks,
+                      const Choose& choose);
+  [[nodiscard]] double learning_rate() const;
+
+  Spaces spaces_;
+  AgentOptions options_;
+  Parts parts_;
+
+  std::int64_t steps_ = 0;
+  RunningMean loss_;
+  /// Of the best action, in the states that it acted on.
+  RunningMean q_value_;
+  QValues acting_;
+};
+
+}  // namespace knurl

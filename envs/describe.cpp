@@ -1,0 +1,180 @@
+#include "envs/describe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "envs/remote/limits.hpp"
+#include "knurl/core/error.hpp"
+
+namespace knurl {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::vector<std::string_view> sources{"id", "plugin", "gym", "connect"};
+
+bool names_an_env(const EnvOptions& options) {
+  return !options.id.empty() || !options.plugin.empty() || !options.gym.empty() || !options.connect.empty();
+}
+
+std::string anchor_gym(const std::string& text, const fs::path& folder) {
+  return text.find(".py:") == std::string::npos ? text : absolute(folder / text).string();
+}
+
+/// A bare name is looked for on PATH.
+std::string anchor_program(const std::string& text, const fs::path& folder) {
+  return text.find('/') == std::string::npos ? text : absolute(folder / text).string();
+}
+
+/// What `eval.env` has too.
+Options source_fields(EnvOptions& options) {
+  return {
+      {"id", &options.id, "A bundled environment"},
+      {"plugin", &options.plugin, "A plugin's shared library, in place of `id`"},
+      {.name = "gym",
+       .value = &options.gym,
+       .help = "A Gymnasium id, `module:Id` or `file.py:function`, in place of `id`",
+       .anchor = anchor_gym},
+      {"connect", &options.connect, "A server's ZeroMQ address, in place of `id`"},
+      {"name", &options.name, "The environment to take from a plugin that holds several"},
+      {"options", OpenMap{&options.options, &options.json_options}, "The environment's own options"},
+      {"max_episode_steps", &options.max_episode_steps, "The time limit, in place of the environment's; 0 for none",
+       at_least(0)},
+      {"workers", &options.workers, "Processes to spread the copies over; by default 1",
+       at_least(1).up_to(remote::most_workers)},
+      {"isolate", &options.isolate, "Runs a plugin in child processes"},
+      {"timeout_seconds", &options.timeout_seconds,
+       "For each call to another process; by default 60, and 0 for none. Setting it isolates a plugin",
+       at_least(0).up_to(1e6)},
+      {"shared_memory", &options.shared_memory, "For observations from other processes on this machine"},
+      {.name = "python", .value = &options.python, .help = "The interpreter for `gym`", .anchor = anchor_program},
+      {"server_key", &options.server_key, "For `connect`: the file of the server's public key"},
+      {"client_key", &options.client_key, "For `connect`: the file of this client's secret key"},
+  };
+}
+
+void check_source(const EnvOptions& options) {
+  if (!names_an_env(options)) {
+    throw OptionError("", "names no environment; expected an id, such as CartPole-v1, or a plugin, gym or connect");
+  }
+  if (!options.name.empty() && options.plugin.empty()) {
+    throw OptionError("name", "chooses among a plugin's environments, and there is no plugin; remove it");
+  }
+  if (!options.json_options.empty() && options.gym.empty()) {
+    throw OptionError(join_key("options", options.json_options.begin()->first),
+                      "found a list or map, which only gym takes; expected a number, text, true or false");
+  }
+  if (options.gym.ends_with(".py")) {
+    throw OptionError("gym", fmt::format("found {}; expected file.py:function", quote(options.gym)));
+  }
+  if (options.server_key.empty() != options.client_key.empty()) {
+    throw OptionError(options.server_key.empty() ? "server_key" : "client_key",
+                      "is missing; CURVE needs both server_key and client_key");
+  }
+}
+
+Options fields_of(NormalizeObservations& wrapper) {
+  return {{"clip", &wrapper.clip, "The most standard deviations from the mean", above(0)}};
+}
+
+Options fields_of(StackFrames& wrapper) {
+  return {{"frames", &wrapper.frames, "Observations in the stack, the oldest first", at_least(1).up_to(1024)}};
+}
+
+Options fields_of(Grayscale& /*wrapper*/) { return {}; }
+
+Options fields_of(Resize& wrapper) {
+  return {{"height", &wrapper.height, "In pixels", at_least(1).up_to(16'384)},
+          {"width", &wrapper.width, "In pixels", at_least(1).up_to(16'384)}};
+}
+
+Options fields_of(ScaleRewards& wrapper) {
+  return {{.name = "factor", .value = &wrapper.factor, .help = "Multiplies each reward", .required = true}};
+}
+
+Options fields_of(ClipRewards& wrapper) {
+  return {{"low", &wrapper.low, "The least reward"}, {"high", &wrapper.high, "The greatest reward"}};
+}
+
+Options fields_of(RepeatActions& wrapper) {
+  return {{"times", &wrapper.times, "The environment's steps for each action", at_least(1).up_to(1000)}};
+}
+
+Options fields_of(DiscretizeActions& wrapper) {
+  return {{"bins", &wrapper.bins, "Evenly spaced values for each element of a box, its bounds included",
+           at_least(2).up_to(1 << 20)}};
+}
+
+}  // namespace
+
+Section describe(Wrapper& wrapper) {
+  const auto check = [&wrapper] {
+    if (const auto* clip = std::get_if<ClipRewards>(&wrapper); clip != nullptr && clip->low > clip->high) {
+      throw OptionError("low", fmt::format("found {}; expected at most high, which is {}", clip->low, clip->high));
+    }
+  };
+  return {.fields = [&wrapper] { return std::visit([](auto& held) { return fields_of(held); }, wrapper); },
+          .kind = choice_of(wrapper, {"normalize_observations", "stack_frames", "grayscale", "resize", "scale_rewards",
+                                      "clip_rewards", "repeat_actions", "discretize_actions"}),
+          .kind_key = "",
+          .check = check};
+}
+
+Section describe(EnvOptions& options) {
+  const auto fields = [&options] {
+    return source_fields(options) +
+           Options{
+               {"copies", &options.copies, "Copies that step together", at_least(1).up_to(65'536)},
+               {"wrappers", list_of(options.wrappers), "Applied in order, from the environment outwards"},
+               {"log_info", list_of(options.log_info), "Numbers from `info` to log; by default, all of a plugin's"},
+           };
+  };
+  return {.fields = fields, .rivals = sources, .check = [&options] { check_source(options); }};
+}
+
+Section describe_changes(EnvOptions& changes) {
+  return {.fields = [&changes] { return source_fields(changes); },
+          .rivals = sources,
+          .is_unset = [&changes] { return changes == EnvOptions(); }};
+}
+
+EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
+  const auto take = []<class Value>(Value& field, const Value& change) {
+    if (change != Value()) field = change;
+  };
+  EnvOptions result = base;
+  if (names_an_env(changes)) {
+    result.id = changes.id;
+    result.plugin = changes.plugin;
+    result.gym = changes.gym;
+    result.connect = changes.connect;
+    result.server_key.clear();
+    result.client_key.clear();
+    result.name.clear();
+    result.options.clear();
+    result.json_options.clear();
+  }
+  for (const auto& [name, value] : changes.options) {
+    result.options[name] = value;
+    result.json_options.erase(name);
+  }
+  for (const auto& [name, value] : changes.json_options) {
+    result.json_options[name] = value;
+    result.options.erase(name);
+  }
+  take(result.name, changes.name);
+  take(result.max_episode_steps, changes.max_episode_steps);
+  take(result.workers, changes.workers);
+  take(result.isolate, changes.isolate);
+  take(result.timeout_seconds, changes.timeout_seconds);
+  take(result.python, changes.python);
+  take(result.server_key, changes.server_key);
+  take(result.client_key, changes.client_key);
+  result.shared_memory = base.shared_memory && changes.shared_memory;
+  result.log_info.clear();
+  check_source(result);
+  return result;
+}
+
+}  // namespace knurl

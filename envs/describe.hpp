@@ -1,0 +1,19 @@
+// The descriptions of `env` and `eval.env`.
+#pragma once
+
+#include "core/option.hpp"
+#include "knurl/envs/options.hpp"
+
+namespace knurl {
+
+[[nodiscard]] Section describe(EnvOptions& options);
+[[nodiscard]] Section describe(Wrapper& wrapper);
+
+/// For options that hold only what differs from another environment's.
+[[nodiscard]] Section describe_changes(EnvOptions& changes);
+
+/// Where `changes` names an environment, it has none of `base`'s options or keys. Throws OptionError, with a key inside
+/// `changes`, if the two do not go together.
+[[nodiscard]] EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes);
+
+}  // namespace knurl

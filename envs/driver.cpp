@@ -1,0 +1,204 @@
+#include "envs/driver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "knurl/core/error.hpp"
+
+namespace knurl {
+
+EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
+    : env_(std::move(env)),
+      spec_(env_->spec()),
+      wrappers_(spec_, options.wrappers),
+      max_episode_steps_(options.max_episode_steps),
+      training_(options.training),
+      seen_bytes_(wrappers_.observation().bytes()),
+      raw_(spec_, options.copies),
+      result_(raw_),
+      own_actions_(options.copies * spec_.action.bytes()),
+      lengths_(options.copies),
+      returns_(options.copies),
+      episodes_started_(options.copies),
+      next_seeds_(options.copies) {
+  env_->open(copies());
+  wrappers_.open(copies());
+  if (options.needs_masks && !spec_.has_masks) {
+    result_.next.masks = raw_.next.masks = std::vector<std::uint8_t>(copies() * wrappers_.actions().size(), 1);
+  }
+  result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
+  previous_ = current_ = result_.next;
+  ended_.reserve(copies());
+  pending_copies_.reserve(copies());
+  pending_seeds_.reserve(copies());
+}
+
+void EnvDriver::start(const Random& seeds) try {
+  seeds_ = seeds;
+  std::ranges::fill(episodes_started_, 0);
+  for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
+  reset_all();
+} catch (const Error& error) {
+  throw EnvFailure(error.what());
+}
+
+void EnvDriver::step(std::span<const std::int32_t> actions) try {
+  if (failure_) throw Error(*failure_);
+  wrappers_.actions().translate(actions, own_actions_);
+  result_.clear();
+  ended_.clear();
+  if (wrappers_.repeats() == 1) env_->set_next_seeds(next_seeds_);
+  for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
+    take_turn(left == 0);
+    if (left == 0 || ended_.size() == copies()) break;
+    prepare_repeat(actions);
+  }
+  wrappers_.shape(result_.rewards);
+  std::swap(previous_, current_);
+  current_ = result_.next;
+
+  if (ended_.empty()) return;
+  pending_copies_.clear();
+  for (const Episode& episode : ended_) pending_copies_.push_back(static_cast<std::uint32_t>(episode.copy));
+  std::ranges::sort(pending_copies_);
+  reset_pending();
+} catch (const Error& error) {
+  failure_ = error.what();
+  throw EnvFailure(error.what());
+}
+
+/// One of the environment's own steps.
+void EnvDriver::take_turn(bool is_last) {
+  raw_.clear();
+  env_->step(own_actions_, raw_);
+  // For a small environment, whole batches cost far less than rows.
+  const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
+  const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations();
+  if (is_shown) {
+    result_.next = raw_.next;
+    result_.info = raw_.info;
+  }
+
+  for (std::size_t copy = 0, count = copies(); copy < count; ++copy) {
+    if (result_.has_ended(copy)) continue;
+    const float reward = raw_.rewards[copy];
+    if (!std::isfinite(reward)) throw Error(fmt::format("{} gave a reward of {} in copy {}", spec_.id, reward, copy));
+    if (!is_checked) check_observation(copy, raw_.terminated[copy] == 0);
+    returns_[copy] += reward;
+    result_.rewards[copy] += reward;
+    const bool is_cut = ++lengths_[copy] == max_episode_steps_ || raw_.truncated[copy] != 0;
+    const bool ends = is_cut || raw_.terminated[copy] != 0;
+    if (ends) {
+      result_.terminated[copy] = raw_.terminated[copy];
+      result_.truncated[copy] = is_cut ? 1 : 0;
+      ended_.push_back({copy, returns_[copy], lengths_[copy]});
+    }
+    if (is_shown || !(is_last || ends)) continue;
+    show(copy, false, result_.next);
+    const std::size_t infos = spec_.info_names.size();
+    std::ranges::copy(row_of(raw_.info, copy, infos), row_of(result_.info, copy, infos).begin());
+  }
+}
+
+/// An Env steps all its copies, and none past its end. So a copy that ends early plays an episode that nobody sees.
+void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
+  pending_copies_.clear();
+  pending_seeds_.clear();
+  for (std::uint32_t copy = 0; copy < copies(); ++copy) {
+    if (!result_.has_ended(copy)) continue;
+    pending_copies_.push_back(copy);
+    pending_seeds_.push_back(~next_seeds_[copy]);
+  }
+  if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
+
+  for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
+    const auto mask = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+    if (result_.has_ended(copy)) {
+      check_observation(copy, true);
+      const auto legal = static_cast<std::int32_t>(std::ranges::max_element(mask) - mask.begin());
+      wrappers_.actions().translate({&legal, 1}, row_of(own_actions_, copy, spec_.action.bytes()));
+    } else if (mask[actions[copy]] == 0) {
+      throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
+    }
+  }
+}
+
+bool EnvDriver::persist(const Archive& archive, bool same_code) {
+  seeds_.persist(archive.part("seeds"));
+  archive.array("episodes_started", episodes_started_);
+  for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
+  persist_statistics(archive);
+
+  std::vector<std::uint8_t> states(spec_.plain_state ? copies() * spec_.state_bytes : 0);
+  if (!spec_.plain_state || !(archive.restoring() ? same_code && archive.has("states") : take_snapshot(states))) {
+    if (archive.restoring()) reset_all();
+    return false;
+  }
+  archive.array("states", states);
+  if (archive.restoring()) env_->restore(states);
+  wrappers_.persist_history(archive.part("wrappers"));
+  archive.array("observations", current_.observations);
+  archive.array("masks", current_.masks);
+  archive.array("lengths", lengths_);
+  archive.array("returns", returns_);
+  return true;
+}
+
+/// A worker may have died since the last step. All else is still worth saving, so the next step reports that.
+bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
+  if (!failure_) env_->save(states);
+  return !failure_;
+} catch (const Error& error) {
+  failure_ = error.what();
+  return false;
+}
+
+void EnvDriver::reset_all() {
+  pending_copies_.resize(copies());
+  std::iota(pending_copies_.begin(), pending_copies_.end(), 0);
+  reset_pending();
+}
+
+void EnvDriver::reset_pending() {
+  pending_seeds_.clear();
+  for (const std::uint32_t copy : pending_copies_) {
+    pending_seeds_.push_back(next_seeds_[copy]);
+    ++episodes_started_[copy];
+    draw_next_seed(copy);
+    lengths_[copy] = 0;
+    returns_[copy] = 0;
+  }
+  env_->reset(pending_copies_, pending_seeds_, raw_.next);
+  for (const std::uint32_t copy : pending_copies_) {
+    check_observation(copy, true);
+    show(copy, true, current_);
+  }
+}
+
+void EnvDriver::draw_next_seed(std::size_t copy) {
+  next_seeds_[copy] = seeds_.branch(copy).branch(static_cast<std::uint64_t>(episodes_started_[copy])).next();
+}
+
+void EnvDriver::check_observation(std::size_t copy, bool live) const {
+  if (const auto bad = spec_.observation.find_invalid(&raw_.next.observations[copy * spec_.observation.bytes()])) {
+    throw Error(fmt::format("{} gave an observation of {} in copy {}", spec_.id, *bad, copy));
+  }
+  if (!spec_.has_masks || !live) return;
+  if (std::ranges::all_of(row_of(raw_.next.masks, copy, spec_.mask_bytes()), [](int legal) { return legal == 0; })) {
+    throw Error(
+        fmt::format("{} gave a mask with no legal action in copy {}, which has not terminated", spec_.id, copy));
+  }
+}
+
+void EnvDriver::show(std::size_t copy, bool begins_episode, Observations& observed) {
+  wrappers_.observe({copy, begins_episode, training_}, &raw_.next.observations[copy * spec_.observation.bytes()],
+                    row_of(observed.observations, copy, seen_bytes_));
+  const std::size_t width = spec_.mask_bytes();
+  std::ranges::copy(row_of(raw_.next.masks, copy, width), row_of(observed.masks, copy, width).begin());
+}
+
+}  // namespace knurl

@@ -1,0 +1,111 @@
+// Episodes: seeds, time limits, resets, checks and wrappers, written once above every Env.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "envs/env.hpp"
+#include "envs/wrappers/wrappers.hpp"
+
+namespace knurl {
+
+/// The environment failed, and what it gave has reached no agent.
+class EnvFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+/// In the environment's own rewards and steps, whatever the wrappers.
+struct Episode {
+  std::size_t copy;
+  double total_reward;
+  std::int64_t steps;
+};
+
+struct DriverOptions {
+  std::size_t copies = 1;
+  /// In the environment's own steps; 0 for no limit.
+  std::int64_t max_episode_steps = 0;
+  std::vector<Wrapper> wrappers{};
+  /// Otherwise the wrappers' statistics stay as they are set.
+  bool training = true;
+  /// Where the environment has no masks, it gives ones that allow every action.
+  bool needs_masks = false;
+};
+
+class EnvDriver {
+ public:
+  /// Opens `env`.
+  EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options);
+
+  /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
+  void start(const Random& seeds);
+
+  /// Steps every copy, with actions that count from 0, and resets those whose episodes end. A reset is not a step.
+  /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
+  void step(std::span<const std::int32_t> actions);
+
+  [[nodiscard]] const EnvSpec& spec() const { return spec_; }
+  [[nodiscard]] std::string_view transport() const { return env_->transport(); }
+  [[nodiscard]] const Wrappers& wrappers() const { return wrappers_; }
+  [[nodiscard]] std::size_t copies() const { return lengths_.size(); }
+
+  /// What to act on next. After an episode's end, this is the new episode's first observation.
+  [[nodiscard]] const Observations& current() const { return current_; }
+  /// What the last step acted on.
+  [[nodiscard]] const Observations& previous() const { return previous_; }
+  /// What the last step gave, with each episode's true last observation.
+  [[nodiscard]] const StepResult& result() const { return result_; }
+  /// The episodes that the last step ended.
+  [[nodiscard]] std::span<const Episode> ended() const { return ended_; }
+
+  [[nodiscard]] ArrayView observations(const Observations& observed) const {
+    return {observed.observations.data(), copies() * wrappers_.observation().elements, wrappers_.observation().type};
+  }
+
+  /// What the wrappers have learned, which belongs with the weights.
+  void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
+  void pool_statistics(const Team& team) { wrappers_.pool_statistics(team); }
+  /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
+  /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
+  bool persist(const Archive& archive, bool same_code = true);
+
+ private:
+  [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
+  void take_turn(bool is_last);
+  void prepare_repeat(std::span<const std::int32_t> actions);
+  void reset_all();
+  void reset_pending();
+  void draw_next_seed(std::size_t copy);
+  void check_observation(std::size_t copy, bool live) const;
+  void show(std::size_t copy, bool begins_episode, Observations& observed);
+
+  std::unique_ptr<Env> env_;
+  const EnvSpec& spec_;
+  Wrappers wrappers_;
+  std::int64_t max_episode_steps_;
+  bool training_;
+  std::size_t seen_bytes_;
+  /// As the environment gave it.
+  StepResult raw_;
+  StepResult result_;
+  Observations current_;
+  Observations previous_;
+  std::vector<std::uint8_t> own_actions_;
+  std::vector<std::int64_t> lengths_;
+  std::vector<double> returns_;
+  std::vector<std::int64_t> episodes_started_;
+  std::vector<std::uint64_t> next_seeds_;
+  Random seeds_{0, ""};
+  std::vector<Episode> ended_;
+  std::vector<std::uint32_t> pending_copies_;
+  std::vector<std::uint64_t> pending_seeds_;
+  /// After one, the copies may be anywhere in a step.
+  std::optional<std::string> failure_;
+};
+
+}  // namespace knurl

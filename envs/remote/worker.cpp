@@ -1,0 +1,82 @@
+#include "envs/remote/worker.hpp"
+
+#include <fmt/format.h>
+#include <sysexits.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "core/host.hpp"
+
+namespace knurl::remote {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_gymnasium(const fs::path& prefix) {
+  std::error_code ignored;
+  for (const fs::directory_entry& version : fs::directory_iterator(prefix / "lib", ignored)) {
+    if (is_directory(version.path() / "site-packages/gymnasium", ignored)) return true;
+  }
+  return false;
+}
+
+std::string choose_python(const EnvOptions& options) {
+  if (!options.python.empty()) return options.python;
+  // An active environment with no Gymnasium, such as conda's base, is not meant for this.
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const char* prefix = std::getenv(variable);
+    if (prefix != nullptr && has_gymnasium(prefix)) return fs::path(prefix) / "bin/python";
+  }
+  std::string built_with;
+  std::getline(std::ifstream(parts_folder() / "python/interpreter"), built_with);
+  return access(built_with.c_str(), X_OK) == 0 ? built_with : "python3";
+}
+
+/// An abstract socket has no file to leave behind, and so no permissions: the filter keeps other users out.
+std::string bind_privately(zmq::socket_t& socket) {
+  const uid_t user = geteuid();
+  if (zmq_setsockopt(socket.handle(), ZMQ_IPC_FILTER_UID, &user, sizeof(user)) != 0) throw zmq::error_t();
+  std::string address = "ipc://@knurl-" + random_token();
+  socket.bind(address);
+  return address;
+}
+
+}  // namespace
+
+Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded)
+    : python_(options.gym.empty() ? "" : choose_python(options)),
+      socket_(make_socket(context, zmq::socket_type::dealer)) {
+  Writer assignment;
+  assignment.text("address", bind_privately(socket_)).settings("options", options.options);
+  std::vector<std::string> command;
+  if (python_.empty()) {
+    assignment.text("id", options.id).text("plugin", options.plugin.string()).text("name", options.name);
+    assignment.flag("guarded", guarded);
+    command = {parts_folder() / "knurl-worker"};
+  } else {
+    assignment.text("gym", options.gym);
+    assignment.settings("json_options", {options.json_options.begin(), options.json_options.end()});
+    command = {python_, "-u", parts_folder() / "python"};
+  }
+  process_ = std::make_unique<Child>(std::move(command), assignment.bytes());
+}
+
+void Worker::check(bool has_connected) const {
+  const auto end = process_->end();
+  if (!end) return;
+  if (!python_.empty() && end->status == Child::not_found) {
+    throw OptionError("env.python", fmt::format("cannot run '{}'; expected a Python interpreter", python_));
+  }
+  if (!python_.empty() && end->status == EX_CONFIG) {
+    throw OptionError("env.python", fmt::format("{} cannot run the Gymnasium server; its own message above says why "
+                                                "and how to mend it, or choose another interpreter",
+                                                python_));
+  }
+  if (!python_.empty() && end->status && !has_connected) {
+    throw OptionError("env.python", fmt::format("{} {} before it had started the server", python_, end->words));
+  }
+  throw Error("its process " + end->words);
+}
+
+}  // namespace knurl::remote

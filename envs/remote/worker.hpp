@@ -1,0 +1,32 @@
+// A child process that serves one session of a plugin or a Gymnasium environment.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/child.hpp"
+#include "envs/remote/sockets.hpp"
+#include "knurl/envs/options.hpp"
+
+namespace knurl::remote {
+
+/// It learns what to load from its stdin, so nothing that arrives on a socket chooses code.
+class Worker {
+ public:
+  /// `guarded` is for a plugin: see guard.hpp.
+  Worker(zmq::context_t& context, const EnvOptions& options, bool guarded);
+
+  /// Nothing can be sent until the process has started and connected.
+  [[nodiscard]] zmq::socket_t& socket() { return socket_; }
+  [[nodiscard]] bool has_ended() const { return process_->end().has_value(); }
+  /// If the process has ended, throws why: OptionError for an interpreter that cannot run it, otherwise Error.
+  void check(bool has_connected) const;
+
+ private:
+  /// Empty for a plugin.
+  std::string python_;
+  zmq::socket_t socket_;
+  std::unique_ptr<Child> process_;
+};
+
+}  // namespace knurl::remote

@@ -1,0 +1,181 @@
+#include "envs/space.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/option.hpp"
+
+namespace knurl {
+namespace {
+
+using Kind = Space::Kind;
+
+constexpr std::size_t deepest_nesting = 8;
+constexpr std::size_t most_spaces = 1024;
+
+/// The places of a space's parts, a dict's in the order of their keys.
+std::vector<std::size_t> order_of_parts(const Space& space) {
+  std::vector<std::size_t> order(space.parts.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (space.kind == Kind::dict) std::ranges::sort(order, {}, [&](std::size_t i) { return space.parts[i].key; });
+  return order;
+}
+
+void check_leaf(const Space& space, std::size_t elements) {
+  for (const std::vector<float>* bounds : {&space.low, &space.high}) {
+    if (bounds->empty() || bounds->size() == elements) continue;
+    throw InputError(fmt::format("{} bounds for {} elements", bounds->size(), elements));
+  }
+  if (space.type != DType::int32) return;
+  if (space.counts.size() != elements || space.starts.size() != elements) {
+    throw InputError(
+        fmt::format("{} counts and {} starts for {} elements", space.counts.size(), space.starts.size(), elements));
+  }
+  for (std::size_t i = 0; i < elements; ++i) {
+    if (space.counts[i] >= 1 && space.starts[i] <= std::numeric_limits<std::int32_t>::max() - space.counts[i]) continue;
+    throw InputError(
+        fmt::format("{} values from {}; expected at least 1, within int32", space.counts[i], space.starts[i]));
+  }
+}
+
+[[gnu::cold]] std::string invalid_in_words(const Leaf& leaf, const std::uint8_t* row, std::size_t index) {
+  std::string found = fmt::format("{} {}", leaf.number(row, index), leaf.place(index));
+  if (leaf.space.kind == Kind::box) return found;
+  return fmt::format("{} (its space has {})", found, fmt::join(leaf.bounds(index), " to "));
+}
+
+}  // namespace
+
+std::size_t count_elements(const Shape& shape) {
+  if (shape.empty() || shape.size() > most_dimensions) {
+    throw InputError(fmt::format("a shape of rank {}; expected rank 1 to {}", shape.size(), most_dimensions));
+  }
+  double elements = 1;
+  for (const std::size_t extent : shape) elements *= static_cast<double>(extent);
+  if (elements < 1 || elements > most_elements) {
+    throw InputError(fmt::format("{} elements; expected 1 to {}", elements, most_elements));
+  }
+  return static_cast<std::size_t>(elements);
+}
+
+void NestingLimit::enter(std::size_t depth) {
+  if (depth > deepest_nesting) throw InputError(fmt::format("spaces nested more than {} deep", deepest_nesting));
+  if (++spaces_ > most_spaces) throw InputError(fmt::format("more than {} spaces", most_spaces));
+}
+
+double Leaf::number(const std::uint8_t* row, std::size_t index) const {
+  if (space.type == DType::float32) return at<float>(row, index);
+  return space.type == DType::int32 ? at<std::int32_t>(row, index) : at<std::uint8_t>(row, index);
+}
+
+void Leaf::set(std::uint8_t* row, std::size_t index, double number) const {
+  const auto put = [&](auto typed) { std::memcpy(row + offset + index * sizeof(typed), &typed, sizeof(typed)); };
+  if (space.type == DType::float32) return put(static_cast<float>(number));
+  if (space.type == DType::int32) return put(static_cast<std::int32_t>(std::lround(number)));
+  put(static_cast<std::uint8_t>(std::lround(number)));
+}
+
+std::array<double, 2> Leaf::bounds(std::size_t index) const {
+  if (space.kind == Kind::multi_binary) return {0, 1};
+  if (space.kind != Kind::box) {
+    const double start = space.starts[index];
+    return {start, start + space.counts[index] - 1};
+  }
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  const bool bytes = space.type == DType::uint8;
+  return {space.low.empty() ? (bytes ? 0 : -endless) : space.low[index],
+          space.high.empty() ? (bytes ? 255 : endless) : space.high[index]};
+}
+
+std::string Leaf::place(std::size_t index) const {
+  return fmt::format("at index {}{}{}", index, path.empty() ? "" : " of ", path);
+}
+
+Layout::Layout(Space space) : space_(std::move(space)), leaves_(lay_out(space_, "")) {
+  std::size_t alignment = 1;
+  std::size_t elements = 0;
+  for (const Leaf& leaf : leaves_) {
+    alignment = std::max(alignment, size_of(leaf.space.type));
+    elements += leaf.elements;
+  }
+  std::ignore = count_elements({elements});
+  bytes_ = round_up(bytes_, alignment);
+}
+
+std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {
+  if (!space.has_parts()) {
+    const std::size_t elements = count_elements(space.shape);
+    check_leaf(space, elements);
+    const std::size_t offset = round_up(bytes_, size_of(space.type));
+    bytes_ = offset + elements * size_of(space.type);
+    return {{space, path, offset, elements}};
+  }
+  std::vector<std::vector<Leaf>> parts;
+  for (const Space& part : space.parts) {
+    const std::string index = space.kind == Kind::dict ? quote(part.key) : std::to_string(parts.size());
+    if (space.kind == Kind::dict && std::ranges::count(space.parts, part.key, &Space::key) > 1) {
+      throw InputError(fmt::format("a dict with the key {} twice", index));
+    }
+    parts.push_back(lay_out(part, fmt::format("{}[{}]", path, index)));
+  }
+  std::vector<Leaf> leaves;
+  for (const std::size_t i : order_of_parts(space)) std::ranges::move(parts[i], std::back_inserter(leaves));
+  return leaves;
+}
+
+std::optional<std::string> Layout::find_invalid(const std::uint8_t* row) const {
+  for (const Leaf& leaf : leaves_) {
+    if (leaf.space.type == DType::float32) {
+      for (std::size_t i = 0; i < leaf.elements; ++i) {
+        if (!std::isfinite(leaf.at<float>(row, i))) return invalid_in_words(leaf, row, i);
+      }
+    } else if (leaf.space.kind != Kind::box) {
+      for (std::size_t i = 0; i < leaf.elements; ++i) {
+        const auto [low, high] = leaf.bounds(i);
+        if (const double number = leaf.number(row, i); number < low || number > high) {
+          return invalid_in_words(leaf, row, i);
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool Layout::is_finite_box(std::span<const std::uint8_t> rows) const {
+  if (space_.kind != Kind::box) return false;
+  if (space_.type == DType::uint8) return true;
+  int infinite = 0;  // With no early exit, the loop is vectorized.
+  for (const float number : std::span(reinterpret_cast<const float*>(rows.data()), rows.size() / sizeof(float))) {
+    infinite |= std::isfinite(number) ? 0 : 1;
+  }
+  return infinite == 0;
+}
+
+std::string in_words(const Space& space) {
+  const bool from_zero = std::ranges::all_of(space.starts, [](std::int32_t start) { return start == 0; });
+  std::vector<std::string> parts;
+  for (const std::size_t i : order_of_parts(space)) {
+    const Space& part = space.parts[i];
+    parts.push_back(space.kind == Kind::dict ? fmt::format("{:?}: {}", part.key, in_words(part)) : in_words(part));
+  }
+  switch (space.kind) {
+    case Kind::box: return fmt::format("{} {}", name_of(space.type), space.shape);
+    case Kind::discrete:
+      return fmt::format("Discrete({}{})", space.counts[0],
+                         from_zero ? "" : fmt::format(", start={}", space.starts[0]));
+    case Kind::multi_discrete:
+      return fmt::format("MultiDiscrete({}{})", space.counts, from_zero ? "" : fmt::format(", start={}", space.starts));
+    case Kind::multi_binary: return fmt::format("MultiBinary({})", space.shape);
+    case Kind::tuple: return fmt::format("Tuple({})", fmt::join(parts, ", "));
+    case Kind::dict: break;
+  }
+  return fmt::format("Dict({})", fmt::join(parts, ", "));
+}
+
+}  // namespace knurl

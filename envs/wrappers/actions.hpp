@@ -1,0 +1,32 @@
+// An environment's actions as a list, for an agent that chooses among a fixed number.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "envs/space.hpp"
+
+namespace knurl {
+
+/// Every combination of the elements' values, with the last element varying fastest.
+class ActionList {
+ public:
+  ActionList() = default;
+  /// A box has `bins` values for each element. Throws InputError if it has no bounds, or the list is too long.
+  ActionList(const Layout& action, std::size_t bins);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Writes the environment's own action for each of `choices`, which count from 0.
+  void translate(std::span<const std::int32_t> choices, std::span<std::uint8_t> rows) const;
+  /// One of them, as numbers. `action` is the layout that it was made from.
+  [[nodiscard]] std::vector<double> numbers_of(std::size_t choice, const Layout& action) const;
+
+ private:
+  std::size_t size_ = 1;
+  std::size_t row_bytes_ = 0;
+  std::vector<std::uint8_t> rows_;
+};
+
+}  // namespace knurl

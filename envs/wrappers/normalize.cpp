@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "envs/wrappers/filter.hpp"
+
+namespace knurl {
+namespace {
+
+class Normalizer final : public Filter {
+ public:
+  Normalizer(const NormalizeObservations& options, const ArraySpec& input)
+      : Filter({DType::float32, input.shape}), input_(input), clip_(options.clip) {}
+
+  void open(std::size_t /*copies*/) override {
+    mean_.resize(input_.elements);
+    variance_.resize(input_.elements, 1);
+  }
+
+  void apply(const FilterContext& context, const std::uint8_t* in, std::uint8_t* out) override {
+    input_.visit(in, [&](const auto* values) {
+      if (context.training) fit(values);
+      for (std::size_t i = 0; i < input_.elements; ++i) {
+        const double deviations = (values[i] - mean_[i]) / std::sqrt(variance_[i] + variance_epsilon);
+        reinterpret_cast<float*>(out)[i] = static_cast<float>(std::clamp(deviations, -clip_, clip_));
+      }
+    });
+  }
+
+  void persist_statistics(const Archive& archive) override {
+    archive.number("count", count_);
+    archive.array("mean", std::span(mean_), input_.shape);
+    archive.array("variance", std::span(variance_), input_.shape);
+  }
+
+  /// Each rank has seen about as many.
+  void pool_statistics(const Team& team) override {
+    const auto ranks = static_cast<double>(team.size());
+    const std::vector<double> own = mean_;
+    for (double& mean : mean_) mean /= ranks;
+    team.sum(mean_);
+    for (std::size_t i = 0; i < own.size(); ++i) variance_[i] = (variance_[i] + std::pow(own[i] - mean_[i], 2)) / ranks;
+    team.sum(variance_);
+  }
+
+ private:
+  /// Welford's method, which stays exact where the mean is far from 0.
+  void fit(const auto* values) {
+    const double share = 1 / static_cast<double>(++count_);
+    for (std::size_t i = 0; i < input_.elements; ++i) {
+      const double gap = values[i] - mean_[i];
+      mean_[i] += share * gap;
+      variance_[i] = (1 - share) * (variance_[i] + share * gap * gap);
+    }
+  }
+
+  ArraySpec input_;
+  double clip_;
+  std::int64_t count_ = 0;
+  std::vector<double> mean_;
+  std::vector<double> variance_;
+};
+
+}  // namespace
+
+std::unique_ptr<Filter> make_filter(const NormalizeObservations& options, const ArraySpec& input) {
+  return std::make_unique<Normalizer>(options, input);
+}
+
+}  // namespace knurl

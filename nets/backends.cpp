@@ -1,0 +1,90 @@
+#include "nets/backends.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+
+#include "core/host.hpp"
+#include "nets/fused/fused_estimator.hpp"
+
+namespace knurl {
+namespace {
+
+std::filesystem::path torch_library() { return parts_folder() / "backend_torch.so"; }
+
+/// LibTorch takes longer to load than a small agent takes to train, so only its users pay for it.
+std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
+  const std::filesystem::path library = torch_library();
+  if (!exists(library)) {
+    throw OptionError("run.backend", "found torch, but Knurl was built without LibTorch; use fused");
+  }
+  decltype(&knurl_make_torch_estimator) make = nullptr;
+  try {
+    make = load_part<decltype(knurl_make_torch_estimator)>(library, "knurl_make_torch_estimator");
+  } catch (const InputError& error) {
+    throw OptionError("run.backend", fmt::format("found torch, but LibTorch does not load: {}", error.what()));
+  }
+  return std::unique_ptr<Estimator>(make(spec));
+}
+
+const fused::Kernels& chosen_kernels() {
+  const char* wanted = std::getenv("KNURL_KERNELS");
+  if (wanted == nullptr || *wanted == 0) return fused::best_kernels();
+  static const std::vector<const fused::Kernels*> all = fused::all_kernels();
+  std::vector<std::string_view> names;
+  for (const fused::Kernels* kernels : all) {
+    if (names.emplace_back(kernels->target) == wanted) return *kernels;
+  }
+  throw InputError(fmt::format("KNURL_KERNELS: found '{}'; this CPU has {}", wanted, fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
+  if (run.device == DeviceChoice::cuda) {
+    const bool has_gpu = std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg");
+    throw OptionError("run.device", fmt::format("found cuda, but {}Knurl has no CUDA build; use auto or cpu",
+                                                has_gpu ? "" : "this machine shows no GPU, and "));
+  }
+  const Backend wanted = run.backend;
+  const std::optional<std::string> obstacle = fused::find_obstacle(spec);
+  if (obstacle && wanted == Backend::fused) {
+    throw OptionError("run.backend", fmt::format("found fused, which cannot run {}; use auto or torch", *obstacle));
+  }
+  if (obstacle && !exists(torch_library())) {
+    throw OptionError("net",
+                      fmt::format("only the torch back end runs {}, and Knurl was built without LibTorch", *obstacle));
+  }
+  const bool chooses = wanted == Backend::automatic;
+  if (obstacle || wanted == Backend::torch) {
+    const std::size_t threads = threads_for(spec);
+    return {Backend::torch, fmt::format("torch, {} thread{}{}", threads, threads == 1 ? "" : "s",
+                                        chooses ? "; chosen as fused cannot run " + *obstacle : "")};
+  }
+  return {Backend::fused, fmt::format("fused ({}), 1 thread{}", chosen_kernels().target,
+                                      chooses ? "; chosen as the fastest that runs every layer" : "")};
+}
+
+std::size_t threads_for(const EstimatorSpec& spec) { return spec.threads > 0 ? spec.threads : usable_cores(); }
+
+double estimator_bytes(const EstimatorSpec& spec) {
+  // In training: the four slots, a packed and a transposed copy, and two copies while saving. For each row: outputs,
+  // slopes, gradients, and packed or normalised values.
+  const double copies = spec.optimizer ? 8 : 2;
+  const double row_copies = spec.optimizer ? 4 : 1;
+  const auto rows = static_cast<double>(spec.batch_size);
+  double floats = rows * static_cast<double>(fused::stride_for(spec.net.inputs()));
+  for (const LayerPlan& layer : spec.net.layers) {
+    const auto outputs = static_cast<double>(layer.outputs());
+    const auto padded = static_cast<double>(fused::stride_for(layer.outputs()));
+    floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
+  }
+  return floats * sizeof(float);
+}
+
+std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec) {
+  return backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, chosen_kernels());
+}
+
+}  // namespace knurl

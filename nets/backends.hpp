@@ -1,0 +1,32 @@
+// Choosing and loading a back end.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "nets/estimator.hpp"
+
+namespace knurl {
+
+struct BackendChoice {
+  /// Never `automatic`.
+  Backend backend;
+  /// For the log: what was chosen, why, and on how many threads.
+  std::string account;
+};
+
+/// Throws OptionError if the back end or device that is wanted cannot run it.
+[[nodiscard]] BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec);
+
+[[nodiscard]] std::size_t threads_for(const EstimatorSpec& spec);
+
+/// About the most that an estimator uses on any back end, saving and loading included.
+[[nodiscard]] double estimator_bytes(const EstimatorSpec& spec);
+
+/// Its weights are 0 until they are set.
+[[nodiscard]] std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec);
+
+/// What the `torch` back end's library exports.
+extern "C" Estimator* knurl_make_torch_estimator(const EstimatorSpec& spec);
+
+}  // namespace knurl

@@ -1,0 +1,133 @@
+#include "nets/describe.hpp"
+
+#include <fmt/format.h>
+
+#include "knurl/core/error.hpp"
+
+namespace knurl {
+namespace {
+
+using namespace float_ranges;
+
+Choice backends(Backend& backend) { return choice_of(backend, {"auto", "fused", "torch"}); }
+
+Options fields(Huber& loss) {
+  return {{"delta", &loss.delta, "The error at which it turns from square to line", sizes}};
+}
+Options fields(MeanSquaredError& /*loss*/) { return {}; }
+Options fields(MeanAbsoluteError& /*loss*/) { return {}; }
+Options fields(SigmoidCrossEntropy& /*loss*/) { return {}; }
+Options fields(AutomaticLoss& /*loss*/) { return {}; }
+Options fields(SoftmaxCrossEntropy& loss) {
+  return {{"label_smoothing", &loss.label_smoothing, "The share of each label that all classes get", fractions}};
+}
+Options fields(CustomLoss& loss) {
+  return {{.name = "use", .value = &loss.use, .help = "Its name among a program's own losses", .required = true}};
+}
+
+Option weight_decay(auto& rule) {
+  return {"weight_decay", &rule.weight_decay, "Pulls weights and biases toward 0, as in PyTorch", rates};
+}
+Option epsilon(auto& rule) { return {"epsilon", &rule.epsilon, "Added to the divisor", epsilons}; }
+Option momentum(auto& rule) {
+  return {"momentum", &rule.momentum, "The share of the last step that is kept", fractions};
+}
+
+Options adam_fields(auto& rule) {
+  return {{"beta1", &rule.beta1, "The decay of the mean gradient", fractions},
+          {"beta2", &rule.beta2, "The decay of the mean squared gradient", fractions},
+          epsilon(rule),
+          weight_decay(rule)};
+}
+
+Options fields(Adam& rule) { return adam_fields(rule); }
+Options fields(AdamW& rule) { return adam_fields(rule); }
+Options fields(Adagrad& rule) { return {epsilon(rule), weight_decay(rule)}; }
+
+Options fields(Sgd& rule) {
+  return {momentum(rule), {"nesterov", &rule.nesterov, "Looks ahead along the momentum"}, weight_decay(rule)};
+}
+
+Options fields(RmsProp& rule) {
+  return {{"alpha", &rule.alpha, "The decay of the mean squared gradient", fractions},
+          momentum(rule),
+          epsilon(rule),
+          weight_decay(rule)};
+}
+
+Options fields_of_kind(auto& variant) {
+  return std::visit([](auto& kind) { return fields(kind); }, variant);
+}
+
+}  // namespace
+
+Section describe(NetOptions& options) {
+  const auto fields = [&options] {
+    return Options{
+        {"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"},
+        {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
+        {"input_scale", &options.input_scale, "Multiplies every input, such as the bytes of a picture", sizes},
+        {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},
+        {"exclude", one_or_list_of(options.exclude), "Layers that `init_from` leaves as new; `*` matches any text"},
+        {"rename", OpenMap{&options.rename, nullptr}, "From a layer's name in `init_from` to its name here"},
+        {"trainable", one_or_list_of(options.trainable), "The only layers that training changes; by default, all"}};
+  };
+  const auto check = [&options] {
+    if (options.layers.size() > most_layers) {
+      throw OptionError("layers",
+                        fmt::format("found {} layers; expected at most {}", options.layers.size(), most_layers));
+    }
+    if ((!options.exclude.empty() || !options.rename.empty()) && options.init_from.empty()) {
+      throw OptionError(options.exclude.empty() ? "rename" : "exclude",
+                        "chooses among the layers of init_from, and there is none; remove it");
+    }
+  };
+  return {.fields = fields, .check = check};
+}
+
+Section describe(LossOptions& options) {
+  return {.fields = [&options] { return fields_of_kind(options); },
+          .kind = choice_of(options, {"huber", "mean_squared_error", "mean_absolute_error", "softmax_cross_entropy",
+                                      "sigmoid_cross_entropy", "auto", "custom"})};
+}
+
+Section describe(OptimizerOptions& options) {
+  const auto fields = [&options] {
+    return Options{{.name = "learning_rate",
+                    .value = &options.learning_rate,
+                    .help = "The size of a step",
+                    .range = rates,
+                    .takes_epochs = true},
+                   {"clip_value", &options.clip_value, "Limits each element of the gradient to this size", sizes},
+                   {"clip_norm", &options.clip_norm, "Then scales the whole gradient down to this length", sizes}} +
+           fields_of_kind(options.type);
+  };
+  const auto check = [&options] {
+    const auto* sgd = std::get_if<Sgd>(&options.type);
+    if (sgd != nullptr && sgd->nesterov && sgd->momentum == 0) {
+      throw OptionError("nesterov", "found true, with no momentum; expected a momentum above 0 beside it");
+    }
+  };
+  return {.fields = fields,
+          .kind = choice_of(options.type, {"adam", "adamw", "sgd", "rmsprop", "adagrad"}),
+          .check = check};
+}
+
+Section describe(RunOptions& options) {
+  return {.fields = [&options] {
+    Choice device = choice_of(options.device, {"auto", "cpu", "cuda"});
+    device.number = &options.device_index;
+    return Options{
+        {"backend", backends(options.backend), "What computes the net"},
+        {"device", device, "Where the net is computed. `cuda` and `cuda:N` are refused, as Knurl has no CUDA build"},
+        {"threads", &options.threads,
+         "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+         at_least(0).up_to(1024)}};
+  }};
+}
+
+std::string_view name_of(LossOptions loss) { return describe(loss).kind.value().names.at(loss.index()); }
+
+std::string_view name_of(Backend backend) { return backends(backend).names.at(static_cast<std::size_t>(backend)); }
+
+}  // namespace knurl

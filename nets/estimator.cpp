@@ -1,0 +1,134 @@
+#include "nets/estimator.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nets/describe.hpp"
+
+namespace knurl {
+
+Estimator::Estimator(EstimatorSpec spec)
+    : spec_(std::move(spec)), input_width_(spec_.net.inputs()), output_width_(spec_.net.outputs()) {
+  if (spec_.terms.empty()) spec_.terms.push_back({"loss", {spec_.loss}, 0, output_width_});
+  for (const Term& term : spec_.terms) target_width_ += term.width;
+  for (const LayerPlan& layer : spec_.net.layers) {
+    noise_.emplace_back(layer.is_noisy ? layer.inputs() + layer.outputs() : 0);
+  }
+}
+
+std::vector<Knob> Estimator::knobs() {
+  constexpr Range range = float_ranges::rates;
+  std::vector<Knob> knobs{{"optimizer.learning_rate", &spec_.optimizer.value().learning_rate, range}};
+  for (Term& term : spec_.terms) {
+    const std::string key = "objectives." + term.name;
+    if (spec_.terms.size() > 1) knobs.push_back({key + ".weight", &term.weight, range});
+    if (term.optimizer) knobs.push_back({key + ".optimizer.learning_rate", &term.optimizer->learning_rate, range});
+  }
+  for (LayerPlan& layer : spec_.net.layers) {
+    const auto add_penalties = [&](auto& kind) {
+      if constexpr (requires { kind.l1; }) {
+        knobs.push_back({"net.layers." + layer.name + ".l1", &kind.l1, range});
+        knobs.push_back({"net.layers." + layer.name + ".l2", &kind.l2, range});
+      }
+    };
+    if (layer.trains) std::visit(add_penalties, layer.options);
+  }
+  return knobs;
+}
+
+void Estimator::resample_noise(Random random) {
+  has_noise_ = true;
+  for (std::vector<float>& factors : noise_) {
+    for (float& factor : factors) {
+      const auto normal = static_cast<float>(random.normal());
+      factor = std::copysign(std::sqrt(std::abs(normal)), normal);
+    }
+  }
+}
+
+std::size_t Estimator::count_rows(ArrayView inputs) const {
+  const std::size_t width = input_width_;
+  if (inputs.size() % width != 0 || (inputs.type() != DType::float32 && inputs.type() != DType::uint8)) {
+    throw InputError(fmt::format("expected rows of {} float32 or uint8 inputs, got {} of {}", width, inputs.size(),
+                                 name_of(inputs.type())));
+  }
+  return inputs.size() / width;
+}
+
+void Estimator::predict(ArrayView inputs, std::span<float> outputs) {
+  const std::size_t rows = count_rows(inputs);
+  if (outputs.size() != rows * output_width_) {
+    throw InputError(fmt::format("expected room for {} outputs, got {}", rows * output_width_, outputs.size()));
+  }
+  run_predict(inputs, rows, outputs);
+}
+
+void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
+  if (!spec_.optimizer) throw InputError("an estimator with no optimizer cannot fit");
+  const std::size_t rows = count_rows(inputs);
+  if (rows < 1 || rows > spec_.batch_size) {
+    throw InputError(fmt::format("expected 1 to {} rows, got {}", spec_.batch_size, rows));
+  }
+  const bool by_column = targets.columns.size() > 0;
+  const std::size_t values = rows * (by_column ? spec_.column_width : target_width_);
+  if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
+    throw InputError(fmt::format("expected {} target values for {} rows, got {} with {} columns", values, rows,
+                                 targets.values.size(), targets.columns.size()));
+  }
+  if (!targets.weights.empty() && targets.weights.size() != targets.columns.size()) {
+    throw InputError("expected a weight for each column");
+  }
+  ++updates_;
+  run_fit(inputs, rows, targets, learning_rate);
+}
+
+void Estimator::average(const std::vector<std::span<float>>& parts, float share) {
+  averaged_.clear();
+  for (const std::span<float> part : parts) averaged_.insert(averaged_.end(), part.begin(), part.end());
+  for (float& number : averaged_) number *= share;
+  spec_.team->sum(averaged_);
+  const float* next = averaged_.data();
+  for (const std::span<float> part : parts) next = std::ranges::copy_n(next, std::ssize(part), part.begin()).in;
+}
+
+NamedArrays Estimator::read(Slot slot) {
+  NamedArrays arrays;
+  exchange(slot, Archive::saving_to(arrays));
+  return arrays;
+}
+
+NamedArrays Estimator::checked_weights() {
+  NamedArrays weights = read(Slot::weights);
+  for (const auto& [name, array] : weights) {
+    for (const float number : array.view().as<float>()) {
+      if (!std::isfinite(number)) throw Error(fmt::format("the net has diverged: part of {} is {}", name, number));
+    }
+  }
+  return weights;
+}
+
+void Estimator::set_weights(const NamedArrays& weights) {
+  const NamedArrays before = read(Slot::weights);
+  for (const auto& [name, array] : weights) {
+    if (!before.contains(name)) throw InputError(fmt::format("the net has no array named {}", quote(name)));
+  }
+  try {
+    exchange(Slot::weights, Archive::restoring_from(weights));
+  } catch (const InputError&) {
+    exchange(Slot::weights, Archive::restoring_from(before));
+    throw;
+  }
+}
+
+void Estimator::persist(const Archive& archive) {
+  exchange(Slot::weights, archive.part("weights"));
+  if (!spec_.optimizer) return;
+  archive.number("updates", updates_);
+  exchange(Slot::first_moment, archive.part("first_moment"));
+  exchange(Slot::second_moment, archive.part("second_moment"));
+}
+
+}  // namespace knurl

@@ -1,0 +1,139 @@
+// A net, its loss and its optimizer: the only place where back ends differ.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/archive.hpp"
+#include "core/knob.hpp"
+#include "core/team.hpp"
+#include "nets/loss.hpp"
+#include "nets/plan.hpp"
+
+namespace knurl {
+
+/// The slope of `leaky_relu` below 0, as in PyTorch.
+inline constexpr double leaky_slope = 0.01;
+/// Added to the gradient's length before `clip_norm` divides by it, as in PyTorch.
+inline constexpr double clip_epsilon = 1e-6;
+
+/// One named loss, on some of the net's outputs.
+struct Term {
+  std::string name;
+  Loss loss;
+  std::size_t offset;
+  std::size_t width;
+  double weight = 1;
+  /// Its own, whose schedule counts updates. Otherwise it has the estimator's.
+  std::optional<OptimizerOptions> optimizer{};
+  /// Empty, or for each layer whether this term may train it.
+  std::vector<bool> layers{};
+
+  /// Such a term takes a step of its own. The others are summed, and take one together.
+  [[nodiscard]] bool stands_alone() const { return optimizer || !layers.empty(); }
+};
+
+struct EstimatorSpec {
+  NetPlan net;
+  LossOptions loss{};
+  /// Without one, the estimator cannot `fit`, and holds nothing but weights.
+  std::optional<OptimizerOptions> optimizer{};
+  /// The most rows that `fit` takes. `predict` takes any number.
+  std::size_t batch_size = 1;
+  /// 0 for one on each core.
+  std::size_t threads = 1;
+  /// If there are none, there is one: `loss`, on every output.
+  std::vector<Term> terms{};
+  /// For dropout.
+  std::int64_t seed = 0;
+  /// The outputs in each of the columns that `Targets` can choose among.
+  std::size_t column_width = 1;
+  /// Each `fit` takes one step on the rows of all of its ranks.
+  const Team* team = &Team::alone();
+};
+
+struct Targets {
+  /// float32. For each row of inputs: each term's targets in turn, or those of its column if there are `columns`.
+  ArrayView values;
+  /// int32, or empty: for each row, the one column that its values are for.
+  ArrayView columns{};
+  /// With `columns`: empty, or a factor for each row's loss.
+  std::span<const float> weights{};
+  /// These rows' share of those that the team fits on.
+  float share = 1;
+};
+
+/// Inputs are rows of float32 or uint8, one after another.
+class Estimator {
+ public:
+  /// The arrays that hold a number for each weight.
+  enum class Slot : std::uint8_t { weights, gradients, first_moment, second_moment };
+
+  virtual ~Estimator() = default;
+
+  [[nodiscard]] const EstimatorSpec& spec() const { return spec_; }
+  [[nodiscard]] std::int64_t updates() const { return updates_; }
+
+  /// Its learning rates, penalties and objectives' weights, in `spec`.
+  [[nodiscard]] std::vector<Knob> knobs();
+
+  void predict(ArrayView inputs, std::span<float> outputs);
+
+  /// Draws new noise for the noisy layers, which `predict` and `fit` use until `disable_noise`.
+  void resample_noise(Random random);
+  void disable_noise() { has_noise_ = false; }
+
+  /// One step of the optimizer on the mean loss of these rows.
+  void fit(ArrayView inputs, const Targets& targets, double learning_rate);
+
+  /// The last fit's loss before its step, with penalties. Apart from `fit`, so that a device need not wait.
+  [[nodiscard]] virtual double loss() const = 0;
+  /// Likewise, each term's mean before its weight.
+  [[nodiscard]] virtual double term_loss(std::size_t term) const = 0;
+  /// Likewise, each of its rows' mean absolute error in the first term; or for a wide column, its loss.
+  virtual void errors(std::span<float> rows) const = 0;
+
+  /// Moves the weights and buffers `share` of the way to those of the same net on the same back end. A share of 1
+  /// copies them.
+  virtual void blend_from(const Estimator& source, double share) = 0;
+
+  [[nodiscard]] NamedArrays read(Slot slot);
+  /// Throws Error if any is not finite.
+  [[nodiscard]] NamedArrays checked_weights();
+  /// Throws InputError and changes nothing unless `weights` are exactly this net's.
+  void set_weights(const NamedArrays& weights);
+  /// Every back end uses the same names and shapes.
+  void persist(const Archive& archive);
+
+ protected:
+  explicit Estimator(EstimatorSpec spec);
+
+  /// Replaces each number with its mean over the ranks, weighted by their shares.
+  void average(const std::vector<std::span<float>>& parts, float share);
+
+  /// Empty, or a factor for each of a layer's inputs and then for each of its outputs.
+  [[nodiscard]] std::span<const float> noise_of(const LayerPlan& layer) const {
+    return has_noise_ ? noise_[static_cast<std::size_t>(&layer - spec_.net.layers.data())] : std::span<const float>();
+  }
+
+ private:
+  // Sizes are checked before these are called.
+  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) = 0;
+  virtual void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) = 0;
+  virtual void exchange(Slot slot, const Archive& archive) = 0;
+
+  [[nodiscard]] std::size_t count_rows(ArrayView inputs) const;
+
+  EstimatorSpec spec_;
+  std::size_t input_width_;
+  std::size_t output_width_;
+  std::size_t target_width_ = 0;
+  std::int64_t updates_ = 0;
+  std::vector<std::vector<float>> noise_;
+  bool has_noise_ = false;
+  std::vector<float> averaged_;
+};
+
+}  // namespace knurl

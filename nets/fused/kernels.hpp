@@ -1,0 +1,101 @@
+// The vector kernels, compiled once for each instruction set. None allocates.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "knurl/nets/options.hpp"
+#include "nets/fused/matrix.hpp"
+
+namespace knurl::fused {
+
+using Indices = std::span<const std::uint32_t>;
+
+/// The rows of a product that are worked out together.
+inline constexpr std::size_t tile_rows = 6;
+
+/// out = left * right + bias. `left` is read an element at a time, so its steps can also express a transpose.
+struct Product {
+  const float* left;
+  std::size_t left_row_step;
+  std::size_t left_depth_step;
+  Matrix right;
+  Matrix out;
+  /// The rows of `out` to write.
+  Indices rows;
+  /// The rows of `right` to sum over: one list, or one for each `tile_rows` of `rows`. Leaving out those where `left`
+  /// is all 0 changes no sum, and after a ReLU there are many.
+  std::span<const Indices> depths;
+  const float* bias = nullptr;
+  bool relu = false;
+};
+
+struct Normalization {
+  const float* gain;
+  /// Written going forward and read going back; both may be empty when only predicting.
+  Matrix normalized;
+  float* inverse_deviations;
+};
+
+/// One optimizer step, with every scalar worked out.
+struct Update {
+  enum class Rule : std::uint8_t { adam, sgd, nesterov, rmsprop };
+
+  Rule rule;
+  float step_size;
+  /// gradient = gradient * gradient_scale + weight * coupled_decay, and then weight *= shrink.
+  float gradient_scale = 1;
+  float coupled_decay = 0;
+  float shrink = 1;
+  float first_decay = 0;
+  float first_gain = 1;
+  float second_decay = 1;
+  float second_gain = 1;
+  /// The divisor is sqrt(second moment) * root_scale + epsilon.
+  float root_scale = 1;
+  float epsilon = 0;
+};
+
+/// Spans are whole lines of floats.
+struct Kernels {
+  std::string_view target;
+
+  void (*multiply)(const Product& product);
+  /// Lists the columns that are not all 0, in `room`, which has a place for every column and a line more.
+  Indices (*live_columns)(Matrix matrix, std::uint32_t* room);
+  /// The same for each `tile_rows` rows, with that many places for each list.
+  void (*live_columns_of_tiles)(Matrix matrix, std::uint32_t* room, Indices* lists);
+  /// Puts some columns side by side. Each row of `to` needs a line to spare.
+  void (*pack)(Matrix from, Indices columns, Matrix to);
+  /// Puts them back in some rows, with zeros between them.
+  void (*unpack)(Matrix from, Indices rows, Indices columns, Matrix to);
+  void (*transpose)(Matrix from, Matrix to);
+  void (*sum_columns)(Matrix matrix, float* sums);
+
+  /// In place. Also writes each derivative, unless `slopes` is null.
+  void (*activate)(Activation activation, std::span<float> values, float* slopes);
+  void (*scale_by)(std::span<float> gradients, const float* slopes);
+  void (*zero_where_inactive)(std::span<float> gradients, const float* relu_outputs);
+
+  void (*normalize)(Matrix in, const Normalization& norm, const float* bias, float epsilon, Matrix out);
+  /// `in_gradient` may be empty.
+  void (*normalize_back)(Matrix out_gradient, const Normalization& norm, float* gain_gradient, Matrix in_gradient);
+
+  /// Adds the penalty's gradient and returns the penalty.
+  float (*penalize)(std::span<const float> weights, float l1, float l2, float* gradients);
+  void (*clamp)(std::span<float> values, float limit);
+  float (*sum_of_squares)(std::span<const float> values);
+  void (*update)(const Update& update, std::span<float> weights, const float* gradients, float* first, float* second);
+  void (*blend)(std::span<float> values, const float* toward, float share);
+};
+
+/// For the best instruction set that this CPU has.
+[[nodiscard]] const Kernels& best_kernels();
+
+/// For every one that it has, best first. Not while another thread is making an estimator.
+[[nodiscard]] std::vector<const Kernels*> all_kernels();
+
+}  // namespace knurl::fused

@@ -1,0 +1,106 @@
+#include "nets/plan.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "core/option.hpp"
+
+namespace knurl {
+namespace {
+
+Array drawn(const ParameterPlan& array, Random& random) {
+  std::vector<float> values(elements_in(array.shape), static_cast<float>(array.size));
+  if (array.start == ParameterPlan::Start::uniform) {
+    std::ranges::generate(values, [&] { return static_cast<float>((2 * random.uniform() - 1) * array.size); });
+  } else if (array.start == ParameterPlan::Start::normal) {
+    std::ranges::generate(values, [&] { return static_cast<float>(random.normal()); });
+  }
+  return {values, array.shape};
+}
+
+}  // namespace
+
+std::size_t elements_in(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+std::size_t LayerPlan::parameters() const {
+  std::size_t count = 0;
+  for (const ParameterPlan& array : arrays) count += array.is_buffer ? 0 : elements_in(array.shape);
+  return count;
+}
+
+Activation LayerPlan::activation() const {
+  return std::visit(
+      [](const auto& layer) {
+        if constexpr (requires { layer.activation; }) return layer.activation;
+        return Activation::linear;
+      },
+      options);
+}
+
+std::size_t NetPlan::outputs() const {
+  std::size_t count = 0;
+  for (const std::size_t index : output_layers) count += layers[index].outputs();
+  return count;
+}
+
+std::size_t NetPlan::parameters() const {
+  std::size_t count = 0;
+  for (const LayerPlan& layer : layers) count += layer.parameters();
+  return count;
+}
+
+std::vector<std::string> NetPlan::names() const {
+  std::vector<std::string> all(layers.size());
+  std::ranges::transform(layers, all.begin(), &LayerPlan::name);
+  return all;
+}
+
+const LayerPlan& NetPlan::named(const std::string& name, const std::string& key) const {
+  const auto found = std::ranges::find(layers, name, &LayerPlan::name);
+  if (found != layers.end()) return *found;
+  throw OptionError(key, fmt::format("found {}, which is no layer; {}", quote(name), suggest_among(name, names())));
+}
+
+std::size_t NetPlan::add_output(const std::string& name, const std::string& key) {
+  const auto wanted = static_cast<std::size_t>(&named(name, key) - layers.data());
+  std::size_t offset = 0;
+  for (const std::size_t index : output_layers) {
+    if (index == wanted) return offset;
+    offset += layers[index].outputs();
+  }
+  output_layers.push_back(wanted);
+  return offset;
+}
+
+std::vector<bool> NetPlan::matching(const std::vector<std::string>& patterns, const std::string& key) const {
+  std::vector<bool> chosen(layers.size());
+  for (const std::string& pattern : patterns) {
+    bool is_used = false;
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      const auto fits = [&](const std::string& text) { return fnmatch(text.c_str(), layers[i].name.c_str(), 0) == 0; };
+      if (fits(pattern) || fits(pattern + ".*")) chosen[i] = is_used = true;
+    }
+    if (!is_used) std::ignore = named(pattern, key);
+  }
+  return chosen;
+}
+
+NamedArrays initial_weights(const NetPlan& plan, const Random& random) {
+  NamedArrays weights;
+  for (const LayerPlan& layer : plan.layers) {
+    Random stream = random.branch(stable_hash(layer.name));
+    const NamedArrays own = layer.code ? layer.code->parameters(layer.input_shape) : NamedArrays();
+    for (const ParameterPlan& array : layer.arrays) {
+      weights[layer.name + "." + array.name] = layer.code ? own.at(array.name) : drawn(array, stream);
+    }
+  }
+  return weights;
+}
+
+}  // namespace knurl

@@ -1,0 +1,222 @@
+#include "nets/torch/net.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/batch_norm.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/conv_transpose2d.h>
+#include <ATen/ops/elu.h>
+#include <ATen/ops/embedding.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/gru.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/lstm.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/softplus.h>
+
+#include <algorithm>
+#include <array>
+
+#include "nets/estimator.hpp"
+#include "nets/torch/custom.hpp"
+
+namespace knurl::torch_backend {
+namespace {
+
+using Pair = std::array<std::int64_t, 2>;
+
+/// A layer's turn. `x` has its input shape.
+struct Turn {
+  const LayerPlan& layer;
+  const Tensors& arrays;
+  Tensor x;
+  Random* random;
+};
+
+Tensor activate(Activation activation, const Tensor& x) {
+  switch (activation) {
+    case Activation::linear: break;
+    case Activation::relu: return x.relu();
+    case Activation::leaky_relu: return at::leaky_relu(x, leaky_slope);
+    case Activation::elu: return at::elu(x);
+    case Activation::gelu: return at::gelu(x);
+    case Activation::silu: return at::silu(x);
+    case Activation::softplus: return at::softplus(x);
+    case Activation::sigmoid: return x.sigmoid();
+    case Activation::tanh: return x.tanh();
+  }
+  return x;
+}
+
+/// LibTorch's order of axes over the same memory, which it then keeps channels-last. A sequence is one line high.
+Tensor as_picture(const Tensor& x) { return (x.dim() == 3 ? x.unsqueeze(1) : x).permute({0, 3, 1, 2}); }
+Tensor from_picture(const Tensor& picture) { return picture.permute({0, 2, 3, 1}); }
+Pair pair_of(const std::vector<std::int64_t>& sizes) { return {sizes.size() == 1 ? 1 : sizes[0], sizes.back()}; }
+
+Tensor apply(const Dense& /*dense*/, const Turn& turn) {
+  Tensor y = at::linear(turn.x, turn.arrays[0], turn.arrays[1]);
+  if (turn.layer.state_outputs == 0) return y;
+  const Tensor columns = y.view({y.size(0), -1, static_cast<std::int64_t>(turn.layer.state_outputs)});
+  const Tensor advantages = columns.slice(1, 0, -1);
+  const Tensor state = columns.slice(1, -1) - advantages.mean(1, true);
+  return at::cat({advantages + state, state}, 1);
+}
+
+Tensor apply(const LayerNorm& norm, const Turn& turn) {
+  return at::layer_norm(turn.x.flatten(1), turn.arrays[1].sizes(), turn.arrays[0], turn.arrays[1], norm.epsilon);
+}
+
+template <int Axes>
+Tensor apply(const Convolution<Axes, false>& convolution, const Turn& turn) {
+  const Pair kernel = pair_of(convolution.kernel_size);
+  Tensor picture = as_picture(turn.x);
+  Pair padding{};
+  if (convolution.padding == Padding::same) {
+    padding = {(kernel[0] - 1) / 2, (kernel[1] - 1) / 2};
+    // An even kernel needs one more at the end.
+    const Pair more{1 - kernel[0] % 2, 1 - kernel[1] % 2};
+    if (more != Pair{}) picture = at::constant_pad_nd(picture, {0, more[1], 0, more[0]});
+  }
+  const Tensor weight = Axes == 1 ? turn.arrays[0].unsqueeze(2) : turn.arrays[0];
+  return from_picture(at::conv2d(picture, weight, turn.arrays[1], pair_of(convolution.strides), padding));
+}
+
+Tensor apply(const Conv2dTranspose& convolution, const Turn& turn) {
+  const Pair strides = pair_of(convolution.strides);
+  Pair padding{};
+  Pair more{};
+  for (std::size_t axis = 0; axis < 2 && convolution.padding == Padding::same; ++axis) {
+    const std::int64_t excess = convolution.kernel_size[axis] - strides[axis];
+    padding[axis] = leading_cut(convolution, axis);
+    more[axis] = std::max<std::int64_t>(2 * padding[axis] - excess, 0);
+  }
+  const std::vector<std::int64_t> sizes = batch_of(0, turn.layer.shape);
+  return from_picture(at::conv_transpose2d(as_picture(turn.x), turn.arrays[0], turn.arrays[1], strides, padding, more))
+      .slice(1, 0, sizes[1])
+      .slice(2, 0, sizes[2]);
+}
+
+template <int Axes, bool Averages>
+Tensor apply(const Pooling<Axes, Averages>& pooling, const Turn& turn) {
+  const Pair size = pair_of(pooling.pool_size);
+  const Pair strides = pair_of(pooling.strides);
+  const Tensor picture = as_picture(turn.x);
+  return from_picture(Averages ? at::avg_pool2d(picture, size, strides) : at::max_pool2d(picture, size, strides));
+}
+
+template <bool Averages>
+Tensor apply(const GlobalPooling<Averages>& /*pooling*/, const Turn& turn) {
+  const Tensor places = turn.x.flatten(1, -2);
+  return Averages ? places.mean(1) : places.amax(1);
+}
+
+Tensor apply(const Flatten& /*flatten*/, const Turn& turn) { return turn.x; }
+Tensor apply(const Reshape& /*reshape*/, const Turn& turn) { return turn.x; }
+Tensor apply(const Residual& /*sum*/, const Turn& turn) { return turn.x; }
+Tensor apply(const ChannelsLast& /*layer*/, const Turn& turn) { return turn.x.movedim(1, turn.x.dim() == 5 ? 3 : -1); }
+
+/// From Knurl's own stream, as LibTorch's generator is shared by the whole process.
+Tensor apply(const Dropout& dropout, const Turn& turn) {
+  if (turn.random == nullptr || dropout.rate == 0) return turn.x;
+  const Tensor mask = at::empty(turn.x.sizes(), at::kFloat);
+  const auto gain = static_cast<float>(1 / (1 - dropout.rate));
+  const auto least = static_cast<std::uint64_t>(dropout.rate * 0x1p63);
+  for (float& factor : elements_of(mask)) factor = gain * static_cast<float>(turn.random->next() / 2 >= least);
+  return turn.x * mask;
+}
+
+Tensor apply(const BatchNorm& norm, const Turn& turn) {
+  const Tensor x = turn.x.movedim(-1, 1);
+  // A frozen layer keeps its statistics, and one value has no variance.
+  const bool measures = turn.random != nullptr && turn.layer.trains && x.numel() > x.size(1);
+  const Tensors& arrays = turn.arrays;
+  return at::batch_norm(x, arrays[0], arrays[1], arrays[2], arrays[3], measures, norm.momentum, norm.epsilon, false)
+      .movedim(1, -1);
+}
+
+Tensor apply(const Embedding& embedding, const Turn& turn) {
+  const Tensor ids = turn.x.to(at::kLong);
+  const Tensor is_wrong = (ids != turn.x) | (ids < 0) | (ids >= *embedding.count);
+  if (is_wrong.any().item<bool>()) {
+    throw Error("layer '" + turn.layer.name + "' was given " +
+                std::to_string(turn.x.masked_select(is_wrong)[0].item<float>()) +
+                "; expected a whole number below its count, " + std::to_string(*embedding.count));
+  }
+  return at::embedding(turn.arrays[0], ids);
+}
+
+template <int Gates>
+Tensor apply(const Recurrent<Gates>& recurrent, const Turn& turn) {
+  const Tensor state = turn.x.new_zeros({recurrent.layers, turn.x.size(0), recurrent.units});
+  const bool trains = turn.random != nullptr;
+  const Tensor steps =
+      std::is_same_v<Recurrent<Gates>, Lstm>
+          ? std::get<0>(at::lstm(turn.x, {state, state}, turn.arrays, true, recurrent.layers, 0, trains, false, true))
+          : std::get<0>(at::gru(turn.x, state, turn.arrays, true, recurrent.layers, 0, trains, false, true));
+  return recurrent.return_sequences ? steps : steps.select(1, -1);
+}
+
+Tensor apply(const CustomLayer& /*custom*/, const Turn& turn) { return run_custom(turn.layer, turn.arrays, turn.x); }
+
+/// Each view is a step of the backward pass, so none is made that changes nothing.
+Tensor shaped(const Tensor& x, const Shape& shape) {
+  const std::vector<std::int64_t> sizes = batch_of(x.size(0), shape);
+  return x.sizes() == sizes ? x : x.reshape(sizes);
+}
+
+Tensor joined(const Tensors& pieces) { return pieces.size() == 1 ? pieces.front() : at::cat(pieces, -1); }
+
+Tensor part_of(const NetInput& input, const InputPart& part, const Tensor& rows) {
+  const auto steps = static_cast<std::int64_t>(input.has_steps ? input.shape.front() : 1);
+  const std::int64_t width = static_cast<std::int64_t>(elements_in(part.shape)) / steps;
+  return rows.reshape({rows.size(0), steps, -1}).narrow(2, static_cast<std::int64_t>(part.offset), width);
+}
+
+/// A ReLU gives the same values and gradients after a max pool as before it, and there it has far fewer to work on.
+bool hands_relu_to_next(const NetPlan& net, std::size_t index) {
+  if (net.layers[index].activation() != Activation::relu || index + 1 == net.layers.size()) return false;
+  const LayerPlan& next = net.layers[index + 1];
+  const bool takes_maxima = std::holds_alternative<Pooling<1, false>>(next.options) ||
+                            std::holds_alternative<Pooling<2, false>>(next.options);
+  if (!takes_maxima || next.links.size() > 1 || std::ranges::count(net.output_layers, index) > 0) return false;
+  const auto reads_it = [&](const Link& link) { return link.from == Link::From::layer && link.index == index; };
+  return std::ranges::all_of(net.layers, [&](const LayerPlan& layer) {
+    return std::ranges::any_of(layer.links, reads_it) == (&layer == &next);
+  });
+}
+
+}  // namespace
+
+Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random) {
+  Tensors outputs;
+  bool owes_relu = false;
+  for (const LayerPlan& layer : net.layers) {
+    Tensors pieces;
+    for (const Link& link : layer.links) {
+      const Tensor piece =
+          shaped(link.from == Link::From::layer  ? outputs[link.index]
+                 : link.from == Link::From::part ? part_of(net.input, net.input.parts[link.index], rows)
+                                                 : rows,
+                 link.shape);
+      pieces.push_back(!layer.flattens ? piece : (link.is_map ? piece.movedim(-1, 1) : piece).flatten(1));
+    }
+    const Tensor x = std::holds_alternative<Residual>(layer.options) ? pieces[0] + pieces[1] : joined(pieces);
+    const Turn turn{layer, arrays[outputs.size()], shaped(x, layer.input_shape), random};
+    const Tensor y =
+        std::visit([&](const auto& options) { return torch_backend::apply(options, turn); }, layer.options);
+    const Activation activation = owes_relu ? Activation::relu : layer.activation();
+    owes_relu = hands_relu_to_next(net, outputs.size());
+    outputs.push_back(activate(owes_relu ? Activation::linear : activation, shaped(y, layer.shape)));
+  }
+  Tensors shown;
+  for (const std::size_t index : net.output_layers) shown.push_back(outputs[index].flatten(1));
+  return joined(shown);
+}
+
+}  // namespace knurl::torch_backend

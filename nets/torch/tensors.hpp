@@ -1,0 +1,32 @@
+// Between LibTorch's tensors and Knurl's own types.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+#include <vector>
+
+#include "knurl/core/array.hpp"
+
+namespace knurl::torch_backend {
+
+using at::Tensor;
+using Tensors = std::vector<Tensor>;
+
+/// Of a contiguous tensor.
+[[nodiscard]] inline std::span<float> elements_of(const Tensor& tensor) {
+  return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+}
+
+[[nodiscard]] inline std::span<float> elements_of(const Tensor& batch, std::int64_t row) {
+  const auto width = static_cast<std::size_t>(batch.numel() / batch.size(0));
+  return elements_of(batch).subspan(static_cast<std::size_t>(row) * width, width);
+}
+
+[[nodiscard]] inline std::vector<std::int64_t> batch_of(std::int64_t rows, const Shape& shape) {
+  std::vector<std::int64_t> sizes{rows};
+  sizes.insert(sizes.end(), shape.begin(), shape.end());
+  return sizes;
+}
+
+}  // namespace knurl::torch_backend

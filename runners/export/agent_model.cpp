@@ -1,0 +1,129 @@
+#include <cfloat>
+#include <cmath>
+
+#include "agents/play.hpp"
+#include "agents/recipe.hpp"
+#include "agents/value_head.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/export/portable.hpp"
+#include "runners/tasks/tasks.hpp"
+
+namespace knurl::portable {
+namespace {
+
+/// A dict's key, or else the place in a tuple, with a dot between those that are nested.
+void find_names(const Space& space, const std::string& name, std::vector<std::string>& names) {
+  if (!space.has_parts()) return names.push_back(name);
+  std::vector<const Space*> parts;
+  parts.reserve(space.parts.size());
+  for (const Space& part : space.parts) parts.push_back(&part);
+  std::ranges::stable_sort(parts, {}, &Space::key);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const bool is_keyed = space.kind == Space::Kind::dict;
+    find_names(*parts[i], join_key(name, is_keyed ? parts[i]->key : std::to_string(i)), names);
+  }
+}
+
+Input input_of(const Leaf& leaf, const std::string& name) {
+  const Space& space = leaf.space;
+  Input input{name, Type::real, space.kind == Space::Kind::discrete ? Shape() : space.shape};
+  if (space.counts.empty()) return input;
+  OneHot one_hot;
+  for (std::size_t i = 0; i < leaf.elements; ++i) one_hot.add(i, space.starts[i], space.counts[i]);
+  input.type = Type::whole;
+  input.steps.push_back({one_hot, input.shape, {one_hot.values.size()}});
+  return input;
+}
+
+Affine normalizer(const Archive& archive, const ArraySpec& frame) {
+  std::vector<double> mean(frame.elements);
+  std::vector<double> variance(frame.elements);
+  archive.array("mean", std::span(mean), frame.shape);
+  archive.array("variance", std::span(variance), frame.shape);
+  Affine affine;
+  for (std::size_t i = 0; i < mean.size(); ++i) affine.add(mean[i], 1 / std::sqrt(variance[i] + variance_epsilon));
+  return affine;
+}
+
+void add_wrapper(const Wrapper& wrapper, const Archive& statistics, ArraySpec& frame, Model& model) {
+  const ArraySpec before = frame;
+  std::visit(
+      [&](const auto& options) {
+        if constexpr (requires { make_filter(options, frame); }) frame = make_filter(options, before)->output();
+      },
+      wrapper);
+  Steps& steps = model.frames > 0 ? model.all_frames : model.each_frame;
+  const auto redraw = [&](auto change) {
+    steps.push_back({change, before.shape, frame.shape});
+    if (frame.type == DType::uint8) steps.push_back({Round::half_up, frame.shape});
+  };
+  std::visit(Overloaded{[&](const NormalizeObservations& options) {
+                          const auto clip = static_cast<float>(std::min<double>(options.clip, FLT_MAX));
+                          steps.push_back({normalizer(statistics, frame), frame.shape});
+                          steps.push_back({Clip{-clip, clip}, frame.shape});
+                        },
+                        [&](const StackFrames& stack) { model.frames = static_cast<std::size_t>(stack.frames); },
+                        [&](const Grayscale&) { redraw(Gray{}); }, [&](const Resize&) { redraw(Rescale{}); },
+                        [](const auto& /*it changes no observation*/) {}},
+             wrapper);
+}
+
+/// A dueling head is linear, so it becomes a plain one.
+void fold_dueling_head(Model& model) {
+  LayerPlan& head = model.net.layers.back();
+  const std::size_t actions = head.outputs() / head.state_outputs - 1;
+  head.shape = {actions * std::exchange(head.state_outputs, 0)};
+  for (const char* name : {".weight", ".bias"}) {
+    Array& array = model.weights.at(head.name + name);
+    const std::span<const float> parts = array.view().as<float>();
+    const std::size_t size = parts.size() / (actions + 1);
+    std::vector<double> state(parts.end() - static_cast<std::ptrdiff_t>(size), parts.end());
+    std::vector<float> folded(actions * size);
+    for (std::size_t i = 0; i < folded.size(); ++i) state[i % size] -= parts[i] / static_cast<double>(actions);
+    for (std::size_t i = 0; i < folded.size(); ++i) folded[i] = static_cast<float>(parts[i] + state[i % size]);
+    Shape shape = array.shape();
+    shape[0] = head.outputs();
+    array = {folded, shape};
+  }
+}
+
+Answer answer_of(const EnvSpec& env, const ActionList& actions) {
+  Choices choices{env.action.space().kind == Space::Kind::box ? Type::real : Type::whole,
+                  env.action.leaves().front().elements};
+  for (std::size_t choice = 0; choice < actions.size(); ++choice) {
+    std::ranges::copy(actions.numbers_of(choice, env.action), std::back_inserter(choices.numbers));
+  }
+  return {.outputs = actions.size(), .values = actions.size(), .choices = choices, .has_masks = env.has_masks};
+}
+
+}  // namespace
+
+Model agent_model(const Experiment& experiment, const SavedModel& saved) {
+  const EnvSpec env = make_env(evaluation_env(experiment))->spec();
+  const std::vector<Wrapper>& list = experiment.env.wrappers;
+  const Wrappers wrappers(env, list);
+  Model model{.is_agent = true,
+              .net = plan_agent(spaces_of(env, wrappers, 1), agent_recipe(experiment, Purpose::evaluation)).net,
+              .answer = answer_of(env, wrappers.actions())};
+  model.take_weights(saved, env.signature());
+  if (experiment.agent.dueling) fold_dueling_head(model);
+  if (const ValueHead head(experiment.agent, wrappers.actions().size()); head.width() > 1) {
+    const Expectation mean{{head.support().begin(), head.support().end()}, head.has_chances()};
+    model.after_net = {{mean, {head.actions(), head.width()}, {head.actions()}}};
+  }
+
+  const Space& space = env.observation.space();
+  std::vector<std::string> names;
+  find_names(space, space.kind == Space::Kind::dict ? "" : "observation", names);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    model.inputs.push_back(input_of(env.observation.leaves()[i], names[i]));
+  }
+
+  ArraySpec frame =
+      space.kind == Space::Kind::box ? ArraySpec(space.type, space.shape) : make_flattener(env.observation)->output();
+  const Archive statistics = Archive::restoring_from(saved.model.arrays).part("wrappers");
+  for (std::size_t i = 0; i < list.size(); ++i) add_wrapper(list[i], statistics.part(std::to_string(i)), frame, model);
+  return model;
+}
+
+}  // namespace knurl::portable

@@ -1,0 +1,208 @@
+#include "runners/export/c/header.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "runners/export/c/source.hpp"
+
+namespace knurl::c {
+namespace {
+
+using portable::Answer;
+using portable::Type;
+
+/// In its text, @ stands for the prefix, and $ for the same in capitals.
+class Writer {
+ public:
+  explicit Writer(const portable::Model& model) : model_(model), answer_(model.answer) {}
+
+  std::string write() && {
+    Name x = add_steps(source_, model_.each_frame, add_inputs());
+    if (!model_.each_frame.empty()) width_ = elements_in(model_.each_frame.back().to);
+    if (model_.frames > 0) x = add_steps(source_, model_.all_frames, add_state(x));
+    add_answer(add_steps(source_, model_.after_net, add_net(source_, model_, x)));
+
+    const std::string function =
+        fmt::format("static inline {}@_predict({})", result_type_, fmt::join(parameters_, ", "));
+    return fmt::format(
+        "/* Written by knurl export. It is C99, allocates nothing and needs no library. */\n"
+        "#ifndef KNURL_$_H\n#define KNURL_$_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n"
+        "{}\n/* {}\n   It needs up to about {} bytes of stack. */\n{};\n\n"
+        "/* Nothing below is for callers. */\n\n{}{}\n{} {{\n{}}}\n\n#endif\n",
+        declarations_, fmt::join(usage_, "\n   "), source_.stack_floats * sizeof(float), function, source_.constants,
+        source_.routines, function, source_.body);
+  }
+
+ private:
+  /// Returns one frame's row.
+  Name add_inputs() {
+    for (const portable::Input& input : model_.inputs) width_ += input.width();
+    Name row = source_.buffer(width_);
+    std::string members;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    for (const portable::Input& input : model_.inputs) {
+      const Name raw = model_.is_agent ? fmt::format("(observation + {})", read) : add_member(input, members);
+      source_.copy(fmt::format("{} + {}", row, written), add_steps(source_, input.steps, raw), input.width());
+      read += elements_in(input.shape);
+      written += input.width();
+    }
+    if (model_.is_agent) {
+      declarations_ += fmt::format("#define $_OBSERVATION_SIZE {}\n", read);
+      usage_.emplace_back("observation: the environment's own, with any parts one after another.");
+    } else {
+      declarations_ += "typedef struct {\n" + members + "} @_input;\n\n";
+      usage_.emplace_back("input: one row, in the data's own units.");
+    }
+    parameters_.emplace_back(model_.is_agent ? "const float *observation" : "const @_input *input");
+    return row;
+  }
+
+  /// What begins each name keeps it from being a keyword or a macro.
+  Name add_member(const portable::Input& input, std::string& members) {
+    const std::string word = "in_" + plain_word(input.name);
+    std::string name = word;
+    for (int number = 2; !member_names_.insert(name).second; ++number) {
+      name = plain_word(word) + fmt::format("_{}", number);
+    }
+    if (input.type != Type::text) {
+      const bool is_array = !input.shape.empty();
+      members +=
+          fmt::format("  float {}{};\n", name, is_array ? fmt::format("[{}]", fmt::join(input.shape, " * ")) : "");
+      return fmt::format("({}input->{})", is_array ? "" : "&", name);
+    }
+    members += fmt::format("  const char *{};\n", name);
+    std::vector<std::string> texts;
+    std::vector<std::int64_t> places;
+    for (const auto& [text, place] : input.places) {
+      texts.push_back(text);
+      places.push_back(place);
+    }
+    const Name known = source_.texts(texts);
+    Name found = source_.buffer(1);
+    source_.line("{}[0] = {}(input->{}, {}, {}, {});", found, source_.routine("find"), name, known,
+                 source_.wholes(places), places.size());
+    return found;
+  }
+
+  Name add_state(const Name& frame) {
+    declarations_ += fmt::format(
+        "\ntypedef struct {{\n  int has_begun;\n  float frames[{} * {}];\n}} @_state;\n\n"
+        "/* Call it before each {}. The first frame then stands in for those before it. */\n"
+        "static inline void @_reset(@_state *state) {{ state->has_begun = 0; }}\n\n",
+        model_.frames, width_, model_.is_agent ? "episode" : "series");
+    parameters_.emplace(parameters_.begin(), "@_state *state");
+    usage_.insert(usage_.begin(), "state: the latest frames, to which this one is added.");
+    const std::size_t older = (model_.frames - 1) * width_;
+    source_.line(
+        "for (long i = 0; i < {0}; ++i) state->frames[i] = state->has_begun ? state->frames[i + {1}] : {2}[i % {1}];",
+        older, width_, frame);
+    source_.copy(fmt::format("state->frames + {}", older), frame, width_);
+    source_.line("state->has_begun = 1;");
+    return "state->frames";
+  }
+
+  void add_answer(const Name& outputs) {
+    if (model_.is_agent) {
+      parameters_.emplace_back("const uint8_t *mask");
+      usage_.emplace_back("mask: null, or $_VALUE_COUNT bytes, which are not 0 for the actions that are legal.");
+    }
+    declarations_ += fmt::format("#define $_VALUE_COUNT {}\n", answer_.values);
+    parameters_.emplace_back("float *values");
+    usage_.push_back(fmt::format("values: null, or room for $_VALUE_COUNT {}.", model_.is_agent ? "Q values"
+                                                                                : answer_.steps.empty()
+                                                                                    ? "probabilities"
+                                                                                    : "numbers"));
+    Name own = outputs;
+    if (answer_.values > answer_.outputs) {
+      own = source_.buffer(2);
+      source_.line("{0}[0] = -{1}[0], {0}[1] = {1}[0];", own, outputs);
+    }
+    const Name values = add_steps(source_, answer_.steps, squashed(own));
+    source_.line("if (values) {}(values, 0, {}, 0, 1, {});", source_.routine("copy"), values, answer_.values);
+    if (answer_.box) add_box(*answer_.box, fmt::format("({} + {})", outputs, answer_.outputs));
+    if (answer_.choices) {
+      add_choice(*answer_.choices, own);
+    } else if (answer_.values == 1) {
+      result_type_ = "float ";
+      usage_.emplace_back("Returns the value.");
+      source_.line("return {}[0];", values);
+    }
+  }
+
+  Name squashed(const Name& x) {
+    if (answer_.squash == Answer::Squash::none) return x;
+    Name y = source_.buffer(answer_.values);
+    const bool is_sigmoid = answer_.squash == Answer::Squash::sigmoid;
+    const bool is_softmax = answer_.squash == Answer::Squash::softmax;
+    if (!is_softmax) {
+      source_.line("for (long i = 0; i < {0}; ++i) {1}[i] = (float){2}{3}({2}(double){4}[i]);", answer_.values, y,
+                   is_sigmoid ? "" : "-", source_.routine(is_sigmoid ? "sigmoid" : "softplus"), x);
+    }
+    if (!is_sigmoid) source_.line("{}({}, {}, {});", source_.routine("softmax"), y, is_softmax ? x : y, answer_.values);
+    return y;
+  }
+
+  void add_box(const portable::Box& box, const Name& outputs) {
+    parameters_.emplace_back("float *box");
+    usage_.emplace_back("box: null, or room for 4 numbers, in the form of the data's boxes.");
+    const Name sides = add_steps(source_, portable::box_steps(), outputs);
+    const Shape& shape = model_.inputs[box.picture].shape;
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      const std::size_t size = box.format == DataOptions::BoxFormat::fractions ? 1 : shape[1 - axis];
+      const auto end = [&](char order) {
+        return fmt::format("({0}[{1}] {3} {0}[{2}] ? {0}[{1}] : {0}[{2}]) * {4}", sides, axis, axis + 2, order, size);
+      };
+      source_.line("if (box) box[{}] = {};", axis, end('<'));
+      source_.line("if (box) box[{}] = {}{};", axis + 2, end('>'),
+                   box.format == DataOptions::BoxFormat::xywh ? fmt::format(" - box[{}]", axis) : "");
+    }
+  }
+
+  void add_choice(const portable::Choices& choices, const Name& scores) {
+    const std::vector<double>& numbers = choices.numbers;
+    const Name table = choices.type == Type::text ? source_.texts(choices.texts)
+                       : choices.type == Type::whole
+                           ? source_.wholes(std::vector<std::int64_t>(numbers.begin(), numbers.end()))
+                           : source_.reals(std::vector<float>(numbers.begin(), numbers.end()));
+    result_type_ = std::array{"float ", "int32_t ", "const char *"}.at(static_cast<std::size_t>(choices.type));
+    usage_.emplace_back(model_.is_agent ? "Returns the environment's own action." : "Returns the label.");
+    if (choices.width > 1) {
+      result_type_ = "const " + result_type_ + "*";
+      declarations_ += fmt::format("#define $_ACTION_SIZE {}\n", choices.width);
+      usage_.back() += " It has $_ACTION_SIZE numbers.";
+    }
+    source_.line("return {}{}[{} * {}({}, {}, {})];", choices.width > 1 ? "&" : "", table, choices.width,
+                 source_.routine("best"), scores, answer_.values, model_.is_agent ? "mask" : "0");
+  }
+
+  const portable::Model& model_;
+  const Answer& answer_;
+  Source source_;
+  /// Of one frame, as it is so far.
+  std::size_t width_ = 0;
+  std::set<std::string> member_names_;
+  std::string declarations_;
+  std::vector<std::string> parameters_;
+  std::vector<std::string> usage_;
+  std::string result_type_ = "void ";
+};
+
+}  // namespace
+
+std::string to_header(const portable::Model& model, const std::string& prefix) {
+  std::string word = plain_word(prefix);
+  if (word.empty() || std::isdigit(static_cast<unsigned char>(word[0])) != 0) word = plain_word("model_" + word);
+  std::string capitals = word;
+  std::ranges::transform(word, capitals.begin(), [](unsigned char letter) { return std::toupper(letter); });
+
+  std::string header;
+  for (const char letter : Writer(model).write()) {
+    letter == '@' ? header += word : letter == '$' ? header += capitals : header += letter;
+  }
+  return header;
+}
+
+}  // namespace knurl::c

@@ -1,0 +1,167 @@
+// Steps and layers, as lines of C.
+#include "core/option.hpp"
+#include "envs/wrappers/filter.hpp"
+#include "nets/estimator.hpp"
+#include "runners/export/c/header.hpp"
+#include "runners/export/c/source.hpp"
+
+namespace knurl::c {
+namespace {
+
+using namespace portable;
+
+/// Sets each element of a new buffer to an expression in `i`.
+Name for_each(Source& source, std::size_t size, const std::string& value) {
+  Name y = source.buffer(size);
+  source.line("for (long i = 0; i < {}; ++i) {}[i] = {};", size, y, value);
+  return y;
+}
+
+std::string by_channel(Source& source, const std::vector<float>& values) {
+  if (values.size() == 1) return "(" + literal(values[0]) + ")";
+  return fmt::format("{}[i % {}]", source.reals(values), values.size());
+}
+
+Name add_step(Source& source, const Step& step, const Name& row) {
+  const std::size_t size = elements_in(step.to);
+  const std::string x = row + "[i]";
+  if (std::holds_alternative<Rescale>(step.change)) {
+    Name y = source.buffer(size);
+    source.line("{}({}, {}, {}, {}, {}, {}, {});", source.routine("resize"), y, step.to[0], step.to[1], row,
+                step.from[0], step.from[1], step.from.size() == 3 ? step.from[2] : 1);
+    return y;
+  }
+  const Overloaded value{
+      [&](const Affine& affine) {
+        const std::string center = by_channel(source, affine.center);
+        const std::string gain = by_channel(source, affine.gain);
+        return fmt::format("({} - {}) * {} + {}", x, center, gain, by_channel(source, affine.shift));
+      },
+      [&](const Clip& clip) {
+        return fmt::format("{0} < {1} ? {1} : {0} > {2} ? {2} : {0}", x, literal(clip.low), literal(clip.high));
+      },
+      // Only a transform that a header cannot hold rounds halves to even.
+      [&](Round rule) {
+        return fmt::format("{0} > -8e6f && {0} < 8e6f ? (float)(long)({0}{1}) : {0}", x,
+                           rule == Round::toward_zero ? "" : " + 0.5f");
+      },
+      [&](const Fill& fill) {
+        return fmt::format("{0} >= 0 || {0} < 0 ? {0} : {1}", x, by_channel(source, fill.values));
+      },
+      [&](Gray) {
+        return fmt::format("{2} * {0}[i * {1}] + {3} * {0}[i * {1} + 1] + {4} * {0}[i * {1} + 2]", row,
+                           step.from.back(), literal(gray_shares[0]), literal(gray_shares[1]), literal(gray_shares[2]));
+      },
+      [&](const OneHot& one_hot) {
+        const Name element = fmt::format("{}[{}[i]]", row, source.wholes(one_hot.sources));
+        return fmt::format("{} == (float){}[i] ? 1.0f : 0.0f", element, source.wholes(one_hot.values));
+      },
+      [&](const Expectation& mean) {
+        const Name support = source.reals(mean.support);
+        return fmt::format("{0}({1} + i * {2}, {3}, {2}, {4:d})", source.routine("expect"), row, mean.support.size(),
+                           support, mean.takes_softmax);
+      },
+      [](Rescale) { return std::string(); }};
+  return for_each(source, size, std::visit(value, step.change));
+}
+
+void activate(Source& source, const LayerPlan& layer, const Name& row) {
+  const std::string x = row + "[i]";
+  const auto call = [&](const char* name, const char* factor = "") {
+    return fmt::format("{}({}(double){})", source.routine(name), factor, x);
+  };
+  std::string value;
+  switch (layer.activation()) {
+    case Activation::linear: return;
+    case Activation::relu: value = fmt::format("{0} < 0 ? 0 : {0}", x); break;
+    case Activation::leaky_relu:
+      value = fmt::format("{0} < 0 ? {1} * {0} : {0}", x, literal(static_cast<float>(leaky_slope)));
+      break;
+    case Activation::elu: value = fmt::format("{0} < 0 ? (float)({1} - 1) : {0}", x, call("exp")); break;
+    case Activation::gelu: value = "(float)" + call("gelu"); break;
+    case Activation::silu: value = x + " * (float)" + call("sigmoid"); break;
+    case Activation::softplus: value = "(float)" + call("softplus"); break;
+    case Activation::sigmoid: value = "(float)" + call("sigmoid"); break;
+    case Activation::tanh: value = "(float)(2 * " + call("sigmoid", "2 * ") + " - 1)"; break;
+  }
+  // A layer that has an activation has outputs of its own.
+  source.line("for (long i = 0; i < {}; ++i) {} = {};", layer.outputs(), x, value);
+}
+
+Name part_of(Source& source, const NetInput& input, const InputPart& part, const Name& row) {
+  const std::size_t steps = input.has_steps ? input.shape.front() : 1;
+  const std::size_t width = elements_in(part.shape) / steps;
+  Name y = source.buffer(steps * width);
+  source.copy(y, width, fmt::format("{} + {}", row, part.offset), elements_in(input.shape) / steps, steps, width);
+  return y;
+}
+
+Name join(Source& source, const LayerPlan& layer, const std::vector<Name>& pieces) {
+  if (std::holds_alternative<Residual>(layer.options)) {
+    return for_each(source, layer.inputs(), fmt::format("{}[i] + {}[i]", pieces[0], pieces[1]));
+  }
+  if (pieces.size() == 1) return pieces.front();
+  Name y = source.buffer(layer.inputs());
+  const std::size_t rows = layer.inputs() / layer.input_shape.back();
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const std::size_t width = elements_in(layer.links[i].shape) / rows;
+    source.copy(fmt::format("{} + {}", y, offset), layer.input_shape.back(), pieces[i], width, rows, width);
+    offset += width;
+  }
+  return y;
+}
+
+Name apply(Source& source, const Model& model, const LayerPlan& layer, const Name& x) {
+  if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
+    return add_step(source, model.step_of(*norm, layer), x);
+  }
+  if (layer.arrays.empty()) return x;
+  Name y = source.buffer(layer.outputs());
+  const Name weight = source.reals(model.array(layer, 0).view().as<float>());
+  if (const auto* embedding = std::get_if<Embedding>(&layer.options)) {
+    source.line("{}({}, {}, {}, {}, {}, {});", source.routine("embed"), y, x, layer.inputs(), weight, *embedding->count,
+                embedding->units);
+    return y;
+  }
+  const Name bias = source.reals(model.array(layer, 1).view().as<float>());
+  if (const auto* norm = std::get_if<LayerNorm>(&layer.options)) {
+    source.line("{}({}, {}, {}, {}, {}, {});", source.routine("layer_norm"), y, x, layer.inputs(), weight, bias,
+                literal(static_cast<float>(norm->epsilon)));
+  } else {
+    source.line("{}({}, {}, {}, {}, {}, {});", source.routine("dense"), y, layer.outputs(), x, layer.inputs(), weight,
+                bias);
+  }
+  return y;
+}
+
+}  // namespace
+
+bool holds(const Layer& layer) {
+  return is_one_of<Dense, LayerNorm, BatchNorm, Embedding, Residual, Dropout, Flatten, Reshape>(layer);
+}
+
+Name add_steps(Source& source, std::span<const Step> steps, Name x) {
+  for (const Step& step : steps) x = add_step(source, step, x);
+  return x;
+}
+
+Name add_net(Source& source, const Model& model, const Name& row) {
+  const NetPlan& net = model.net;
+  std::vector<Name> outputs;
+  for (const LayerPlan& layer : net.layers) {
+    source.line("/* {} */", plain_word(layer.name));
+    std::vector<Name> pieces;
+    pieces.reserve(layer.links.size());
+    for (const Link& link : layer.links) {
+      pieces.push_back(link.from == Link::From::layer  ? outputs[link.index]
+                       : link.from == Link::From::part ? part_of(source, net.input, net.input.parts[link.index], row)
+                                                       : row);
+    }
+    outputs.push_back(apply(source, model, layer, join(source, layer, pieces)));
+    activate(source, layer, outputs.back());
+  }
+  return outputs.back();
+}
+
+}  // namespace knurl::c

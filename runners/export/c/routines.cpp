@@ -1,0 +1,144 @@
+// The C that a header may need. It has its own mathematics, as libm would be a dependency.
+#include <map>
+
+#include "runners/export/c/source.hpp"
+
+namespace knurl::c {
+namespace {
+
+using Routines = std::map<std::string, Routine>;
+
+const Routines mathematics{{"exp", {{}, R"(
+static inline double @_exp(double x) {
+  double sum = 1;
+  int halvings = 0;
+  if (x < -700) return 0;
+  if (x > 700) x = 700;
+  for (; x > 0.5 || x < -0.5; x /= 2) ++halvings;
+  for (int term = 13; term > 0; --term) sum = 1 + sum * x / term;
+  for (; halvings > 0; --halvings) sum *= sum;
+  return sum;
+})"}},
+                           {"sigmoid", {{"exp"}, R"(
+static inline double @_sigmoid(double x) { return 1 / (1 + @_exp(-x)); })"}},
+                           {"softplus", {{"exp"}, R"(
+static inline double @_softplus(double x) {
+  const double small = @_exp(x > 0 ? -x : x);
+  const double ratio = small / (2 + small);
+  double sum = 0;
+  for (int power = 29; power > 0; power -= 2) sum = 1.0 / power + sum * ratio * ratio;
+  return (x > 0 ? x : 0) + 2 * ratio * sum;
+})"}},
+                           {"gelu", {{"exp"}, R"(
+static inline double @_gelu(double x) {
+  double term = x, sum = 0;
+  if (x > 7 || x < -7) return x > 0 ? x : 0;
+  for (int odd = 3; term > 1e-12 || term < -1e-12; odd += 2) {
+    sum += term;
+    term *= x * x / odd;
+  }
+  return x * (0.5 + 0.3989422804014327 * @_exp(-x * x / 2) * sum);
+})"}},
+                           {"root", {{}, R"(
+static inline double @_root(double x) {
+  double scale = 1, root = 1.25;
+  for (; x > 2 && scale < 1e150; x /= 4) scale *= 2;
+  for (; x < 0.5 && scale > 1e-150; x *= 4) scale /= 2;
+  for (int turn = 0; turn < 5; ++turn) root = (root + x / root) / 2;
+  return root * scale;
+})"}}};
+
+const Routines layers{{"copy", {{}, R"(
+static inline void @_copy(float *to, long to_stride, const float *from, long from_stride, long rows, long width) {
+  for (long row = 0; row < rows; ++row) {
+    for (long i = 0; i < width; ++i) to[row * to_stride + i] = from[row * from_stride + i];
+  }
+})"}},
+                      {"dense", {{}, R"(
+static inline void @_dense(float *y, long outputs, const float *x, long inputs, const float *weight, const float *bias) {
+  for (long unit = 0; unit < outputs; ++unit, weight += inputs) {
+    float sum = bias[unit];
+    for (long i = 0; i < inputs; ++i) sum += weight[i] * x[i];
+    y[unit] = sum;
+  }
+})"}},
+                      {"layer_norm", {{"root"}, R"(
+static inline void @_layer_norm(float *y, const float *x, long size, const float *gain, const float *bias, float epsilon) {
+  double mean = 0, squares = 0, deviation;
+  for (long i = 0; i < size; ++i) mean += (double)x[i] / (double)size;
+  for (long i = 0; i < size; ++i) squares += ((double)x[i] - mean) * ((double)x[i] - mean);
+  deviation = @_root(squares / (double)size + (double)epsilon);
+  for (long i = 0; i < size; ++i) y[i] = (float)(((double)x[i] - mean) / deviation) * gain[i] + bias[i];
+})"}},
+                      {"embed", {{}, R"(
+/* An id that is out of range counts as 0. */
+static inline void @_embed(float *y, const float *ids, long size, const float *table, long count, long units) {
+  for (long i = 0; i < size; ++i) {
+    const long id = ids[i] >= 0 && ids[i] < (float)count ? (long)ids[i] : 0;
+    for (long unit = 0; unit < units; ++unit) y[i * units + unit] = table[id * units + unit];
+  }
+})"}}};
+
+const Routines ends{{"find", {{}, R"(
+static inline float @_find(const char *text, const char *const *known, const int32_t *places, long count) {
+  for (long i = 0; i < count; ++i) {
+    const char *ours = known[i], *theirs = text ? text : "";
+    for (; *ours && *ours == *theirs; ++theirs) ++ours;
+    if (*ours == *theirs) return (float)places[i];
+  }
+  return -1;
+})"}},
+                    {"share", {{}, R"(
+static inline float @_share(long from, long to, long inputs, long outputs) {
+  const long begin = to * inputs > from * outputs ? to * inputs : from * outputs;
+  const long end = (to + 1) * inputs < (from + 1) * outputs ? (to + 1) * inputs : (from + 1) * outputs;
+  return (float)(end - begin) / (float)inputs;
+})"}},
+                    {"resize", {{"share"}, R"(
+static inline void @_resize(float *y, long height, long width, const float *x, long lines, long columns, long channels) {
+  for (long i = 0; i < height * width * channels; ++i) {
+    const long down = i / channels / width, across = i / channels % width;
+    y[i] = 0;
+    for (long column = across * columns / width; column * width < (across + 1) * columns; ++column) {
+      float sum = 0;
+      for (long line = down * lines / height; line * height < (down + 1) * lines; ++line) {
+        sum += @_share(line, down, lines, height) * x[(line * columns + column) * channels + i % channels];
+      }
+      y[i] += @_share(column, across, columns, width) * sum;
+    }
+  }
+})"}},
+                    {"best", {{}, R"(
+static inline long @_best(const float *x, long size, const uint8_t *mask) {
+  long best = 0;
+  for (long i = 1; i < size; ++i) {
+    if ((!mask || mask[i]) && ((mask && !mask[best]) || x[i] > x[best])) best = i;
+  }
+  return best;
+})"}},
+                    {"expect", {{"exp", "best"}, R"(
+static inline float @_expect(const float *x, const float *support, long size, int takes_softmax) {
+  const float most = x[@_best(x, size, 0)];
+  double sum = 0, whole = 0;
+  for (long i = 0; i < size; ++i) {
+    const double share = takes_softmax ? @_exp((double)(x[i] - most)) : (double)x[i];
+    sum += share * (double)support[i];
+    whole += share;
+  }
+  return (float)(takes_softmax ? sum / whole : sum);
+})"}},
+                    {"softmax", {{"exp", "best"}, R"(
+static inline void @_softmax(float *y, const float *x, long size) {
+  const float most = x[@_best(x, size, 0)];
+  double sum = 0;
+  for (long i = 0; i < size; ++i) sum += @_exp((double)(x[i] - most));
+  for (long i = 0; i < size; ++i) y[i] = (float)(@_exp((double)(x[i] - most)) / sum);
+})"}}};
+
+}  // namespace
+
+const Routine& find_routine(const std::string& name) {
+  return (mathematics.contains(name) ? mathematics : layers.contains(name) ? layers : ends).at(name);
+}
+
+}  // namespace knurl::c

@@ -1,0 +1,141 @@
+#include "runners/export/export.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/files.hpp"
+#include "nets/describe.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/config/write.hpp"
+#include "runners/export/c/header.hpp"
+#include "runners/export/onnx/model.hpp"
+#include "runners/store/run_folder.hpp"
+#include "runners/store/saved_config.hpp"
+
+namespace knurl {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Kind>
+bool is(const auto& variant) {
+  return std::holds_alternative<Kind>(variant);
+}
+
+void check_holds(ExportFormat format, const Experiment& experiment, const NetPlan& net) {
+  if (format == ExportFormat::safetensors) return;
+  const bool is_c = format == ExportFormat::c;
+  const auto refuse = [&](const std::string& what, bool suits_onnx) {
+    return InputError(fmt::format("{} cannot hold {}; export {}safetensors", is_c ? "a C header" : "ONNX", what,
+                                  suits_onnx ? "onnx or " : ""));
+  };
+  if (!is_c && !onnx::is_built()) throw InputError("Knurl was built without protobuf, which ONNX needs");
+  for (const LayerPlan& layer : net.layers) {
+    const bool is_custom = is<CustomLayer>(layer.options);
+    // Knurl adds this layer itself, before the one that needs it.
+    const bool is_added = layer.name.ends_with(".frames") && is<ChannelsLast>(layer.options);
+    if (!is_custom && (!is_c || is_added || c::holds(layer.options))) continue;
+    throw refuse(fmt::format("the {} layer {}", name_of(layer.options), quote(layer.name)), !is_custom);
+  }
+  if (std::ranges::count_if(experiment.env.wrappers, is<StackFrames, Wrapper>) > 1) {
+    throw refuse("stack_frames twice", false);
+  }
+  if (is_c && std::ranges::any_of(experiment.data.transforms, is<ResizePictures, DataTransform>)) {
+    throw refuse("the resize transform, which takes pictures of any size", true);
+  }
+}
+
+void refuse_part_of_run(const fs::path& out, const fs::path& run) {
+  if (run.empty() || !is_part_of_run(out, run)) return;
+  throw InputError(out.string() + " is part of the run; choose another file");
+}
+
+/// The file, or else the first of its folders that would have to be made.
+fs::path first_missing(fs::path file) {
+  while (!exists(file.parent_path())) file = file.parent_path();
+  return file;
+}
+
+/// What it takes to build the same model elsewhere, and none of the run's paths.
+std::string recipe_of(const Experiment& experiment) {
+  const Json all = config::to_json(experiment);
+  Json recipe;
+  for (const char* place : {"/task", "/agent", "/env/wrappers", "/data/transforms", "/net/layers", "/net/head",
+                            "/net/input_scale", "/loss"}) {
+    if (const Json::json_pointer key(place); all.contains(key)) recipe[key] = all[key];
+  }
+  return dump(recipe);
+}
+
+std::string bytes_of(const ExportOptions& options, const Experiment& experiment, const SavedModel& saved) {
+  if (options.format == ExportFormat::safetensors) {
+    return to_safetensors(
+        saved.model, {{"format", "pt"}, {"knurl.config", recipe_of(experiment)}, {"knurl.signature", saved.signature}});
+  }
+  portable::Model model =
+      (experiment.task == TaskType::agent ? portable::agent_model : portable::supervised_model)(experiment, saved);
+  check_holds(options.format, experiment, model.net);
+  if (const double scale = model.net.input_scale; scale != 1) {
+    (model.frames > 0 ? model.all_frames : model.each_frame)
+        .push_back({portable::Affine().add(0, scale), {model.net.inputs()}});
+  }
+  if (options.format == ExportFormat::onnx) return onnx::to_bytes(model);
+  return c::to_header(model, options.prefix.empty() ? options.out.stem().string() : options.prefix);
+}
+
+}  // namespace
+
+std::optional<ExportFormat> format_of(const fs::path& file) {
+  for (const ExportFormat format : {ExportFormat::onnx, ExportFormat::safetensors, ExportFormat::c}) {
+    if (file.extension() == export_file({}, format).extension()) return format;
+  }
+  return std::nullopt;
+}
+
+void check_exports(const Experiment& experiment, const NetPlan& net, const fs::path& run) {
+  std::set<fs::path> files;
+  for (std::size_t i = 0; i < experiment.exports.size(); ++i) {
+    const ExportOptions& options = experiment.exports[i];
+    try {
+      check_holds(options.format, experiment, net);
+      const fs::path out = absolute(options.out.empty() ? export_file(run, options.format) : options.out);
+      if (!files.insert(out.lexically_normal()).second) throw InputError("another has the same file; give it an out");
+      if (const auto meant = format_of(out); meant && meant != options.format) {
+        throw InputError(fmt::format("its file ends in {}, and its format is {}; set format to {}",
+                                     out.extension().string(), name_of(options.format), name_of(*meant)));
+      }
+      refuse_part_of_run(out, run);
+      if (!options.out.empty()) require_writable(first_missing(out));
+    } catch (const InputError& error) {
+      throw OptionError(fmt::format("exports.{}", i), error.what());
+    }
+  }
+}
+
+void write_exports(const Experiment& experiment, const SavedModel& saved, const fs::path& run,
+                   const LoadCallbacks& callbacks) {
+  for (ExportOptions options : experiment.exports) {
+    if (options.out.empty()) options.out = export_file(run, options.format);
+    fs::create_directories(absolute(options.out).parent_path());
+    replace_file(options.out, {bytes_of(options, experiment, saved)});
+    callbacks.note("Exported " + options.out.string());
+  }
+}
+
+Exported export_model(const fs::path& run, const ExportRequest& request) {
+  if (request.out.empty()) throw InputError("ExportRequest::out is empty; expected the file to write");
+  if (!request.prefix.empty() && request.format != ExportFormat::c) throw InputError("only a C header takes a prefix");
+  Exported exported;
+  use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
+    refuse_part_of_run(request.out, run);
+    require_writable(request.out);
+    const SavedModel saved(run, request.checkpoint);
+    replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
+    exported = {saved.checkpoint, saved.step};
+  });
+  return exported;
+}
+
+}  // namespace knurl

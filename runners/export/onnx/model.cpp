@@ -1,0 +1,181 @@
+#include "runners/export/onnx/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/host.hpp"
+#include "runners/export/onnx/builder.hpp"
+#include "runners/formats/json.hpp"
+
+namespace knurl::onnx {
+namespace {
+
+using portable::Answer;
+
+std::filesystem::path encoder_library() { return parts_folder() / "onnx.so"; }
+
+Type type_of(portable::Type type) {
+  return std::array{Type::float32, Type::int64, Type::text}.at(static_cast<std::size_t>(type));
+}
+
+Port port(const Name& name, Type type, const Shape& shape) {
+  Port made{name, type, {"batch"}};
+  for (const std::size_t extent : shape) made.extents.emplace_back(static_cast<std::int64_t>(extent));
+  return made;
+}
+
+class Writer {
+ public:
+  explicit Writer(const portable::Model& model) : model_(model), answer_(model.answer) {}
+
+  Graph write() && {
+    std::vector<Name> pieces;
+    std::size_t width = 0;
+    for (const portable::Input& input : model_.inputs) {
+      pieces.push_back(add_input(input));
+      width += input.width();
+    }
+    Name x = add_steps(model_.each_frame, builder_.join(pieces));
+    if (!model_.each_frame.empty()) width = elements_in(model_.each_frame.back().to);
+    if (model_.frames > 0) x = add_steps(model_.all_frames, builder_.rows(x, {model_.frames * width}));
+    add_answer(add_steps(model_.after_net, add_net(builder_, model_, x)));
+    return std::move(builder_.graph);
+  }
+
+ private:
+  Name add_steps(std::span<const portable::Step> steps, Name x) {
+    for (const portable::Step& step : steps) x = add_step(builder_, step, x);
+    return x;
+  }
+
+  [[nodiscard]] Name free_name(const std::string& wanted) const {
+    Name name = as_utf8(wanted);
+    const auto is_taken = [&] {
+      return name.empty() || name == "prediction" || name == "values" || (answer_.box && name == "box") ||
+             (answer_.has_masks && name == "mask") || name.starts_with(inner_prefix) ||
+             std::ranges::count(builder_.graph.inputs, name, &Port::name) > 0;
+    };
+    while (is_taken()) name.insert(0, "input_");
+    return name;
+  }
+
+  /// Returns a flat row for each frame.
+  Name add_input(const portable::Input& input) {
+    Shape shape = input.shape;
+    if (model_.frames > 0) shape.insert(shape.begin(), model_.frames);
+    Port& added = builder_.graph.inputs.emplace_back(port(free_name(input.name), type_of(input.type), shape));
+    Name x = added.name;
+    if (input.has_any_size) {
+      const std::size_t height = added.extents.size() - input.shape.size();
+      added.extents[height] = x + "_height";
+      added.extents[height + 1] = x + "_width";
+      const auto channels = static_cast<std::int64_t>(input.shape.size() == 3 ? input.shape[2] : 1);
+      const Name size = builder_.slice(builder_.add("Shape", {x}), 0, height, 2);
+      x = builder_.add("Reshape", {x, builder_.join({builder_.wholes({-1}), size, builder_.wholes({channels})})});
+      return add_steps(std::span(input.steps).subspan(1), add_rescaling(builder_, x, input.steps.front().to));
+    }
+    if (input.type == portable::Type::text) x = look_up(input, x);
+    x = builder_.flat_rows(x, input.shape);
+    const bool takes_wholes = !input.steps.empty() && std::holds_alternative<portable::OneHot>(input.steps[0].change);
+    if (input.type != portable::Type::real && !takes_wholes) x = builder_.cast(x, Type::float32);
+    return add_steps(input.steps, x);
+  }
+
+  Name look_up(const portable::Input& input, const Name& texts) {
+    std::vector<std::string> keys;
+    Wholes places;
+    for (const auto& [text, place] : input.places) {
+      keys.push_back(text);
+      places.push_back(place);
+    }
+    return builder_.add("ai.onnx.ml.LabelEncoder", {texts},
+                        {{"keys_strings", keys}, {"values_int64s", places}, {"default_int64", std::int64_t{-1}}});
+  }
+
+  void add_output(const Name& name, const Name& x, Type type, const Shape& shape) {
+    builder_.graph.nodes.push_back({"Identity", {x}, name, {}});
+    builder_.graph.outputs.push_back(port(name, type, shape));
+  }
+
+  void add_answer(const Name& outputs) {
+    const auto negated = [&](const Name& x) { return builder_.add("Neg", {x}); };
+    Name own = builder_.slice(outputs, 1, 0, answer_.outputs);
+    if (answer_.values > answer_.outputs) own = builder_.join({negated(own), own});
+    Name values = own;
+    // As logarithms, so that sigmoids that are all tiny keep their ratios.
+    if (answer_.squash == Answer::Squash::shares) values = negated(builder_.add("Softplus", {negated(own)}));
+    if (answer_.squash != Answer::Squash::none) {
+      values = builder_.add(answer_.squash == Answer::Squash::sigmoid ? "Sigmoid" : "Softmax", {values});
+    }
+    values = add_steps(answer_.steps, values);
+
+    if (answer_.choices) {
+      add_choice(*answer_.choices, answer_.has_masks ? masked(own) : own);
+    } else if (answer_.steps.empty()) {
+      add_output("prediction", builder_.add("Greater", {own, builder_.real(0)}), Type::flag, {answer_.values});
+    } else {
+      const Shape shape = answer_.values == 1 ? Shape() : Shape{answer_.values};
+      add_output("prediction", builder_.rows(values, shape), Type::float32, shape);
+    }
+    add_output("values", values, Type::float32, {answer_.values});
+    if (answer_.box) add_box(*answer_.box, builder_.slice(outputs, 1, answer_.outputs, 4));
+    if (!answer_.names.empty()) builder_.graph.properties["values"] = dump(answer_.names);
+  }
+
+  /// A constant that is also an input is its default.
+  Name masked(const Name& values) {
+    builder_.graph.inputs.push_back(port("mask", Type::flag, {answer_.values}));
+    builder_.graph.inputs.back().extents[0] = "masks";
+    const auto count = static_cast<std::int64_t>(answer_.values);
+    builder_.graph.constants.push_back({"mask", Type::flag, {1, count}, std::string(answer_.values, '\1')});
+    return builder_.add("Where", {"mask", values, builder_.real(-INFINITY)});
+  }
+
+  void add_choice(const portable::Choices& choices, const Name& scores) {
+    const Shape shape = choices.width == 1 ? Shape() : Shape{choices.width};
+    Wholes extents(shape.begin(), shape.end());
+    extents.insert(extents.begin(), static_cast<std::int64_t>(answer_.values));
+    const std::vector<float> reals(choices.numbers.begin(), choices.numbers.end());
+    const Wholes wholes =
+        choices.type == portable::Type::whole ? Wholes(choices.numbers.begin(), choices.numbers.end()) : Wholes();
+    const ArrayView numbers = choices.type == portable::Type::whole ? ArrayView(wholes) : ArrayView(reals);
+    const Name table = builder_.constant(type_of(choices.type), extents, numbers.bytes(), choices.texts);
+    const Name best = builder_.add("ArgMax", {scores}, {{"axis", std::int64_t{1}}, {"keepdims", std::int64_t{0}}});
+    add_output("prediction", builder_.gather(table, best, 0), type_of(choices.type), shape);
+  }
+
+  void add_box(const portable::Box& box, const Name& outputs) {
+    const Name sides = add_steps(portable::box_steps(), outputs);
+    const std::vector corners{builder_.slice(sides, 1, 0, 2), builder_.slice(sides, 1, 2, 2)};
+    const Name low = builder_.add("Min", corners);
+    Name high = builder_.add("Max", corners);
+    if (box.format == DataOptions::BoxFormat::xywh) high = builder_.add("Sub", {high, low});
+    Name both = builder_.join({low, high});
+    if (box.format != DataOptions::BoxFormat::fractions) {
+      const std::int64_t height = model_.frames > 0 ? 2 : 1;
+      const Name extents = builder_.add("Shape", {builder_.graph.inputs[box.picture].name});
+      const Name size = builder_.gather(extents, builder_.wholes({height + 1, height, height + 1, height}), 0);
+      both = builder_.add("Mul", {both, builder_.cast(size, Type::float32)});
+    }
+    add_output("box", both, Type::float32, {4});
+  }
+
+  const portable::Model& model_;
+  const Answer& answer_;
+  Builder builder_;
+};
+
+}  // namespace
+
+bool is_built() { return exists(encoder_library()); }
+
+std::string to_bytes(const portable::Model& model) {
+  const auto encode = load_part<decltype(knurl_encode_graph)>(encoder_library(), "knurl_encode_graph");
+  std::string bytes;
+  if (!encode(Writer(model).write(), bytes)) {
+    throw InputError("the model is past ONNX's limit of 2 GB; export safetensors");
+  }
+  return bytes;
+}
+
+}  // namespace knurl::onnx

@@ -1,0 +1,33 @@
+// The model in one of a run's checkpoints.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runners/formats/model_file.hpp"
+#include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "supervised/data/encoding.hpp"
+
+namespace knurl {
+
+/// It is read whole, and checked.
+class SavedModel {
+ public:
+  /// By default `best`, or `last` where nothing was evaluated.
+  SavedModel(const std::filesystem::path& run, std::optional<Checkpoint> wanted);
+
+  /// A supervised model's.
+  [[nodiscard]] supervised::Encoding encoding() const;
+  /// Throws InputError unless it was trained with that signature, and `take` accepts its weights.
+  void give_weights(const std::string& expected, const std::function<void(const NamedArrays&)>& take) const;
+
+  Checkpoint checkpoint;
+  std::int64_t step = 0;
+  std::string signature;
+  ModelFile model;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace knurl

@@ -1,0 +1,47 @@
+// Results as JSON.
+#include "knurl/runners/run.hpp"
+#include "runners/formats/json.hpp"
+#include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/checkpoints/training_state.hpp"
+#include "supervised/describe.hpp"
+
+namespace knurl {
+namespace {
+
+Json with_scores(Json json, const Metrics& metrics, const std::optional<SupervisedScores>& supervised) {
+  json["metrics"] = json_of(metrics);
+  if (!supervised) return json;
+  Json splits;
+  for (const auto& [split, scores] : supervised->splits) {
+    Json own = json_of(scores.metrics);
+    if (!scores.confusion_matrix.empty()) own["confusion_matrix"] = scores.confusion_matrix;
+    if (split == supervised->split) json["metrics"] = own;
+    splits[std::string(name_of(split))] = own;
+  }
+  json["split"] = name_of(supervised->split);
+  json["splits"] = splits;
+  if (!supervised->labels.empty()) json["labels"] = supervised->labels;
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  return dump(with_scores({{"task", result.task},
+                           {"status", name_of(result.status)},
+                           {"run_dir", result.run_dir.string()},
+                           {"backend", result.backend},
+                           {"device", result.device},
+                           {"steps", result.steps},
+                           {"updates", result.updates},
+                           {"parameters", result.parameters},
+                           {"train_seconds", result.train_seconds}},
+                          result.metrics, result.supervised));
+}
+
+std::string to_json(const Evaluation& evaluation) {
+  return dump(with_scores({{"checkpoint", name_of(evaluation.checkpoint)}, {"step", evaluation.step}},
+                          evaluation.metrics, evaluation.supervised));
+}
+
+}  // namespace knurl

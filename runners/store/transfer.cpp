@@ -1,0 +1,162 @@
+#include "runners/store/transfer.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "core/option.hpp"
+#include "runners/config/scalars.hpp"
+#include "runners/store/checkpoints/manifest.hpp"
+#include "runners/store/checkpoints/saved_model.hpp"
+#include "runners/store/run_folder.hpp"
+
+namespace knurl {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void add_once(Names& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+std::string owner_of(const std::string& array) { return array.substr(0, array.rfind('.')); }
+
+using NewNames = std::map<std::string, std::string>;
+
+/// PyTorch's Sequential numbers its layers, so their order is known.
+NewNames by_order(const std::set<std::string>& theirs, const NetPlan& net) {
+  std::map<std::int64_t, std::string> numbered;
+  for (const std::string& name : theirs) {
+    const std::size_t digits = name.rfind('.') + 1;
+    const auto number = config::as_whole_number(name.substr(digits));
+    if (!number || owner_of("." + name) != owner_of("." + *theirs.begin())) return {};
+    numbered[*number] = name;
+  }
+  NewNames names;
+  auto next = numbered.begin();
+  for (const LayerPlan& layer : net.layers) {
+    if (theirs.contains(layer.name)) return {};
+    if (!layer.arrays.empty() && next != numbered.end()) names[next++->second] = layer.name;
+  }
+  return names;
+}
+
+NewNames new_names(const NamedArrays& origin, const NetOptions& options, const NetPlan& net) {
+  std::set<std::string> theirs;
+  for (const auto& [name, array] : origin) theirs.insert(owner_of(name));
+  if (options.rename.empty()) return by_order(theirs, net);
+  NewNames names;
+  for (const auto& [from, to] : options.rename) {
+    const std::string key = join_key("net.rename", from);
+    if (!theirs.contains(from)) {
+      throw OptionError(key,
+                        "init_from has no such layer; " + suggest_among(from, Names(theirs.begin(), theirs.end())));
+    }
+    const std::string name =
+        net.named(std::visit([](const auto& held) { return fmt::format("{}", held); }, to), key).name;
+    if (std::ranges::count(std::views::values(names), name) > 0) {
+      throw OptionError(key, quote(name) + " is given twice");
+    }
+    names[from] = name;
+  }
+  return names;
+}
+
+/// With this net's names, and as it would hold what PyTorch saves otherwise.
+NamedArrays adapted(const NamedArrays& origin, const NewNames& names, const NamedArrays& weights) {
+  NamedArrays arrays;
+  for (const auto& [name, array] : origin) {
+    const std::string owner = owner_of(name);
+    const auto renamed = names.find(owner);
+    const bool is_displaced = renamed == names.end() && std::ranges::count(std::views::values(names), owner) > 0;
+    if (name.ends_with(".num_batches_tracked") || is_displaced) continue;
+    arrays[renamed == names.end() ? name : renamed->second + name.substr(owner.size())] = array;
+  }
+  for (const auto& [name, ours] : weights) {
+    const auto found = arrays.find(name);
+    // As weight_ih_l0 goes with bias_ih_l0.
+    const std::size_t own = name.rfind('.') + 1;
+    const bool is_bias = name.compare(own, 4, "bias") == 0;
+    if (found == arrays.end() && is_bias && arrays.contains(std::string(name).replace(own, 4, "weight"))) {
+      arrays[name] = {std::vector<float>(ours.view().size()), ours.shape()};
+    } else if (found != arrays.end() && found->second.view().type() == DType::float64 &&
+               ours.view().type() == DType::float32) {
+      const std::span<const double> wide = found->second.view().as<double>();
+      found->second = {std::vector<float>(wide.begin(), wide.end()), found->second.shape()};
+    }
+  }
+  return arrays;
+}
+
+}  // namespace
+
+ModelFile read_origin(const NetOptions& options) try {
+  const std::filesystem::path& path = options.init_from;
+  if (path.empty()) return {};
+  const std::filesystem::path file = is_directory(path) ? path / model_name : path;
+  ModelFile model = exists(path / manifest_name) ? Manifest::read(path).read_arrays(model_name)
+                    : is_directory(path) && !exists(file)
+                        ? SavedModel(config_of_run(path).parent_path(), std::nullopt).model
+                        : read_model(file);
+  if (model.arrays.empty()) throw InputError(file.string() + ": it holds no arrays");
+  return model;
+} catch (const InputError& error) {
+  throw OptionError("net.init_from", error.what());
+}
+
+Names transfer(const NamedArrays& given, const NetOptions& options, const NetPlan& net, NamedArrays& weights) {
+  const NewNames renamed = new_names(given, options, net);
+  const NamedArrays origin = adapted(given, renamed, weights);
+  const std::vector<bool> is_excluded = net.matching(options.exclude, "net.exclude");
+  Names excluded;
+  Names frozen;
+  for (std::size_t i = 0; i < net.layers.size(); ++i) {
+    if (is_excluded[i] && !net.layers[i].arrays.empty()) excluded.push_back(net.layers[i].name);
+    if (!net.layers[i].trains && !net.layers[i].arrays.empty()) frozen.push_back(net.layers[i].name);
+  }
+
+  Names loaded;
+  Names absent;
+  for (auto& [name, array] : weights) {
+    const std::string owner = owner_of(name);
+    if (std::ranges::count(excluded, owner) > 0) continue;
+    const auto found = origin.find(name);
+    add_once(found == origin.end() ? absent : loaded, owner);
+    if (found == origin.end()) continue;
+    const Array& theirs = found->second;
+    if (theirs.shape() != array.shape() || theirs.view().type() != array.view().type()) {
+      throw OptionError("net.init_from", fmt::format("its {} is {} {}, and this net's is {} {}; add {} to net.exclude",
+                                                     name, name_of(theirs.view().type()), theirs.shape(),
+                                                     name_of(array.view().type()), array.shape(), owner));
+    }
+    array = theirs;
+  }
+
+  std::set<std::string> unused;
+  for (const auto& [name, array] : origin) {
+    if (!weights.contains(name)) unused.insert(quote(owner_of(name)));
+  }
+  if (loaded.empty()) {
+    throw OptionError(
+        "net.init_from",
+        fmt::format("none of its layers is loaded, as layers match by name; it also has: {}. See net.rename",
+                    fmt::join(unused, ", ")));
+  }
+  Names report{fmt::format("Loaded from {}: {}", options.init_from.string(), fmt::join(loaded, ", "))};
+  const auto add = [&](std::string_view heading, const auto& names) {
+    if (!names.empty()) report.push_back(fmt::format("  {}: {}", heading, fmt::join(names, ", ")));
+  };
+  Names pairs;
+  for (const auto& [from, to] : renamed) pairs.push_back(fmt::format("{} as {}", quote(from), to));
+  add("renamed", pairs);
+  add("new, as they are excluded", excluded);
+  add("new, as it lacks them", absent);
+  add("not used, as this net lacks them", unused);
+  add("frozen", frozen);
+  return report;
+}
+
+}  // namespace knurl

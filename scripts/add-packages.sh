@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Adds the tools for `test` or for `lint` to .env/. What is already there keeps its version, so nothing is rebuilt.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [[ -d .env/conda-meta ]]; then
+  "$(scripts/find-conda.sh)" install --yes --quiet --prefix "$PWD/.env" --override-channels --channel conda-forge \
+    --freeze-installed --file "scripts/$1-packages.txt"
+elif [[ $1 == test ]]; then
+  .env/bin/python -m pip install "pytest>=8" "pytest-xdist>=3" "pyyaml>=6" "safetensors>=0.4" "scikit-learn>=1.4" \
+    "pillow>=10" "onnx>=1.16" "onnxruntime>=1.18" "tensorboard>=2.16" "setuptools<81" "jsonschema>=4.18" "selenium>=4.11"
+else
+  # Other versions format and warn differently.
+  echo "error: the linters come from conda-forge. Install micromamba, mamba or conda, and remove .env/." >&2
+  exit 1
+fi

@@ -1,3 +1,0 @@
-#include "knurl/envs/plugins/acrobot.hpp"
-
-const KnurlEnv* knurl_env_v1(std::uint32_t index) { return knurl::plugin::env_at<knurl::plugins::Acrobot>(index); }

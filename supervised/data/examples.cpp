@@ -1,0 +1,70 @@
+#include "supervised/data/examples.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace knurl::supervised {
+
+void Window::add(Packer& packer) {
+  row_.resize(width_);
+  packer.pack_features(row_.data());
+  if (is_full()) values_.erase(values_.begin(), values_.begin() + std::ssize(row_));
+  values_.insert(values_.end(), row_.begin(), row_.end());
+}
+
+void Window::copy_oldest(std::span<float> to) const { std::copy_n(values_.begin(), to.size(), to.begin()); }
+
+ExampleReader::ExampleReader(const Recipe& recipe, const Encoding& encoding, std::vector<Shard> shards,
+                             std::vector<Splitter> splitters, std::optional<DataSplit> wanted, LoadCallbacks callbacks)
+    : recipe_(recipe),
+      encoding_(encoding),
+      inputs_(encoding.packed_inputs()),
+      shards_(shards.size()),
+      cursor_(std::move(shards), encoding.fields, {&recipe.data}, std::move(callbacks)),
+      packer_(cursor_),
+      starts_(std::move(splitters)),
+      has_starts_(starts_.size() == shards_),
+      keeps_starts_(!wanted && shards_ * starts_.front().strata() <= 1'000'000),
+      splitter_(starts_.front()),
+      wanted_(wanted),
+      window_(
+          encoding.window + (recipe.task == TaskType::autoencoder ? 0 : static_cast<std::size_t>(recipe.data.horizon)),
+          packed_size(encoding.features())) {}
+
+void ExampleReader::begin_shard() {
+  window_.clear();  // Two files may be two series.
+  if (has_starts_) {
+    splitter_ = starts_[cursor_.shard()];
+  } else if (keeps_starts_) {
+    starts_.resize(cursor_.shard() + 1, splitter_);
+  }
+}
+
+bool ExampleReader::next(std::span<float> example) {
+  while (cursor_.next()) {
+    if (cursor_.begins_shard()) begin_shard();
+    split_ = deal(splitter_, cursor_, recipe_.task);
+    // A window is in the split of its target. It may look back into an earlier split, but not across a dropped row.
+    if (std::exchange(dropped_, cursor_.dropped()) != cursor_.dropped()) window_.clear();
+    if (encoding_.window > 0) window_.add(packer_);
+    if (split_ != wanted_.value_or(split_) || (encoding_.window > 0 && !window_.is_full())) continue;
+    encoding_.window > 0 ? window_.copy_oldest(example.first(inputs_)) : packer_.pack_features(example.data());
+    packer_.pack_truths(example.data() + inputs_);
+    return true;
+  }
+  return false;
+}
+
+std::vector<Splitter> ExampleReader::take_starts() {
+  if (!keeps_starts_) return {};
+  starts_.resize(shards_, splitter_);
+  return std::move(starts_);
+}
+
+void ExampleReader::report(const LoadCallbacks& callbacks) const {
+  if (cursor_.dropped() > 0) callbacks.note(fmt::format("Rows dropped for a missing value: {}", cursor_.dropped()));
+  packer_.report(callbacks);
+}
+
+}  // namespace knurl::supervised

@@ -1,0 +1,70 @@
+// Packed examples, in the order of their shards.
+#pragma once
+
+#include <deque>
+
+#include "supervised/data/corpus.hpp"
+#include "supervised/data/packer.hpp"
+
+namespace knurl::supervised {
+
+/// One pass over a split.
+class Pass {
+ public:
+  virtual ~Pass() = default;
+  /// Writes a packed example, or returns false after the last.
+  virtual bool next(std::span<float> example) = 0;
+};
+
+/// The last rows' features, the oldest first.
+class Window {
+ public:
+  Window(std::size_t rows, std::size_t width) : rows_(rows), width_(width) {}
+
+  void clear() { values_.clear(); }
+  void add(Packer& packer);
+  [[nodiscard]] bool is_full() const { return values_.size() == rows_ * width_; }
+  void copy_oldest(std::span<float> to) const;
+
+ private:
+  std::size_t rows_;
+  std::size_t width_;
+  std::vector<float> row_;
+  std::deque<float> values_;
+};
+
+class ExampleReader final : public Pass {
+ public:
+  /// `splitters` has one for the first shard, or one for each. With no `wanted`, it gives every split's examples.
+  ExampleReader(const Recipe& recipe, const Encoding& encoding, std::vector<Shard> shards,
+                std::vector<Splitter> splitters, std::optional<DataSplit> wanted, LoadCallbacks callbacks);
+
+  bool next(std::span<float> example) override;
+
+  /// Of the last example.
+  [[nodiscard]] DataSplit split() const { return split_; }
+  /// The splitter as it was at each shard so far, or nothing where that would take much memory.
+  [[nodiscard]] std::vector<Splitter> take_starts();
+  /// Says what was dropped, imputed or unknown.
+  void report(const LoadCallbacks& callbacks) const;
+
+ private:
+  void begin_shard();
+
+  const Recipe& recipe_;
+  const Encoding& encoding_;
+  std::size_t inputs_;
+  std::size_t shards_;
+  Cursor cursor_;
+  Packer packer_;
+  std::vector<Splitter> starts_;
+  bool has_starts_;
+  bool keeps_starts_;
+  Splitter splitter_;
+  std::optional<DataSplit> wanted_;
+  DataSplit split_ = DataSplit::train;
+  Window window_;
+  std::size_t dropped_ = 0;
+};
+
+}  // namespace knurl::supervised

@@ -1,0 +1,174 @@
+#include "supervised/data/feed.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/host.hpp"
+#include "supervised/data/stream.hpp"
+#include "supervised/describe.hpp"
+
+namespace knurl::supervised {
+namespace {
+
+using Stream = DataOptions::Stream;
+
+// Fixed, so that the order of training does not depend on the machine.
+constexpr double most_table_bytes = 64 << 20;
+constexpr double most_picture_bytes = 1 << 30;
+constexpr std::size_t buffer_bytes = 64 << 20;
+
+std::vector<std::size_t> counting(std::size_t count) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+class StoredPass final : public Pass {
+ public:
+  StoredPass(const Store& store, std::vector<std::size_t> order) : store_(store), order_(std::move(order)) {}
+
+  bool next(std::span<float> example) override {
+    if (given_ == order_.size()) return false;
+    store_.get(order_[given_++], example);
+    return true;
+  }
+
+ private:
+  const Store& store_;
+  std::vector<std::size_t> order_;
+  std::size_t given_ = 0;
+};
+
+}  // namespace
+
+void Store::add(std::span<const float> example, std::size_t inputs) {
+  if (rows_ == 0) narrow_ = inputs;
+  bool are_bytes = true;
+  for (const float value : example.first(narrow_)) {
+    are_bytes &= static_cast<float>(static_cast<int>(std::min(std::max(0.0F, value), 255.0F))) == value;
+  }
+  if (!are_bytes) widen(example.size());
+  const auto middle = example.begin() + static_cast<std::ptrdiff_t>(narrow_);
+  bytes_.insert(bytes_.end(), example.begin(), middle);
+  floats_.insert(floats_.end(), middle, example.end());
+  ++rows_;
+}
+
+void Store::widen(std::size_t width) {
+  std::deque<float> wide;
+  std::vector<float> example(width);
+  for (std::size_t row = 0; row < rows_; ++row) {
+    get(row, example);
+    wide.insert(wide.end(), example.begin(), example.end());
+  }
+  floats_ = std::move(wide);
+  bytes_ = {};
+  narrow_ = 0;
+}
+
+void Store::get(std::size_t index, std::span<float> example) const {
+  const auto copy_row = [&](const auto& from, std::size_t width, float* to) {
+    const auto begin = from.begin() + static_cast<std::ptrdiff_t>(index * width);
+    return std::copy(begin, begin + static_cast<std::ptrdiff_t>(width), to);
+  };
+  copy_row(floats_, example.size() - narrow_, copy_row(bytes_, narrow_, example.data()));
+}
+
+bool Feed::has(DataSplit split) const {
+  return corpus_.has_shards(split) || encoding_.split.fractions.at(static_cast<std::size_t>(split)) > 0;
+}
+
+double Feed::most_bytes() const {
+  const Stream rule = corpus_.recipe().data.stream;
+  if (rule != Stream::automatic) return rule == Stream::never ? INFINITY : 0;
+  if (static_cast<double>(corpus_.text_bytes()) > most_table_bytes) return 0;
+  const auto is_picture = [](const Field& field) { return field.shape.size() >= 2; };
+  return std::ranges::any_of(encoding_.features(), is_picture) ? most_picture_bytes : most_table_bytes;
+}
+
+Splitter Feed::splitter_for(DataSplit home) {
+  if (home != DataSplit::train) return Splitter(home);
+  if (!splitter_) splitter_ = corpus_.count(encoding_);
+  return *splitter_;
+}
+
+void Feed::load() {
+  const double limit = most_bytes();
+  double least = 0;
+  for (const Field& field : encoding_.features()) {
+    least += static_cast<double>(field.packed_size() * (field.is_bytes ? 1 : sizeof(float)));
+  }
+  least *= static_cast<double>(encoding_.steps() * encoding_.split.rows);
+  streams_ = least > limit;
+  if (!streams_) require_memory("data.stream", "the data, unless it streams,", least);
+
+  std::vector<float> example(encoding_.packed_example());
+  const std::size_t inputs = encoding_.packed_inputs();
+  for (const DataSplit home : all_splits) {
+    if (!corpus_.has_shards(home)) continue;
+    ExampleReader reader(corpus_.recipe(), encoding_, corpus_.shards(home), {splitter_for(home)}, std::nullopt,
+                         corpus_.callbacks());
+    while (reader.next(example)) {
+      const auto split = static_cast<std::size_t>(reader.split());
+      ++counts_.at(split);
+      hashes_.at(split).add(std::as_bytes(std::span(example)));
+      if (streams_) continue;
+      stores_.at(split).add(example, inputs);
+      streams_ = static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > limit;
+    }
+    reader.report(corpus_.callbacks());
+    if (home == DataSplit::train) starts_ = reader.take_starts();
+  }
+  if (streams_) stores_ = {};
+  is_loaded_ = true;
+
+  for (const DataSplit split : all_splits) {
+    if (!has(split) || count(split) > 0) continue;
+    throw OptionError(
+        fmt::format("data.{}", name_of(split)),
+        encoding_.window > 0 ? "it has too few rows for one data.window and its target" : "it has no rows");
+  }
+}
+
+std::unique_ptr<Pass> Feed::stream(std::vector<Shard> shards, std::vector<Splitter> splitters, DataSplit split) const {
+  const auto make = [&](LoadCallbacks callbacks) {
+    return std::make_unique<ExampleReader>(corpus_.recipe(), encoding_, std::move(shards), std::move(splitters), split,
+                                           std::move(callbacks));
+  };
+  return read_ahead(make, encoding_.packed_example());
+}
+
+std::unique_ptr<Pass> Feed::in_order(DataSplit split) {
+  if (!streams_) {
+    return std::make_unique<StoredPass>(stores_.at(static_cast<std::size_t>(split)), counting(count(split)));
+  }
+  const DataSplit home = home_of(split);
+  // On this thread, so that its notes arrive.
+  return std::make_unique<ExampleReader>(corpus_.recipe(), encoding_, corpus_.shards(home),
+                                         std::vector{splitter_for(home)}, split,
+                                         is_loaded_ ? corpus_.quiet_callbacks() : corpus_.callbacks());
+}
+
+std::unique_ptr<Pass> Feed::shuffled(Random random) {
+  const std::size_t rows = count(DataSplit::train);
+  std::vector<std::size_t> order = counting(streams_ ? starts_.size() : rows);
+  random.shuffle(order);
+  if (!streams_) return std::make_unique<StoredPass>(stores_[0], std::move(order));
+
+  std::vector<Shard> shards = corpus_.shards(DataSplit::train);
+  std::vector<Splitter> splitters = starts_.empty() ? std::vector{splitter_for(DataSplit::train)} : starts_;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    shards[i] = corpus_.shards(DataSplit::train)[order[i]];
+    splitters[i] = starts_[order[i]];
+  }
+  const std::size_t row_bytes = encoding_.packed_example() * sizeof(float);
+  const std::size_t held =
+      std::min<std::size_t>(corpus_.recipe().data.shuffle_buffer.value_or(buffer_bytes / row_bytes + 1), rows);
+  require_memory("data.shuffle_buffer", "the buffer", static_cast<double>(held) * static_cast<double>(row_bytes));
+  return shuffle_buffer(stream(std::move(shards), std::move(splitters), DataSplit::train), held, random);
+}
+
+}  // namespace knurl::supervised

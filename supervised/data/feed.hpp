@@ -1,0 +1,67 @@
+// Each split's examples, from memory if they fit and otherwise from their files.
+#pragma once
+
+#include "core/checksum.hpp"
+#include "supervised/data/examples.hpp"
+
+namespace knurl::supervised {
+
+/// Packed examples. Inputs are kept as bytes for as long as every one is a byte.
+class Store {
+ public:
+  void add(std::span<const float> example, std::size_t inputs);
+  void get(std::size_t index, std::span<float> example) const;
+  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + floats_.size() * sizeof(float); }
+
+ private:
+  void widen(std::size_t width);
+
+  std::size_t rows_ = 0;
+  /// In each row.
+  std::size_t narrow_ = 0;
+  std::deque<std::uint8_t> bytes_;
+  std::deque<float> floats_;
+};
+
+class Feed {
+ public:
+  /// Both must outlive it. With no `splitter`, it counts the rows again if a split needs that.
+  Feed(Corpus& corpus, Encoding& encoding, std::optional<Splitter> splitter = {})
+      : corpus_(corpus), encoding_(encoding), splitter_(std::move(splitter)) {}
+
+  /// Reads and so checks every row, counts the examples, and keeps them if they fit.
+  void load();
+
+  [[nodiscard]] bool has(DataSplit split) const;
+  // These need `load`.
+  [[nodiscard]] std::size_t count(DataSplit split) const { return counts_.at(static_cast<std::size_t>(split)); }
+  [[nodiscard]] bool streams() const { return streams_; }
+  /// Of the examples as they are packed, so the form of their files does not matter.
+  [[nodiscard]] std::string hash(DataSplit split) const { return hashes_.at(static_cast<std::size_t>(split)).text(); }
+  /// Training's examples.
+  [[nodiscard]] std::unique_ptr<Pass> shuffled(Random random);
+
+  [[nodiscard]] std::unique_ptr<Pass> in_order(DataSplit split);
+
+ private:
+  [[nodiscard]] double most_bytes() const;
+  [[nodiscard]] DataSplit home_of(DataSplit split) const {
+    return corpus_.has_shards(split) ? split : DataSplit::train;
+  }
+  [[nodiscard]] Splitter splitter_for(DataSplit home);
+  [[nodiscard]] std::unique_ptr<Pass> stream(std::vector<Shard> shards, std::vector<Splitter> splitters,
+                                             DataSplit split) const;
+
+  Corpus& corpus_;
+  Encoding& encoding_;
+  std::optional<Splitter> splitter_;
+  /// One for each of training's shards, or none.
+  std::vector<Splitter> starts_;
+  bool is_loaded_ = false;
+  bool streams_ = true;
+  std::array<std::size_t, 3> counts_{};
+  std::array<Checksum, 3> hashes_;
+  std::array<Store, 3> stores_;
+};
+
+}  // namespace knurl::supervised

@@ -1,0 +1,165 @@
+#include "tools/cli/commands.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "nets/describe.hpp"
+#include "runners/config/config.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/config/schema.hpp"
+#include "runners/config/write.hpp"
+#include "runners/export/export.hpp"
+#include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/run_folder.hpp"
+#include "runners/store/run_names.hpp"
+#include "runners/tasks/progress.hpp"
+#include "runners/tasks/task.hpp"
+#include "runners/train/ranks/ranks.hpp"
+#include "runners/train/watch.hpp"
+#include "supervised/describe.hpp"
+#include "tools/sweep/members.hpp"
+
+namespace knurl::cli {
+namespace {
+
+/// A larger one is only in the JSON.
+constexpr std::size_t most_printed_classes = 20;
+
+std::string confusion_in_words(const ConfusionMatrix& matrix, const std::vector<std::string>& labels) {
+  if (matrix.empty() || matrix.size() > most_printed_classes) return "";
+  std::string text = "\n  confusion_matrix:";
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
+    text += fmt::format("\n  {:>7}  {}", fmt::join(matrix[i], ""), quote(labels[i]));
+  }
+  return text;
+}
+
+std::string scores_in_words(const Metrics& metrics, const std::optional<SupervisedScores>& supervised) {
+  if (!supervised) {
+    return fmt::format(" mean return {:.6g} over {} episodes (worst {:.6g}, best {:.6g})", metrics.at("mean_return"),
+                       metrics.at("episodes"), metrics.at("min_return"), metrics.at("max_return"));
+  }
+  std::string text;
+  for (const auto& [split, scores] : supervised->splits) {
+    text += fmt::format("\n  {:<10}{:>8.0f} rows", name_of(split), scores.metrics.at("rows"));
+    for (const auto& [name, value] : scores.metrics) {
+      text += name == "rows" ? "" : fmt::format("  {} {:.4g}", name, value);
+    }
+  }
+  return text + confusion_in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
+}
+
+/// Of a sweep, it checks every run and returns the first.
+std::pair<Experiment, TaskPlan> check_config(const Arguments& arguments) {
+  const config::Matrix matrix(arguments.input, arguments.overrides);
+  if (!matrix.axes().empty()) {
+    const sweep::Members members(matrix);
+    // As if restarting, since there is no folder to look in.
+    TaskPlan plan = members.check({{.restart = true, .verbosity = arguments.train.verbosity}}).plans.front();
+    plan.notes.push_back(fmt::format("The first of {} runs, which are all valid", members.all().size()));
+    return {members.experiment_of(members.all().front()), plan};
+  }
+  return matrix.member({}).use([&](const Experiment& experiment) {
+    const TaskPlan plan = plan_task(experiment, {make_callbacks(arguments.train.verbosity)});
+    check_exports(experiment, plan.net, {});
+    return std::pair(experiment, plan);
+  });
+}
+
+}  // namespace
+
+std::string in_words(const Result& result, const TrainRequest& request) {
+  const std::string effort =
+      fmt::format("{} steps{} in {:.2f} s", result.steps,
+                  result.task == "agent" ? fmt::format(" and {} updates", result.updates) : "", result.train_seconds);
+  const std::string saved = fmt::format("Saved in {}\n", request.out.string());
+  if (result.status == Status::interrupted) {
+    return fmt::format("Interrupted after {}\n{}To go on, run it again{}\n", effort, saved,
+                       request.restart ? " without --restart" : "");
+  }
+  const char* ending = result.status == Status::reached_goal    ? "Reached the goal"
+                       : result.status == Status::stopped_early ? "Stopped early"
+                                                                : "Finished";
+  return fmt::format("{} after {}\nFinal evaluation:{}\n{}", ending, effort,
+                     scores_in_words(result.metrics, result.supervised), saved);
+}
+
+void train_command(const Arguments& arguments, Output& out) {
+  const bool names_a_run = is_directory(arguments.input);
+  const Config config(names_a_run ? config_of_run(arguments.input) : arguments.input, arguments.overrides);
+  TrainRequest request = arguments.train;
+  if (request.out.empty()) {
+    request.out = names_a_run ? arguments.input : default_run_folder(arguments.input, arguments.overrides);
+  }
+  const auto result = config.use([&](const Experiment& experiment) { return train_on_ranks(experiment, request); });
+  if (result) out.print(arguments.json ? to_json(*result) + '\n' : in_words(*result, request));
+}
+
+void eval_command(const Arguments& arguments, Output& out) {
+  EvalRequest request = arguments.eval;
+  request.overrides = arguments.overrides;
+  request.verbosity = arguments.train.verbosity;
+  Json all = Json::array();
+  const auto report = [&](const Evaluation& evaluation) {
+    if (arguments.json) return all.push_back(Json::parse(to_json(evaluation)));
+    out.print(fmt::format("The {} checkpoint, from step {}:{}\n", name_of(evaluation.checkpoint), evaluation.step,
+                          scores_in_words(evaluation.metrics, evaluation.supervised)));
+  };
+  if (arguments.watch) {
+    watch(arguments.input, request, arguments.train.should_stop, report);
+  } else {
+    report(evaluate(arguments.input, request));
+  }
+  if (!arguments.json) return;
+  Json latest = all.empty() ? Json::object() : all.back();
+  if (arguments.watch) latest["evaluations"] = all;
+  out.print(dump(latest) + '\n');
+}
+
+void export_command(const Arguments& arguments, Output& out) {
+  ExportRequest request = arguments.exported;
+  request.overrides = arguments.overrides;
+  request.checkpoint = arguments.eval.checkpoint;
+  const auto [checkpoint, step] = export_model(arguments.input, request);
+  const Json result{{"format", name_of(request.format)},
+                    {"out", absolute(request.out).lexically_normal().string()},
+                    {"checkpoint", name_of(checkpoint)},
+                    {"step", step}};
+  out.print(arguments.json ? dump(result) + '\n'
+                           : fmt::format("Wrote the {} checkpoint, from step {}, to {}\n", name_of(checkpoint), step,
+                                         request.out.string()));
+}
+
+void config_schema_command(const Arguments& arguments, Output& out) {
+  out.print(dump(config::schema(), arguments.json ? -1 : 1) + '\n');
+}
+
+void config_check_command(const Arguments& arguments, Output& out) {
+  auto [experiment, plan] = check_config(arguments);
+
+  if (arguments.json) {
+    Json layers = Json::array();
+    for (const LayerPlan& layer : plan.net.layers) {
+      layers.push_back({{"name", layer.name},
+                        {"inputs", layer.inputs()},
+                        {"outputs", layer.outputs()},
+                        {"shape", layer.shape},
+                        {"trains", layer.trains},
+                        {"parameters", layer.parameters()}});
+    }
+    const Json resolved = config::to_json(experiment);
+    return out.print(dump({{"config", resolved}, {"layers", layers}, {"parameters", plan.net.parameters()}}) + '\n');
+  }
+
+  // As comments, so that the whole output is a config.
+  std::string text = fmt::format("{}\n# {}\n", to_yaml(experiment), plan.signature);
+  for (const LayerPlan& layer : plan.net.layers) {
+    text +=
+        fmt::format("# {:<20}{:>12} -> {:<12}{:>10}{}\n", layer.name, fmt::to_string(fmt::join(layer.input_shape, "x")),
+                    fmt::to_string(fmt::join(layer.shape, "x")), layer.parameters(), layer.trains ? "" : "  frozen");
+  }
+  for (const std::string& note : plan.notes) text += "# " + note + '\n';
+  out.print(text + fmt::format("# {} parameters\n", plan.net.parameters()));
+}
+
+}  // namespace knurl::cli

@@ -1,0 +1,74 @@
+// `knurl env bench`: steps as training takes them, with resets, checks and wrappers, and no agent.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "envs/driver.hpp"
+#include "envs/random_player.hpp"
+#include "runners/formats/json.hpp"
+#include "runners/tasks/copies.hpp"
+#include "runners/tasks/progress.hpp"
+#include "tools/cli/env_config.hpp"
+
+namespace knurl::cli {
+namespace {
+
+EnvDriver open_driver(const EnvOptions& options) {
+  std::unique_ptr<Env> env = make_env(options);
+  const EnvSpec& spec = env->spec();
+  DriverOptions driver{static_cast<std::size_t>(options.copies),
+                       options.max_episode_steps.value_or(spec.max_episode_steps), options.wrappers};
+  const auto discretizes = [](const Wrapper& wrapper) { return std::holds_alternative<DiscretizeActions>(wrapper); };
+  if (std::ranges::none_of(driver.wrappers, discretizes)) driver.wrappers.emplace_back(DiscretizeActions{2});
+  bytes_of_copies(driver.copies, spec, Wrappers(spec, driver.wrappers));
+  return {std::move(env), driver};
+}
+
+Json measure(const Experiment& experiment, double wanted_seconds) {
+  EnvDriver env = open_driver(experiment.env);
+  env.start(Random(experiment.seed, "episodes"));
+  Random random(experiment.seed, "actions");
+  std::vector<std::int32_t> actions(env.copies());
+  const std::size_t choices = env.wrappers().actions().size();
+  const std::size_t mask_bytes = env.spec().mask_bytes();
+
+  std::size_t rounds = 0;
+  std::size_t episodes = 0;
+  double seconds = 0;
+  for (const Clock::time_point began = Clock::now(); seconds < wanted_seconds;) {
+    // Reading the clock can cost more than a step.
+    for (std::size_t left = rounds / 64 + 1; left > 0; --left, ++rounds) {
+      for (std::size_t copy = 0; copy < actions.size(); ++copy) {
+        const auto mask = row_of(env.current().masks, copy, mask_bytes);
+        actions[copy] =
+            static_cast<std::int32_t>(mask.empty() ? random.below(choices) : random_legal(random, choices, mask));
+      }
+      env.step(actions);
+      episodes += env.ended().size();
+    }
+    seconds = seconds_between(began, Clock::now());
+  }
+  const std::size_t steps = rounds * env.copies();
+  return {{"id", env.spec().id},
+          {"copies", env.copies()},
+          {"transport", env.transport()},
+          {"steps", steps},
+          {"episodes", episodes},
+          {"seconds", seconds},
+          {"steps_per_second", static_cast<double>(steps) / seconds}};
+}
+
+}  // namespace
+
+void env_bench_command(const Arguments& arguments, Output& out) {
+  Arguments all = arguments;
+  if (arguments.env.copies) all.overrides.push_back("env.copies=" + std::to_string(*arguments.env.copies));
+  const Json result =
+      env_config(all).use([&](const Experiment& experiment) { return measure(experiment, arguments.env.seconds); });
+  if (arguments.json) return out.print(dump(result) + '\n');
+  out.print(fmt::format("{}: {:.0f} steps a second (copies: {}; {})\n", result["id"].get<std::string>(),
+                        result["steps_per_second"].get<double>(), result["copies"].get<std::size_t>(),
+                        result["transport"].get<std::string>()));
+}
+
+}  // namespace knurl::cli

@@ -1,0 +1,83 @@
+// `knurl play` and `knurl board`.
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/files.hpp"
+#include "core/host.hpp"
+#include "core/option.hpp"
+#include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "tools/board/board.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/show/show.hpp"
+
+namespace knurl::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+show::PlayRequest request_of(const Arguments& arguments) {
+  show::PlayRequest request{arguments.eval};
+  request.eval.overrides = arguments.overrides;
+  request.most_steps = arguments.show.steps.value_or(request.most_steps);
+  if (request.most_steps < 1) {
+    throw InputError(fmt::format("--steps: found {}; expected at least 1", request.most_steps));
+  }
+  return request;
+}
+
+}  // namespace
+
+void play_command(const Arguments& arguments, Output& out) {
+  const fs::path& file = arguments.show.out;
+  if (folded(file.extension().string()) != ".gif") {
+    throw InputError(file.string() + ": expected a name that ends in .gif");
+  }
+  require_writable(file);
+  const std::unique_ptr<show::Gif> gif = show::make_gif();
+  show::PlayRequest request = request_of(arguments);
+  request.on_picture = [&](const Picture& picture) { gif->add(picture); };
+  const show::Episode episode = show::play(arguments.input, request);
+  replace_file(file, {gif->finish()});
+
+  const double total = std::accumulate(episode.rewards.begin(), episode.rewards.end(), 0.0);
+  const Json result{{"out", absolute(file).lexically_normal().string()},
+                    {"checkpoint", name_of(episode.checkpoint)},
+                    {"step", episode.step},
+                    {"episode_steps", episode.rewards.size()},
+                    {"return", total},
+                    {"ended", episode.has_ended}};
+  out.print(arguments.json ? dump(result) + '\n'
+                           : fmt::format("Wrote {} steps{} with a return of {:.6g} to {}\n", episode.rewards.size(),
+                                         episode.has_ended ? "" : " (the limit of --steps)", total, file.string()));
+}
+
+void show_command(const Arguments& arguments, Output& out) {
+  const show::PlayRequest request = request_of(arguments);
+  out.print(dump(request.eval.split ? show::batch_json(arguments.input, request.eval)
+                                    : show::episode_json(arguments.input, request)) +
+            '\n');
+}
+
+void board_command(const Arguments& arguments, Output& out) {
+  const fs::path part = parts_folder() / "board.so";
+  if (!exists(part)) throw InputError("the board needs cpp-httplib, and Knurl was built without it");
+  const auto serve = load_part<decltype(board::knurl_serve)>(part, "knurl_serve");
+  if (!is_directory(arguments.input)) {
+    throw InputError(arguments.input.string() + " is no folder; make it, or name one that holds runs");
+  }
+  const std::optional<std::int64_t> port = arguments.show.port;
+  if (port && (*port < 0 || *port > 65535)) {
+    throw InputError(fmt::format("--port: found {}; expected 0 to 65535", *port));
+  }
+  board::Board board(arguments.input, fs::read_symlink("/proc/self/exe"), arguments.train.should_stop);
+  const auto announce = [&](int bound) {
+    const std::string url = fmt::format("http://127.0.0.1:{}/?token={}", bound, board.token());
+    out.print(arguments.json ? dump({{"url", url}, {"port", bound}, {"token", board.token()}}) + '\n'
+                             : fmt::format("The board is at {}\nCtrl-C ends it, and no run.\n", url));
+  };
+  serve({port ? std::optional(static_cast<int>(*port)) : std::nullopt, announce,
+         [&](const board::Request& request) { return board.answer(request); }, arguments.train.should_stop});
+}
+
+}  // namespace knurl::cli

@@ -1,0 +1,83 @@
+#include "tools/compare/stored_run.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/files.hpp"
+#include "runners/config/config.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/config/parse.hpp"
+#include "runners/config/write.hpp"
+#include "runners/store/run_folder.hpp"
+#include "runners/store/steering.hpp"
+#include "supervised/metrics.hpp"
+
+namespace knurl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_result_bytes = 16 << 20;
+
+bool changes_no_score(const std::string& key) {
+  constexpr std::array idle{"seed", "comment", "train.tensorboard", "env.timeout_seconds", "data.dir", "data.mirror"};
+  return std::ranges::count(idle, key) > 0 || key.starts_with("exports.") ||
+         (key.starts_with("train.") && key.find("_every_") != std::string::npos);
+}
+
+}  // namespace
+
+StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::object()) {
+  // A run's config extends no other file, so none is read.
+  const fs::path file = config_of_run(folder);
+  Experiment experiment =
+      Config(config::parse(read_file(file, config::most_bytes), {file.string(), folder}), {}).experiment();
+  experiment.run.threads = std::max<std::int64_t>(experiment.run.threads, 1);  // As a sweep would set it.
+  for (auto& [key, value] : config::leaves_of(config::to_json(experiment))) {
+    if (!changes_no_score(key)) settings[key] = std::move(value);
+  }
+  Json edits = Json::array();
+  for (Json edit : steering::read_edits(folder)) {
+    if (edit["action"] == "set") edits.push_back({edit["step"], edit["key"], edit["value"]});
+  }
+  if (!edits.empty()) settings["edits"] = dump(edits);
+  for (const MetricOptions& one : experiment.metrics) {
+    if (!one.name.empty() && supervised::is_error(one.type)) errors.push_back(folded(one.name));
+  }
+  task = experiment.task;
+  seed = experiment.seed;
+  metric = experiment.eval.best_by;
+  if (metric.empty()) metric = experiment.task == TaskType::agent ? "mean_return" : "loss";
+  goal = experiment.train.stop_at;
+}
+
+std::vector<fs::path> find_runs(const fs::path& folder) {
+  std::error_code ignored;
+  if (is_regular_file(folder / "config.yaml", ignored) && is_regular_file(metrics_file(folder), ignored)) {
+    return {folder};
+  }
+  std::vector<fs::path> runs;
+  for (fs::directory_iterator entry(folder, ignored); entry != end(entry); entry.increment(ignored)) {
+    if (entry->is_symlink(ignored) || !entry->is_directory(ignored) ||
+        entry->path().filename().string().starts_with('.')) {
+      continue;
+    }
+    std::ranges::move(find_runs(entry->path()), std::back_inserter(runs));
+  }
+  std::ranges::sort(runs);
+  return runs;
+}
+
+Json read_result(const fs::path& run) try {
+  const Json result = parse_shallow(read_file(result_file(run), most_result_bytes));
+  return result.contains("status") && result["status"].is_string() ? result : Json::object();
+} catch (const InputError&) {
+  return Json::object();
+}
+
+bool StoredRun::is_lower_better(const std::string& name) const {
+  return std::ranges::count(errors, folded(name)) + std::ranges::count(errors, folded(name.substr(0, name.find('/')))) >
+         0;
+}
+
+}  // namespace knurl

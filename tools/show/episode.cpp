@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <cmath>
+
+#include "agents/play.hpp"
+#include "runners/config/describe.hpp"
+#include "runners/store/checkpoints/saved_model.hpp"
+#include "runners/store/saved_config.hpp"
+#include "runners/tasks/tasks.hpp"
+#include "supervised/readers/picture.hpp"
+#include "tools/show/show.hpp"
+
+namespace knurl::show {
+namespace {
+
+/// Below the driver, which would have reset an episode before its last moment could be drawn.
+class RenderingEnv final : public Env {
+ public:
+  RenderingEnv(std::unique_ptr<Env> env, const PlayRequest& request, Episode& episode)
+      : env_(std::move(env)), request_(request), episode_(episode) {}
+
+  [[nodiscard]] const EnvSpec& spec() const override { return env_->spec(); }
+  void open(std::size_t copies) override { env_->open(copies); }
+  void save(std::span<std::uint8_t> states) override { env_->save(states); }
+  void restore(std::span<const std::uint8_t> states) override { env_->restore(states); }
+
+  void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds,
+             Observations& observed) override {
+    env_->reset(copies, seeds, observed);
+    if (episode_.rewards.empty()) shoot();
+  }
+
+  void step(std::span<const std::uint8_t> actions, StepResult& result) override {
+    env_->step(actions, result);
+    episode_.rewards.push_back(result.rewards.front());
+    shoot();
+  }
+
+ private:
+  void shoot() {
+    if (spec().renders) request_.on_picture(env_->render());
+  }
+
+  std::unique_ptr<Env> env_;
+  const PlayRequest& request_;
+  Episode& episode_;
+};
+
+Player make_rendering_player(Experiment experiment, const PlayRequest& request, Episode& episode) {
+  const auto film = [&](std::unique_ptr<Env> env) {
+    return std::make_unique<RenderingEnv>(std::move(env), request, episode);
+  };
+  experiment.env = evaluation_env(experiment);
+  experiment.eval.env = {};
+  if (experiment.env.gym.empty()) return make_player(experiment, film);
+  try {
+    experiment.env.options["render_mode"] = "rgb_array";
+    return make_player(experiment, film);
+  } catch (const OptionError& error) {
+    if (error.key() != "env.options.render_mode") throw;
+    experiment.env.options.erase("render_mode");
+    return make_player(experiment, film);
+  }
+}
+
+std::string render_error_of(const EnvSpec& spec, const EnvOptions& options) {
+  if (spec.renders) return "";
+  const char* cure = !options.gym.empty() ? "it must take render_mode=\"rgb_array\""
+                     : !options.connect.empty()
+                         ? "its server must offer that; for Gymnasium, serve it with env.options.render_mode=rgb_array"
+                         : "its plugin needs the rendering extension, which docs/plugins.md describes";
+  return fmt::format("{} cannot render: {}", spec.id, cure);
+}
+
+void play_with(Player& player, std::int64_t most_steps, Episode& episode) {
+  EnvDriver& env = *player.env;
+  while (!episode.has_ended && std::ssize(episode.rewards) < most_steps) {
+    Episode::Move move{std::vector<float>(episode.actions.size()), 0, episode.rewards.size()};
+    const Observations& observed = env.current();
+    player.agent->predict(env.observations(observed), move.values);
+    player.agent->act_greedily(env.observations(observed), {&move.action, 1}, observed.masks);
+    for (std::size_t action = 0; action < observed.masks.size(); ++action) {
+      if (observed.masks[action] == 0) move.values[action] = NAN;
+    }
+    env.step({&move.action, 1});
+    episode.moves.push_back(std::move(move));
+    episode.has_ended = !env.ended().empty();
+  }
+}
+
+}  // namespace
+
+Episode play(const std::filesystem::path& run, const PlayRequest& request) {
+  Episode episode;
+  use_saved_config(run, request.eval.overrides, request.eval.extensions, [&](const Experiment& experiment) {
+    if (experiment.task != TaskType::agent) {
+      throw InputError(run.string() + " is no agent, so it has no episodes; see knurl predict");
+    }
+    const SavedModel saved(run, request.eval.checkpoint);
+    std::tie(episode.checkpoint, episode.step) = std::tie(saved.checkpoint, saved.step);
+    Player player = make_rendering_player(experiment, request, episode);
+    const EnvSpec& spec = player.env->spec();
+    episode.render_error = render_error_of(spec, evaluation_env(experiment));
+    if (request.needs_pictures && !spec.renders) throw InputError(episode.render_error);
+    saved.give_weights(spec.signature(),
+                       [&](const NamedArrays& weights) { set_weights(*player.agent, *player.env, weights); });
+    const ActionList& actions = player.env->wrappers().actions();
+    for (std::size_t i = 0; i < actions.size(); ++i) {
+      episode.actions.push_back(fmt::format("{:.4g}", fmt::join(actions.numbers_of(i, spec.action), " ")));
+    }
+    player.env->start(Random(request.eval.seed.value_or(experiment.seed), "play"));
+    play_with(player, request.most_steps, episode);
+  });
+  return episode;
+}
+
+Json episode_json(const std::filesystem::path& run, PlayRequest request) {
+  std::vector<std::string> pictures;
+  std::size_t rate = Picture::usual_rate;
+  request.needs_pictures = false;
+  request.on_picture = [&](const Picture& picture) {
+    pictures.push_back(data_url(picture.pixels, picture.width));
+    rate = picture.steps_per_second;
+  };
+  const Episode episode = play(run, request);
+  Json moves = Json::array();
+  for (const auto& [values, action, picture] : episode.moves) {
+    moves.push_back({{"values", values}, {"action", action}, {"picture", picture}});
+  }
+  return {{"checkpoint", name_of(episode.checkpoint)},
+          {"step", episode.step},
+          {"render_error", episode.render_error},
+          {"actions", episode.actions},
+          {"moves", moves},
+          {"rewards", episode.rewards},
+          {"ended", episode.has_ended},
+          {"rate", rate},
+          {"pictures", pictures}};
+}
+
+std::string data_url(std::span<const std::uint8_t> pixels, std::size_t width) {
+  namespace iterators = boost::archive::iterators;
+  using Base64 = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  const std::string png = supervised::encode_png(pixels, width);
+  return "data:image/png;base64," + std::string(Base64(png.data()), Base64(png.data() + png.size())) +
+         std::string((3 - png.size() % 3) % 3, '=');
+}
+
+}  // namespace knurl::show

@@ -1,0 +1,191 @@
+// A sweep on this machine. It keeps no state: all that is left to do follows from the run folders.
+#include "tools/sweep/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <numeric>
+
+#include "core/files.hpp"
+#include "core/host.hpp"
+#include "runners/store/run_folder.hpp"
+#include "runners/tasks/progress.hpp"
+#include "runners/train/ranks/ranks.hpp"
+#include "runners/train/resume/changes.hpp"
+#include "tools/compare/stored_run.hpp"
+#include "tools/sweep/pool.hpp"
+
+namespace knurl::sweep {
+namespace {
+
+namespace fs = std::filesystem;
+using Indices = std::vector<std::size_t>;
+
+class Sweep {
+ public:
+  Sweep(const Members& members, const SweepRequest& request)
+      : members_(members),
+        request_(request),
+        checked_(members.check(request)),
+        command_(member_command(request, request.ranks > 1 ? mpirun_program() : "",
+                                list_file(request.train.out, checked_.list))),
+        progress_(request.train.verbosity, 0, "") {}
+
+  Json run() {
+    const std::shared_ptr<std::FILE> lock = prepare_folder(members_, request_.train);
+    replace_file(list_file(request_.train.out, checked_.list), {checked_.list});
+    const std::size_t jobs = count_jobs();
+
+    Indices alive(members_.all().size());
+    std::iota(alive.begin(), alive.end(), 0);
+    for (std::int64_t halvings = members_.options().halvings; halvings >= 0; --halvings) {
+      train(alive, halvings, jobs);
+      // The board may have stopped one, which would be ranked on too few evaluations.
+      const auto was_stopped = [&](std::size_t index) {
+        return read_result(folder_of(index))["status"] == "interrupted";
+      };
+      is_cut_off_ = request_.train.should_stop() || std::ranges::any_of(alive, was_stopped);
+      if (is_cut_off_) break;
+      std::erase_if(alive, [&](std::size_t index) { return failures_.contains(index); });
+      if (halvings > 0) prune(alive, halvings);
+    }
+    Json results = Json::array();
+    for (std::size_t index = 0; index < members_.all().size(); ++index) {
+      results.push_back(result_of(index, alive));
+    }
+    return results;
+  }
+
+ private:
+  [[nodiscard]] const TaskPlan& plan_of(std::size_t index) const {
+    return checked_.plans[members_.all()[index].setting];
+  }
+  [[nodiscard]] fs::path folder_of(std::size_t index) const {
+    return logs_folder(request_.train.out).parent_path() / members_.all()[index].name;
+  }
+
+  [[nodiscard]] std::size_t count_jobs() const {
+    const std::size_t each = checked_.threads * request_.ranks;
+    const std::size_t cores = usable_cores();
+    const std::size_t jobs = std::min(members_.all().size(), request_.jobs ? static_cast<std::size_t>(*request_.jobs)
+                                                                           : std::max<std::size_t>(cores / each, 1));
+    progress_.note(fmt::format("{} runs in {}, {} at a time, each on {} thread{}", members_.all().size(),
+                               request_.train.out.string(), jobs, each, each == 1 ? "" : "s"));
+    if (members_.options().halvings > 0 && members_.varies_only_the_seed()) {
+      progress_.note("warning: only the seed varies, so halving keeps the lucky ones, whose scores flatter the config");
+    }
+    if (jobs * each > cores) progress_.note(fmt::format("warning: that is {} threads on {} cores", jobs * each, cores));
+    return jobs;
+  }
+
+  /// A member's budget, while so many halvings are still to come.
+  [[nodiscard]] std::int64_t steps_of(std::size_t index, std::int64_t halvings) const {
+    const TaskPlan& plan = plan_of(index);
+    const std::int64_t stride = plan.stride * static_cast<std::int64_t>(plan.has_state_by_rank ? request_.ranks : 1);
+    std::int64_t strides = (plan.steps - 1) / stride + 1;
+    for (; halvings > 0; --halvings) strides = (strides - 1) / members_.options().halving_factor + 1;
+    return strides * stride;
+  }
+
+  /// Whether it came to an end with just these settings.
+  [[nodiscard]] bool has_ended(std::size_t index, std::int64_t halvings) const {
+    const fs::path folder = folder_of(index);
+    if (read_result(folder)["metrics"].empty()) return false;
+    Experiment wanted = members_.experiment_of(members_.all()[index]);
+    if (halvings > 0) {
+      wanted.train.steps = steps_of(index, halvings);
+      wanted.train.epochs.reset();
+    }
+    return compare_settings(load_experiment(config_of_run(folder)), wanted, folder).lines.empty();
+  }
+
+  void train(const Indices& alive, std::int64_t halvings, std::size_t at_once) {
+    std::vector<Job> jobs;
+    for (const std::size_t index : alive) {
+      const std::int64_t steps = steps_of(index, halvings);
+      const fs::path folder = folder_of(index);
+      if (has_ended(index, 0) || (halvings > 0 && (last_step(folder) > steps || has_ended(index, halvings)))) continue;
+      const std::string& name = members_.all()[index].name;
+      jobs.push_back(
+          {name, command_, logs_folder(request_.train.out) / (name + ".log"),
+           [=] { return std::min(static_cast<double>(last_step(folder)) / static_cast<double>(steps), 1.0); },
+           [this, index](const auto& end, const std::string& cause) { fail(index, end, cause); }});
+      jobs.back().command.push_back(std::to_string(index));
+      if (halvings > 0) jobs.back().command.push_back(fmt::format("train.steps={}", steps));
+    }
+    if (jobs.size() < alive.size()) {
+      progress_.note(fmt::format("{} of {} are already done", alive.size() - jobs.size(), alive.size()));
+    }
+    run_jobs(jobs, at_once, request_.train);
+  }
+
+  void fail(std::size_t index, const Child::End& end, const std::string& cause) {
+    std::cerr << fmt::format("{} failed: {}\n", members_.all()[index].name, cause);
+    const fs::path folder = folder_of(index);
+    failures_[index] = {{"status", "failed"}, {"run_dir", folder.string()}, {"error", cause}};
+    // One that was refused has changed nothing, and its folder may be someone else's.
+    if (end.status != 2 && holds_a_run(folder)) replace_file(result_file(folder), {dump(failures_[index]), "\n"});
+  }
+
+  /// Its best evaluation within the budget. Test rows and final episodes never choose.
+  [[nodiscard]] double signed_score_of(std::size_t index, std::int64_t halvings) const {
+    const TaskPlan& plan = plan_of(index);
+    double best = -HUGE_VAL;
+    for (const auto [step, score] : read_series(folder_of(index), "eval/" + plan.best_by)) {
+      if (step <= steps_of(index, halvings)) best = std::max(best, plan.lower_is_better ? -score : score);
+    }
+    return best;
+  }
+
+  /// By each setting's mean over its seeds, as keeping only lucky seeds would flatter it. A tie keeps the earlier.
+  void prune(Indices& alive, std::int64_t halvings) {
+    std::map<std::size_t, std::vector<double>> scores;
+    for (const std::size_t index : alive)
+      scores[members_.all()[index].setting].push_back(signed_score_of(index, halvings));
+    std::vector<std::pair<double, std::size_t>> ranking;
+    ranking.reserve(scores.size());
+    for (const auto& [setting, own] : scores) {
+      ranking.emplace_back(-std::accumulate(own.begin(), own.end(), 0.0) / static_cast<double>(own.size()), setting);
+    }
+    std::ranges::sort(ranking);
+    const auto factor = static_cast<std::size_t>(members_.options().halving_factor);
+    const std::size_t kept = (ranking.size() + factor - 1) / factor;
+    for (std::size_t place = kept; place < ranking.size(); ++place) scores.erase(ranking[place].second);
+    progress_.note(fmt::format("Keeping the best {} of {} settings", kept, ranking.size()));
+
+    std::erase_if(alive, [&](std::size_t index) {
+      if (scores.contains(members_.all()[index].setting)) return false;
+      Json result = read_result(folder_of(index));
+      if (result.value("status", "") != "finished" || has_ended(index, 0)) return true;
+      result["status"] = "pruned";
+      replace_file(result_file(folder_of(index)), {dump(result), "\n"});
+      return true;
+    });
+  }
+
+  [[nodiscard]] Json result_of(std::size_t index, const Indices& alive) const {
+    if (failures_.contains(index)) return failures_.at(index);
+    Json result = read_result(folder_of(index));
+    const bool is_cut_off = is_cut_off_ && std::ranges::binary_search(alive, index) && !has_ended(index, 0);
+    if (is_cut_off || result.empty()) result["status"] = "interrupted";
+    result["run_dir"] = folder_of(index).string();
+    return result;
+  }
+
+  const Members& members_;
+  const SweepRequest& request_;
+  Members::Checked checked_;
+  std::vector<std::string> command_;
+  Progress progress_;
+  bool is_cut_off_ = false;
+  /// The results of those that failed.
+  std::map<std::size_t, Json> failures_;
+};
+
+}  // namespace
+
+Json run_here(const Members& members, const SweepRequest& request) { return Sweep(members, request).run(); }
+
+}  // namespace knurl::sweep
