@@ -1,16 +1,85 @@
 #include "agents/dqn.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
+
+#include "agents/q_net.hpp"
+#include "agents/recipe.hpp"
+#include "nets/backends.hpp"
 
 namespace knurl {
 
-Dqn::Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts, std::unique_ptr<Estimator> target,
-         std::unique_ptr<Memory> replay)
-    : QAgent(spaces, options, std::move(parts)),
-      target_(std::move(target)),
-      replay_(std::move(replay)),
-      td_targets_(QAgent::options(), head, batch.rows()),
+namespace {
+
+Options dqn_fields(AgentOptions& options) {
+  return Options{
+             defaulted("n_step", options.n_step, "Real rewards summed before bootstrapping", at_least(1).up_to(1000)),
+             {"warmup_steps", &options.warmup_steps, "Steps to collect before learning starts", at_least(0)},
+             {"learn_every_steps", &options.learn_every_steps, "Steps between rounds of learning", at_least(1)},
+             {"updates_per_learn", &options.updates_per_learn, "Updates in each round", at_least(1).up_to(100'000)},
+             {"target_sync_steps", &options.target_sync_steps, "Steps between copies to the target net", at_least(1)},
+             {"target_blend", &options.target_blend,
+              "In place of copies: the share of the way that the target net moves after each update",
+              above(0).up_to(1)},
+             defaulted(options.distribution, {"distribution", describe(options.distribution),
+                                              "Learns the distribution of returns, with a loss of its own"}),
+             {"munchausen", &options.munchausen, "Makes targets soft, and adds the policy's logarithm to the reward"},
+             {"munchausen_alpha", &options.munchausen_alpha, "The share of it that is added", at_least(0).up_to(1)},
+             {"munchausen_temperature", &options.munchausen_temperature, "The policy's, in units of reward",
+              at_least(1e-12).up_to(1e12)},
+             {"munchausen_clip", &options.munchausen_clip, "The least that temperature times logarithm counts as",
+              Range().up_to(0)},
+         } +
+         q_net_fields(options);
+}
+
+void fill_dqn_defaults(AgentRecipe& recipe) { recipe.loss.default_to(Huber{}); }
+
+/// Hessel et al. (2018).
+void fill_rainbow_defaults(AgentRecipe& recipe) {
+  fill_dqn_defaults(recipe);
+  recipe.agent.n_step.default_to(3);
+  recipe.agent.dueling.default_to(true);
+  recipe.agent.noisy.default_to(true);
+  recipe.agent.distribution.default_to(C51{});
+  recipe.memory.default_to(PrioritizedMemory{});
+  recipe.exploration.default_to(Greedy{});
+}
+
+Horizon horizon_of(const AgentOptions& options) {
+  return {static_cast<std::size_t>(options.n_step), options.gamma, options.munchausen};
+}
+
+AgentPlan plan_dqn(const AgentContext& context) {
+  const auto& [spaces, recipe, team] = context;
+  const AgentOptions& options = recipe.agent;
+  AgentPlan plan{.nets = {2, plan_q_net(context, static_cast<std::size_t>(recipe.batch_size))},
+                 .memory_bytes = memory_bytes(share_of(recipe.memory, team), spaces, horizon_of(options)),
+                 .first_update = (options.warmup_steps / options.learn_every_steps + 1) * options.learn_every_steps,
+                 .first_update_cause = fmt::format("agent.warmup_steps {} and learn_every_steps {}",
+                                                   options.warmup_steps, options.learn_every_steps)};
+  plan.nets.back().optimizer.reset();
+  if (!std::holds_alternative<NoDistribution>(options.distribution) && recipe.loss != LossOptions(Huber{})) {
+    plan.notes.emplace_back("loss is not used, as agent.distribution has its own");
+  }
+  return plan;
+}
+
+}  // namespace
+
+const Algorithm dqn_algorithm{"dqn", "DQN", dqn_fields, fill_dqn_defaults, plan_dqn, make_as<Dqn>};
+const Algorithm ddqn_algorithm{"ddqn", "Double DQN", dqn_fields, fill_dqn_defaults, plan_dqn, make_as<Dqn>};
+const Algorithm rainbow_algorithm{"rainbow", "Rainbow", dqn_fields, fill_rainbow_defaults, plan_dqn, make_as<Dqn>};
+
+Dqn::Dqn(const AgentContext& context, const AgentPlan& plan)
+    : QAgent(context, plan.nets.front(), static_cast<std::size_t>(context.recipe.batch_size)),
+      target_(make_estimator(context.recipe.run, plan.nets.back())),
+      replay_(make_memory(share_of(context.recipe.memory, team()), spaces(), horizon_of(options()),
+                          team().own(Random(context.recipe.seed, "replay")))),
+      td_targets_(options(), head, batch.rows()),
       errors_(batch.rows()) {
+  target_->blend_from(online(), 1);
   replay_->reserve(batch.rows());
 }
 

@@ -9,10 +9,13 @@
 
 namespace knurl {
 
+extern const Algorithm dqn_algorithm;
+extern const Algorithm ddqn_algorithm;
+extern const Algorithm rainbow_algorithm;
+
 class Dqn final : public QAgent {
  public:
-  Dqn(const Spaces& spaces, const AgentOptions& options, Parts parts, std::unique_ptr<Estimator> target,
-      std::unique_ptr<Memory> replay);
+  Dqn(const AgentContext& context, const AgentPlan& plan);
 
   void learn() override;
 

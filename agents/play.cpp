@@ -25,16 +25,6 @@ Metrics summarise(const std::vector<Episode>& played) {
 
 }  // namespace
 
-Spaces spaces_of(const EnvSpec& spec, const Wrappers& wrappers, std::size_t copies) {
-  return {.observation_size = wrappers.observation().elements,
-          .action_count = wrappers.actions().size(),
-          .copies = copies,
-          .observation_type = wrappers.observation().type,
-          .has_masks = spec.has_masks,
-          .observation_shape = wrappers.observation().shape,
-          .stacks_frames = wrappers.stacks_frames()};
-}
-
 void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> actions) {
   agent.act(env.observations(env.current()), actions, env.current().masks);
   env.step(actions);
@@ -50,38 +40,32 @@ void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> action
   agent.learn();
 }
 
-std::optional<Metrics> score(Agent& agent, EnvDriver& env, std::size_t episodes, const Random& seeds,
+std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
                              const std::function<bool()>& should_stop) {
-  std::vector<std::size_t> owed(env.copies(), episodes / env.copies());
-  for (std::size_t copy = 0; copy < episodes % env.copies(); ++copy) ++owed[copy];
-
+  std::vector<std::size_t> owed(env.copies(), request.episodes / env.copies());
+  for (std::size_t copy = 0; copy < request.episodes % env.copies(); ++copy) ++owed[copy];
   std::vector<Episode> played;
+  std::size_t cut = 0;
   std::vector<std::int32_t> actions(env.copies());
-  env.start(seeds);
-  while (played.size() < episodes) {
+  env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
+  env.start(request.seeds);
+  while (std::ranges::max(owed) > 0) {
     if (should_stop()) return std::nullopt;
-    agent.act_greedily(env.observations(env.current()), actions, env.current().masks);
+    policy.act(env.observations(env.current()), env.current().masks, actions);
     env.step(actions);
     for (const Episode& episode : env.ended()) {
       if (owed[episode.copy] == 0) continue;
-      --owed[episode.copy];
+      cut += request.is_guarded && episode.is_cut ? 1 : 0;
+      owed[episode.copy] = cut > 0 ? 0 : owed[episode.copy] - 1;
       played.push_back(episode);
+      if (request.info != nullptr)
+        request.info->add_ending(row_of(env.result().info, episode.copy, env.spec().info_names.size()));
     }
   }
-  return summarise(played);
-}
-
-NamedArrays statistics_of(EnvDriver& env) {
-  NamedArrays arrays;
-  env.persist_statistics(Archive::saving_to(arrays));
-  return arrays;
-}
-
-void set_weights(Agent& agent, EnvDriver& env, const NamedArrays& weights) {
-  NamedArrays of_net = weights;
-  for (const auto& [name, array] : statistics_of(env)) of_net.erase(name);
-  agent.set_weights(of_net);
-  env.persist_statistics(Archive::restoring_from(weights));
+  Metrics metrics = summarise(played);
+  if (cut > 0) metrics["cut_episodes"] = static_cast<double>(cut);
+  if (request.info != nullptr) request.info->move_episode_means_to(metrics);
+  return metrics;
 }
 
 }  // namespace knurl

@@ -8,9 +8,11 @@
 
 namespace knurl {
 
+extern const Algorithm pqn_algorithm;
+
 class Pqn final : public QAgent {
  public:
-  Pqn(const Spaces& spaces, const AgentOptions& options, Parts parts, Random random);
+  Pqn(const AgentContext& context, const AgentPlan& plan);
 
   void learn() override;
 

@@ -6,21 +6,27 @@
 #include <utility>
 
 #include "agents/checks.hpp"
+#include "nets/backends.hpp"
 
 namespace knurl {
 
-QAgent::QAgent(const Spaces& spaces, const AgentOptions& options, Parts parts)
-    : head(options, spaces.action_count),
-      batch(spaces, parts.online->spec().batch_size, options.munchausen),
+QAgent::QAgent(const AgentContext& context, const EstimatorSpec& net, std::size_t batch_rows)
+    : head(context.recipe.agent, context.spaces.action_count),
+      batch(context.spaces, net.batch_size, context.recipe.agent.munchausen),
       targets(batch.rows() * head.width()),
-      spaces_(spaces),
-      options_(options),
-      parts_(std::move(parts)),
-      acting_(head, std::max(spaces.copies, batch.rows())) {}
+      spaces_(context.spaces),
+      options_(context.recipe.agent),
+      online_(make_estimator(context.recipe.run, net)),
+      exploration_(make_exploration(context.recipe.exploration,
+                                    context.team.own(Random(context.recipe.seed, "exploration")), spaces_.copies)),
+      batch_rows_(batch_rows),
+      acting_(head, std::max(spaces_.copies, batch.rows())) {
+  online_->set_weights(initial_weights(net.net, Random(context.recipe.seed, "weights")));
+}
 
 void QAgent::compute_values(ArrayView observations, std::size_t rows) {
   check_observations(spaces_, observations, rows);
-  acting_.make(*parts_.online, observations, rows);
+  acting_.make(*online_, observations, rows);
   check_finite("the net has diverged: a Q value", acting_.values());
 }
 
@@ -43,22 +49,22 @@ void QAgent::resample_noise(Estimator& net, std::string_view purpose, std::int64
 
 void QAgent::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
   check_size("actions", actions.size(), spaces_.copies);
-  resample_noise(*parts_.online, "acting noise", steps_);
+  resample_noise(*online_, "acting noise", steps_);
   choose_actions(observations, actions, masks, [this](const ActionValues& state, std::size_t copy) {
     q_value_.add(state.values[state.best()]);
-    return parts_.exploration->choose(state, steps_, copy);
+    return exploration_->choose(state, steps_, copy);
   });
 }
 
 void QAgent::act_greedily(ArrayView observations, std::span<std::int32_t> actions,
                           std::span<const std::uint8_t> masks) {
-  parts_.online->disable_noise();
+  online_->disable_noise();
   choose_actions(observations, actions, masks, [](const ActionValues& state, std::size_t) { return state.best(); });
 }
 
 void QAgent::predict(ArrayView observations, std::span<float> values) {
   const std::size_t rows = values.size() / spaces_.action_count;
-  parts_.online->disable_noise();
+  online_->disable_noise();
   compute_values(observations, rows);
   check_size("values", values.size(), acting_.values().size());
   std::ranges::copy(acting_.values(), values.begin());
@@ -70,18 +76,18 @@ void QAgent::observe(const Transitions& step) {
   memory().add(step);
   steps_ += static_cast<std::int64_t>(spaces_.copies * team().size());
   for (std::size_t copy = 0; copy < spaces_.copies; ++copy) {
-    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) parts_.exploration->end_episode(copy);
+    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) exploration_->end_episode(copy);
   }
 }
 
 void QAgent::cut_episodes() {
   memory().cut_episodes();
-  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) parts_.exploration->end_episode(copy);
+  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) exploration_->end_episode(copy);
 }
 
 void QAgent::fit(std::span<const float> weights) {
   resample_noise(online(), "learning noise", updates());
-  const float share = static_cast<float>(batch.rows()) / static_cast<float>(parts_.batch_rows);
+  const float share = static_cast<float>(batch.rows()) / static_cast<float>(batch_rows_);
   online().fit(batch.observations(), {targets, batch.actions(), weights, share}, learning_rate());
   const double loss = online().loss();
   if (!std::isfinite(loss)) {
@@ -92,21 +98,21 @@ void QAgent::fit(std::span<const float> weights) {
 }
 
 double QAgent::learning_rate() const {
-  return value_at(parts_.online->spec().optimizer.value().learning_rate, learned_until);
+  return value_at(online_->spec().optimizer.value().learning_rate, learned_until);
 }
 
 Metrics QAgent::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
   loss_.move_to(metrics, "loss");
   q_value_.move_to(metrics, "q_value", team());
-  parts_.exploration->report(steps_, metrics);
+  exploration_->report(steps_, metrics);
   memory().report(steps_, metrics);
   return metrics;
 }
 
 std::vector<Knob> QAgent::knobs() {
-  std::vector<Knob> knobs = parts_.exploration->knobs();
-  std::ranges::move(parts_.online->knobs(), std::back_inserter(knobs));
+  std::vector<Knob> knobs = exploration_->knobs();
+  std::ranges::move(online_->knobs(), std::back_inserter(knobs));
   return knobs;
 }
 
@@ -115,9 +121,9 @@ void QAgent::persist(const Archive& archive) {
   archive.number("learned_until", learned_until);
   loss_.persist(archive.part("loss"));
   q_value_.persist(archive.part("q_value"));
-  parts_.online->persist(archive.part("online"));
+  online_->persist(archive.part("online"));
   memory().persist(archive.part("memory"));
-  parts_.exploration->persist(archive.part("exploration"));
+  exploration_->persist(archive.part("exploration"));
 }
 
 }  // namespace knurl

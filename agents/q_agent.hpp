@@ -4,21 +4,15 @@
 #include <memory>
 #include <vector>
 
+#include "agents/algorithm.hpp"
 #include "agents/q_values.hpp"
 #include "core/running_mean.hpp"
 #include "memories/memory.hpp"
 
 namespace knurl {
 
-class QAgent : public Agent {
+class QAgent : public ManagedAgent {
  public:
-  struct Parts {
-    std::unique_ptr<Estimator> online;
-    std::unique_ptr<Exploration> exploration;
-    /// In an update, over all of the online net's ranks.
-    std::size_t batch_rows;
-  };
-
   QAgent(const QAgent&) = delete;
   QAgent& operator=(const QAgent&) = delete;
 
@@ -29,18 +23,19 @@ class QAgent : public Agent {
   void observe(const Transitions& step) override;
 
   [[nodiscard]] std::int64_t steps() const override { return steps_; }
-  [[nodiscard]] std::int64_t updates() const override { return parts_.online->updates(); }
+  [[nodiscard]] std::int64_t updates() const override { return online_->updates(); }
   [[nodiscard]] Metrics take_metrics() override;
 
-  [[nodiscard]] NamedArrays weights() override { return parts_.online->checked_weights(); }
-  void set_weights(const NamedArrays& weights) override { parts_.online->set_weights(weights); }
+  [[nodiscard]] NamedArrays weights() override { return online_->checked_weights(); }
+  void set_weights(const NamedArrays& weights) override { online_->set_weights(weights); }
   void persist(const Archive& archive) override;
   void cut_episodes() override;
-  [[nodiscard]] NamedArrays gradients() override { return parts_.online->read(Estimator::Slot::gradients); }
+  [[nodiscard]] NamedArrays gradients() override { return online_->read(Estimator::Slot::gradients); }
   [[nodiscard]] std::vector<Knob> knobs() override;
 
  protected:
-  QAgent(const Spaces& spaces, const AgentOptions& options, Parts parts);
+  /// `batch_rows` are those of all ranks.
+  QAgent(const AgentContext& context, const EstimatorSpec& net, std::size_t batch_rows);
 
   [[nodiscard]] virtual Memory& memory() = 0;
 
@@ -51,9 +46,9 @@ class QAgent : public Agent {
 
   [[nodiscard]] const Spaces& spaces() const { return spaces_; }
   [[nodiscard]] const AgentOptions& options() const { return options_; }
-  [[nodiscard]] Estimator& online() const { return *parts_.online; }
-  [[nodiscard]] std::size_t team_batch_rows() const { return parts_.batch_rows; }
-  [[nodiscard]] const Team& team() const { return *parts_.online->spec().team; }
+  [[nodiscard]] Estimator& online() const { return *online_; }
+  [[nodiscard]] std::size_t team_batch_rows() const { return batch_rows_; }
+  [[nodiscard]] const Team& team() const { return *online_->spec().team; }
 
   const ValueHead head;
   /// The step at which schedules are read.
@@ -71,7 +66,9 @@ class QAgent : public Agent {
 
   Spaces spaces_;
   AgentOptions options_;
-  Parts parts_;
+  std::unique_ptr<Estimator> online_;
+  std::unique_ptr<Exploration> exploration_;
+  std::size_t batch_rows_;
 
   std::int64_t steps_ = 0;
   RunningMean loss_;

@@ -23,6 +23,13 @@ void Archive::exchange(std::string_view name, void* data, ArrayView view, const 
   std::ranges::copy(saved.bytes(), static_cast<std::byte*>(data));
 }
 
+void Archive::masks(std::string_view name, std::span<std::uint8_t> elements) const {
+  if (!restoring() || (!elements.empty() && has(name) && source_->at(prefix_ + std::string(name)).view().size() > 0)) {
+    return array(name, elements);
+  }
+  std::ranges::fill(elements, 1);
+}
+
 void Archive::ring(std::string_view name, const Ring& ring) const {
   if (rings_) return rings_(prefix_ + std::string(name), ring);
   const std::size_t rows = ring.added - ring.oldest();

@@ -69,6 +69,9 @@ class Archive {
     array(name, std::span(&value, 1), {});
   }
 
+  /// As `array`. Where only one side has action masks, every action is legal.
+  void masks(std::string_view name, std::span<std::uint8_t> elements) const;
+
   /// To restore one, restore its count of rows first.
   void ring(std::string_view name, const Ring& ring) const;
 

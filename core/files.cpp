@@ -2,11 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
+
+#include "core/host.hpp"
 
 namespace knurl {
 
@@ -26,11 +32,22 @@ std::string read_file(const fs::path& file, std::size_t most_bytes) {
   return bytes;
 }
 
-OutFile::OutFile(const fs::path& file)
-    : file_(is_regular_file(file) ? canonical(file) : file),
-      partial_(exists(file) && !is_regular_file(file) ? file : partial_name(file_)),
-      stream_(partial_, std::ios::binary) {
-  if (!stream_) throw write_failure(file);
+fs::path path_from(const fs::path& folder, const std::string& text) {
+  const char* home = std::getenv("HOME");
+  if (text != "~" && !text.starts_with("~/")) return absolute(folder == "." ? fs::path(text) : folder / text);
+  if (home == nullptr || *home == 0) throw InputError(text + ": it begins with ~, and HOME is not set");
+  return home + text.substr(1);
+}
+
+OutFile::OutFile(const fs::path& file, fs::perms most)
+    : file_(is_regular_file(file) ? canonical(file) : file), partial_(file_) {
+  const bool is_direct = exists(file) && !is_regular_file(file);
+  if (!is_direct) partial_ += fmt::format(".{:.8}.partial", random_token());
+  // One that replaces another starts private, and so never allows more than that one.
+  const auto mode = static_cast<mode_t>(exists(file) ? for_owner : most) & 0666U;
+  out_ = Descriptor(open(partial_.c_str(), O_WRONLY | O_CLOEXEC | (is_direct ? 0 : O_CREAT | O_EXCL), mode));
+  if (!out_) throw write_failure(file);
+  if (!is_direct) copy_mode(file_, partial_, most);
 }
 
 OutFile::~OutFile() {
@@ -38,19 +55,21 @@ OutFile::~OutFile() {
 }
 
 void OutFile::write(std::string_view text) {
-  if (!(stream_ << text)) throw write_failure(file_);
+  while (!text.empty()) {
+    const ssize_t written = ::write(out_.get(), text.data(), text.size());
+    if (written < 0 && errno != EINTR) throw write_failure(file_);
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
 }
 
 void OutFile::finish() {
-  stream_.close();
-  if (!stream_) throw write_failure(file_);
   if (partial_ == file_) return;
-  sync_to_disk(partial_);
+  if (fsync(out_.get()) != 0 && errno != EINVAL) throw write_failure(file_);
   if (std::rename(partial_.c_str(), file_.c_str()) != 0) throw write_failure(file_);
 }
 
-void replace_file(const fs::path& file, std::initializer_list<std::string_view> pieces) {
-  OutFile out(file);
+void replace_file(const fs::path& file, std::initializer_list<std::string_view> pieces, fs::perms most) {
+  OutFile out(file, most);
   for (const std::string_view piece : pieces) out.write(piece);
   out.finish();
 }
@@ -67,11 +86,34 @@ void sync_to_disk(const fs::path& path) {
 
 void require_writable(const fs::path& file) {
   const fs::path place = exists(file) && !is_regular_file(file) ? file : absolute(file).parent_path() / ".";
+  if (is_regular_file(file) && (status(file).permissions() & fs::perms::owner_write) == fs::perms::none) {
+    throw InputError(file.string() + ": it is read-only; choose another file");
+  }
   if (is_directory(file)) errno = EISDIR;
   if (is_directory(file) || access(place.c_str(), W_OK) != 0) throw InputError(write_failure(file).what());
 }
 
-fs::path partial_name(fs::path file) { return file += ".partial"; }
+fs::path without_partial(const fs::path& file) {
+  fs::path own = file;
+  if (own.extension() != ".partial") return own;
+  own.replace_extension();
+  return fnmatch(".+([0-9a-f])", own.extension().c_str(), FNM_EXTMATCH) == 0 ? own.replace_extension() : own;
+}
+
+void copy_mode(const fs::path& from, const fs::path& to, fs::perms most) {
+  struct stat before{};
+  if (stat(from.c_str(), &before) != 0) return;
+  // Only root may give a file away, but anyone may pass it to a group of their own.
+  if (chown(to.c_str(), before.st_uid, before.st_gid) != 0) std::ignore = chown(to.c_str(), -1, before.st_gid);
+  chmod(to.c_str(), before.st_mode & (static_cast<mode_t>(most) | S_ISGID));
+}
+
+std::string start_of(const fs::path& file, std::size_t bytes) {
+  std::string start(bytes, '\0');
+  std::ifstream in(file, std::ios::binary);
+  start.resize(static_cast<std::size_t>(in.read(start.data(), std::ssize(start)).gcount()));
+  return start;
+}
 
 Error write_failure(const fs::path& file) {
   return Error{fmt::format("{}: cannot write it: {}", file.string(), std::strerror(errno))};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "knurl/core/error.hpp"
@@ -10,6 +11,8 @@ namespace knurl {
 
 struct LoadCallbacks {
   std::function<void(std::string_view)> note = [](std::string_view) {};
+  /// Of what may spoil a result, where Knurl cannot be sure. The result lists it.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
   /// Bytes downloaded, and in all, which may be 0.
   std::function<void(double, double)> progress = [](double, double) {};
   std::function<bool()> should_stop = [] { return false; };

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "core/words.hpp"
+#include "knurl/core/defaulted.hpp"
 #include "knurl/core/schedule.hpp"
 #include "knurl/core/setting.hpp"
 
@@ -82,6 +83,8 @@ struct OpenMap {
   Settings* scalars;
   /// Its lists and maps, each as JSON. Null if it takes none.
   std::map<std::string, std::string>* structures;
+  /// Whether its values are for Python, and so mean what they do to PyYAML.
+  std::function<bool()> is_for_python{};
 };
 
 /// A field of an options struct, which must outlive it. The field's initial value is the default.
@@ -101,7 +104,24 @@ struct Option {
   std::string_view refusal{};
   /// Its schedule may count epochs.
   bool takes_epochs = false;
+  /// Both are set for a Defaulted field.
+  std::function<bool()> is_given{};
+  std::function<void()> set_given{};
 };
+
+/// `option` describes the field's value.
+template <class T>
+[[nodiscard]] Option defaulted(Defaulted<T>& field, Option option) {
+  option.is_given = [&field] { return field.is_given(); };
+  option.set_given = [&field] { field.set_given(); };
+  return option;
+}
+
+/// For a value that an Option can point to.
+template <class T>
+[[nodiscard]] Option defaulted(std::string_view name, Defaulted<T>& field, std::string_view help, Range range = {}) {
+  return defaulted(field, {name, &field.get(), help, range});
+}
 
 [[nodiscard]] Options operator+(Options first, const Options& second);
 

@@ -69,6 +69,7 @@ class ConformanceTest {
     const bool alike = attempt(runs, [&] { examine_seeds(std::move(env), steps); }) && passed(seeds) &&
                        attempt(copies, [&] { examine_copies(); }) && passed(copies);
     if (alike && plain_state) attempt(snapshots, [&] { examine_snapshots(); });
+    if (passed(masks) && !has_masked_) skip(masks, "it masked no action");
     if (!plain_state) skip(snapshots, "it does not promise a plain state");
     return report_;
   }
@@ -171,9 +172,11 @@ class ConformanceTest {
       }
     }
     if (!spec.has_masks) return;
-    const int most = std::ranges::max(row_of(result.next.masks, copy, spec.mask_bytes()));
+    const auto mask = row_of(result.next.masks, copy, spec.mask_bytes());
+    const auto [least, most] = std::ranges::minmax(mask);
+    has_masked_ |= least == 0;
     if (most > 1) fail(masks, fmt::format("{} gave a mask that holds {}", call, most));
-    if (most == 0 && (is_reset || result.terminated[copy] == 0)) {
+    if (!spec.action.has_legal(mask) && (is_reset || result.terminated[copy] == 0)) {
       fail(masks, fmt::format("{} gave a mask with no legal action, and the episode had not terminated", call));
     }
   }
@@ -223,6 +226,7 @@ class ConformanceTest {
   Random random_;
   Conformance report_{.id = "", .signature = "", .checks = all_checks()};
   RandomPlayer::Trace first_;
+  bool has_masked_ = false;
 };
 
 }  // namespace

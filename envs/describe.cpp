@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "envs/remote/limits.hpp"
 #include "knurl/core/error.hpp"
 
@@ -19,16 +20,17 @@ bool names_an_env(const EnvOptions& options) {
 }
 
 std::string anchor_gym(const std::string& text, const fs::path& folder) {
-  return text.find(".py:") == std::string::npos ? text : absolute(folder / text).string();
+  return text.find(".py:") == std::string::npos ? text : path_from(folder, text).string();
 }
 
 /// A bare name is looked for on PATH.
 std::string anchor_program(const std::string& text, const fs::path& folder) {
-  return text.find('/') == std::string::npos ? text : absolute(folder / text).string();
+  return text.find('/') == std::string::npos ? text : path_from(folder, text).string();
 }
 
 /// What `eval.env` has too.
-Options source_fields(EnvOptions& options) {
+Options source_fields(EnvOptions& options, const EnvOptions& base) {
+  const auto is_gym = [&options, &base] { return !(names_an_env(options) ? options : base).gym.empty(); };
   return {
       {"id", &options.id, "A bundled environment"},
       {"plugin", &options.plugin, "A plugin's shared library, in place of `id`"},
@@ -38,7 +40,9 @@ Options source_fields(EnvOptions& options) {
        .anchor = anchor_gym},
       {"connect", &options.connect, "A server's ZeroMQ address, in place of `id`"},
       {"name", &options.name, "The environment to take from a plugin that holds several"},
-      {"options", OpenMap{&options.options, &options.json_options}, "The environment's own options"},
+      {"options", OpenMap{&options.options, &options.json_options, is_gym}, "The environment's own options"},
+      {"secrets", OpenMap{&options.secrets, nullptr},
+       "From an option's name to the environment variable that holds its value, which is never stored"},
       {"max_episode_steps", &options.max_episode_steps, "The time limit, in place of the environment's; 0 for none",
        at_least(0)},
       {"workers", &options.workers, "Processes to spread the copies over; by default 1",
@@ -49,6 +53,8 @@ Options source_fields(EnvOptions& options) {
        at_least(0).up_to(1e6)},
       {"shared_memory", &options.shared_memory, "For observations from other processes on this machine"},
       {.name = "python", .value = &options.python, .help = "The interpreter for `gym`", .anchor = anchor_program},
+      defaulted("working_folder", options.working_folder,
+                "Where `gym` is started; by default, where training first was"),
       {"server_key", &options.server_key, "For `connect`: the file of the server's public key"},
       {"client_key", &options.client_key, "For `connect`: the file of this client's secret key"},
   };
@@ -64,6 +70,12 @@ void check_source(const EnvOptions& options) {
   if (!options.json_options.empty() && options.gym.empty()) {
     throw OptionError(join_key("options", options.json_options.begin()->first),
                       "found a list or map, which only gym takes; expected a number, text, true or false");
+  }
+  for (const auto& [name, variable] : options.secrets) {
+    if (!std::holds_alternative<std::string>(variable))
+      throw OptionError(join_key("secrets", name), "expected the name of an environment variable");
+    if (options.options.contains(name))
+      throw OptionError(join_key("secrets", name), "is among the options too; keep one");
   }
   if (options.gym.ends_with(".py")) {
     throw OptionError("gym", fmt::format("found {}; expected file.py:function", quote(options.gym)));
@@ -123,18 +135,19 @@ Section describe(Wrapper& wrapper) {
 
 Section describe(EnvOptions& options) {
   const auto fields = [&options] {
-    return source_fields(options) +
+    return source_fields(options, options) +
            Options{
-               {"copies", &options.copies, "Copies that step together", at_least(1).up_to(65'536)},
-               {"wrappers", list_of(options.wrappers), "Applied in order, from the environment outwards"},
+               defaulted("copies", options.copies, "Copies that step together", at_least(1).up_to(65'536)),
+               defaulted(options.wrappers,
+                         {"wrappers", list_of(options.wrappers), "Applied in order, from the environment outwards"}),
                {"log_info", list_of(options.log_info), "Numbers from `info` to log; by default, all of a plugin's"},
            };
   };
   return {.fields = fields, .rivals = sources, .check = [&options] { check_source(options); }};
 }
 
-Section describe_changes(EnvOptions& changes) {
-  return {.fields = [&changes] { return source_fields(changes); },
+Section describe_changes(EnvOptions& changes, const EnvOptions& base) {
+  return {.fields = [&changes, &base] { return source_fields(changes, base); },
           .rivals = sources,
           .is_unset = [&changes] { return changes == EnvOptions(); }};
 }
@@ -154,6 +167,8 @@ EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
     result.name.clear();
     result.options.clear();
     result.json_options.clear();
+    result.secrets.clear();
+    result.log_info.clear();
   }
   for (const auto& [name, value] : changes.options) {
     result.options[name] = value;
@@ -163,6 +178,8 @@ EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
     result.json_options[name] = value;
     result.options.erase(name);
   }
+  for (const auto& [name, variable] : changes.secrets) result.secrets[name] = variable;
+  take(result.working_folder, changes.working_folder);
   take(result.name, changes.name);
   take(result.max_episode_steps, changes.max_episode_steps);
   take(result.workers, changes.workers);
@@ -172,7 +189,6 @@ EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
   take(result.server_key, changes.server_key);
   take(result.client_key, changes.client_key);
   result.shared_memory = base.shared_memory && changes.shared_memory;
-  result.log_info.clear();
   check_source(result);
   return result;
 }

@@ -10,7 +10,7 @@ namespace knurl {
 [[nodiscard]] Section describe(Wrapper& wrapper);
 
 /// For options that hold only what differs from another environment's.
-[[nodiscard]] Section describe_changes(EnvOptions& changes);
+[[nodiscard]] Section describe_changes(EnvOptions& changes, const EnvOptions& base);
 
 /// Where `changes` names an environment, it has none of `base`'s options or keys. Throws OptionError, with a key inside
 /// `changes`, if the two do not go together.

@@ -18,6 +18,7 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
       max_episode_steps_(options.max_episode_steps),
       training_(options.training),
       seen_bytes_(wrappers_.observation().bytes()),
+      mask_bytes_(spec_.has_masks ? wrappers_.actions().size() : 0),
       raw_(spec_, options.copies),
       result_(raw_),
       own_actions_(options.copies * spec_.action.bytes()),
@@ -27,9 +28,7 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
       next_seeds_(options.copies) {
   env_->open(copies());
   wrappers_.open(copies());
-  if (options.needs_masks && !spec_.has_masks) {
-    result_.next.masks = raw_.next.masks = std::vector<std::uint8_t>(copies() * wrappers_.actions().size(), 1);
-  }
+  result_.next.masks = std::vector<std::uint8_t>(copies() * mask_bytes_);
   result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
   previous_ = current_ = result_.next;
   ended_.reserve(copies());
@@ -77,7 +76,8 @@ void EnvDriver::take_turn(bool is_last) {
   env_->step(own_actions_, raw_);
   // For a small environment, whole batches cost far less than rows.
   const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
-  const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations();
+  const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations() &&
+                        (!spec_.has_masks || spec_.action.space().kind == Space::Kind::discrete);
   if (is_shown) {
     result_.next = raw_.next;
     result_.info = raw_.info;
@@ -95,7 +95,7 @@ void EnvDriver::take_turn(bool is_last) {
     if (ends) {
       result_.terminated[copy] = raw_.terminated[copy];
       result_.truncated[copy] = is_cut ? 1 : 0;
-      ended_.push_back({copy, returns_[copy], lengths_[copy]});
+      ended_.push_back({copy, returns_[copy], lengths_[copy], !raw_.has_ended(copy)});
     }
     if (is_shown || !(is_last || ends)) continue;
     show(copy, false, result_.next);
@@ -116,7 +116,9 @@ void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
   if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
 
   for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
-    const auto mask = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+    // `previous_` is of no use until this step ends.
+    const auto mask = row_of(previous_.masks, copy, mask_bytes_);
+    wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()), mask);
     if (result_.has_ended(copy)) {
       check_observation(copy, true);
       const auto legal = static_cast<std::int32_t>(std::ranges::max_element(mask) - mask.begin());
@@ -142,7 +144,7 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   if (archive.restoring()) env_->restore(states);
   wrappers_.persist_history(archive.part("wrappers"));
   archive.array("observations", current_.observations);
-  archive.array("masks", current_.masks);
+  archive.masks("masks", current_.masks);
   archive.array("lengths", lengths_);
   archive.array("returns", returns_);
   return true;
@@ -188,7 +190,7 @@ void EnvDriver::check_observation(std::size_t copy, bool live) const {
     throw Error(fmt::format("{} gave an observation of {} in copy {}", spec_.id, *bad, copy));
   }
   if (!spec_.has_masks || !live) return;
-  if (std::ranges::all_of(row_of(raw_.next.masks, copy, spec_.mask_bytes()), [](int legal) { return legal == 0; })) {
+  if (!spec_.action.has_legal(row_of(raw_.next.masks, copy, spec_.mask_bytes()))) {
     throw Error(
         fmt::format("{} gave a mask with no legal action in copy {}, which has not terminated", spec_.id, copy));
   }
@@ -197,8 +199,9 @@ void EnvDriver::check_observation(std::size_t copy, bool live) const {
 void EnvDriver::show(std::size_t copy, bool begins_episode, Observations& observed) {
   wrappers_.observe({copy, begins_episode, training_}, &raw_.next.observations[copy * spec_.observation.bytes()],
                     row_of(observed.observations, copy, seen_bytes_));
-  const std::size_t width = spec_.mask_bytes();
-  std::ranges::copy(row_of(raw_.next.masks, copy, width), row_of(observed.masks, copy, width).begin());
+  if (!spec_.has_masks) return;
+  wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()),
+                           row_of(observed.masks, copy, mask_bytes_));
 }
 
 }  // namespace knurl

@@ -24,6 +24,8 @@ struct Episode {
   std::size_t copy;
   double total_reward;
   std::int64_t steps;
+  /// The time limit ended it, and the environment did not.
+  bool is_cut;
 };
 
 struct DriverOptions {
@@ -33,8 +35,6 @@ struct DriverOptions {
   std::vector<Wrapper> wrappers{};
   /// Otherwise the wrappers' statistics stay as they are set.
   bool training = true;
-  /// Where the environment has no masks, it gives ones that allow every action.
-  bool needs_masks = false;
 };
 
 class EnvDriver {
@@ -52,6 +52,7 @@ class EnvDriver {
   [[nodiscard]] const EnvSpec& spec() const { return spec_; }
   [[nodiscard]] std::string_view transport() const { return env_->transport(); }
   [[nodiscard]] const Wrappers& wrappers() const { return wrappers_; }
+  [[nodiscard]] Wrappers& wrappers() { return wrappers_; }
   [[nodiscard]] std::size_t copies() const { return lengths_.size(); }
 
   /// What to act on next. After an episode's end, this is the new episode's first observation.
@@ -90,6 +91,8 @@ class EnvDriver {
   std::int64_t max_episode_steps_;
   bool training_;
   std::size_t seen_bytes_;
+  /// Of the agent's.
+  std::size_t mask_bytes_;
   /// As the environment gave it.
   StepResult raw_;
   StepResult result_;

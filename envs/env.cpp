@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "core/option.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
 #include "envs/remote/remote_env.hpp"
@@ -19,12 +21,9 @@ void EnvSpec::set_spaces(const SpaceReader& read_observation, const SpaceReader&
     reading = "action";
     action = Layout(read_action(limit));
 
-    const Space& space = action.space();
-    const bool discrete = space.kind == Space::Kind::discrete;
-    if (space.has_parts()) throw InputError("parts; expected one array or number");
-    if (has_masks && !discrete) throw InputError("masks, which only a discrete space can have");
-    if (discrete && static_cast<std::size_t>(space.counts[0]) > most_actions) {
-      throw InputError(fmt::format("{} values; expected 1 to {}", space.counts[0], most_actions));
+    if (has_masks && action.choices().empty()) throw InputError("masks, which only discrete actions can have");
+    if (action.mask_bytes() > most_actions) {
+      throw InputError(fmt::format("{} values; expected 1 to {}", action.mask_bytes(), most_actions));
     }
   } catch (const InputError& error) {
     throw OptionError("env", fmt::format("{} has an {} space with {}", id, reading, error.what()));
@@ -38,7 +37,9 @@ std::string EnvSpec::signature() const {
     actions = fmt::format("{} actions from {}", space.counts[0], space.starts[0]);
   }
   // The bounds decide what each discretized action means.
-  if (space.kind == Space::Kind::box) actions += fmt::format(" from {} to {}", space.low, space.high);
+  for (const Leaf& leaf : action.leaves()) {
+    if (leaf.space.kind == Space::Kind::box) actions += fmt::format(" from {} to {}", leaf.space.low, leaf.space.high);
+  }
   return fmt::format("{} observations, {}", in_words(observation.space()), actions);
 }
 
@@ -57,13 +58,25 @@ void StepResult::clear() {
   std::ranges::fill(info, 0.0F);
 }
 
+Settings options_with_secrets(const EnvOptions& options) {
+  Settings all = options.options;
+  for (const auto& [name, setting] : options.secrets) {
+    const std::string& variable = std::get<std::string>(setting);
+    const char* value = std::getenv(variable.c_str());
+    if (value == nullptr)
+      throw OptionError(join_key("env.secrets", name), "names an environment variable that is not set");
+    all[name] = std::string(value);
+  }
+  return all;
+}
+
 std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<bool()>& should_stop) {
   // Only another process can be stopped when it hangs.
   const bool in_children = options.isolate || options.workers > 1 || options.timeout_seconds > 0;
   if (in_children || !options.gym.empty() || !options.connect.empty()) {
     return make_remote_env(options, false, should_stop);
   }
-  return make_plugin_env(find_plugin(options), options.options);
+  return make_plugin_env(find_plugin(options), options_with_secrets(options));
 }
 
 }  // namespace knurl

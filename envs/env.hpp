@@ -32,8 +32,10 @@ struct EnvSpec {
   bool in_other_processes = false;
   std::vector<std::string> info_names{};
   bool renders = false;
+  /// Why it should not be trained on, if the server knows a reason.
+  std::string objection{};
 
-  [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action.space().counts[0] : 0; }
+  [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action.mask_bytes() : 0; }
   using SpaceReader = std::function<Space(NestingLimit&)>;
   /// Throws OptionError, on the key `env`, for a space that is malformed, past the limits or of no use as actions.
   void set_spaces(const SpaceReader& read_observation, const SpaceReader& read_action);
@@ -108,6 +110,9 @@ class Env {
   /// The last call, for a caller who wants to know if cleaning up fails. The destructor only warns of that.
   virtual void close() {}
 };
+
+/// `options`, and the values of `secrets`. Throws OptionError if one of those is not set.
+[[nodiscard]] Settings options_with_secrets(const EnvOptions& options);
 
 /// Not yet open. Throws OptionError, with a key under `env`, for what the user can correct. Once `should_stop` is
 /// true, a call that is stuck in another process fails soon.

@@ -11,7 +11,11 @@
 namespace knurl {
 
 InfoLog::InfoLog(const EnvSpec& spec, const std::vector<std::string>& chosen)
-    : names_(spec.info_names), sums_(names_.size()), counts_(names_.size()) {
+    : names_(spec.info_names),
+      sums_(names_.size()),
+      counts_(names_.size()),
+      endings_(names_.size()),
+      is_seen_(names_.size(), chosen.empty()) {
   for (const std::string& name : chosen) {
     if (std::ranges::count(names_, name) > 0) continue;
     const std::vector<std::string_view> known(names_.begin(), names_.end());
@@ -29,19 +33,45 @@ void InfoLog::add(std::span<const float> rows) {
       if (std::isnan(rows[row + i])) continue;
       sums_[i] += rows[row + i];
       ++counts_[i];
+      is_seen_[i] = true;
     }
+  }
+}
+
+void InfoLog::add_ending(std::span<const float> row) {
+  for (const std::size_t i : logged_) {
+    if (!std::isnan(row[i])) endings_[i].add(row[i]);
   }
 }
 
 void InfoLog::move_means_to(std::map<std::string, double>& metrics) {
   for (const std::size_t i : logged_) {
-    if (counts_[i] > 0) metrics["info/" + names_[i]] = std::exchange(sums_[i], 0) / std::exchange(counts_[i], 0);
+    const bool is_success = folded(names_[i]).ends_with("success");
+    if (counts_[i] > 0 && !is_success) metrics["info/" + names_[i]] = sums_[i] / counts_[i];
+    sums_[i] = counts_[i] = 0;
+    endings_[i].move_to(metrics, (is_success ? "info/" : "episode/") + names_[i]);
   }
+}
+
+void InfoLog::move_episode_means_to(std::map<std::string, double>& metrics) {
+  for (const std::size_t i : logged_) endings_[i].move_to(metrics, "info/" + names_[i]);
+}
+
+std::vector<std::string> InfoLog::unseen() const {
+  std::vector<std::string> names;
+  for (const std::size_t i : logged_) {
+    if (!is_seen_[i]) names.push_back(names_[i]);
+  }
+  return names;
 }
 
 void InfoLog::persist(const Archive& archive) {
   archive.array("sums", sums_);
   archive.array("counts", counts_);
+  for (std::size_t i = 0; i < endings_.size(); ++i) {
+    const Archive own = archive.part("endings." + std::to_string(i));
+    if (!own.restoring() || own.has("sum")) endings_[i].persist(own);
+  }
 }
 
 }  // namespace knurl

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/archive.hpp"
+#include "core/running_mean.hpp"
 #include "envs/env.hpp"
 
 namespace knurl {
@@ -18,8 +19,17 @@ class InfoLog {
 
   /// A row for each copy. NaN stands for no number.
   void add(std::span<const float> rows);
-  /// As `info/NAME`, for each that has had a number since the last call.
+  /// The row of an episode's last step.
+  void add_ending(std::span<const float> row);
+
+  /// For each that has had a number since the last call: `info/NAME` over steps and `episode/NAME` over episodes.
+  /// Success is only ever of an episode, and so is its `info/NAME`.
   void move_means_to(std::map<std::string, double>& metrics);
+  /// Over episodes alone, as `info/NAME`.
+  void move_episode_means_to(std::map<std::string, double>& metrics);
+  /// Those that were chosen, and that no step has had.
+  [[nodiscard]] std::vector<std::string> unseen() const;
+
   void persist(const Archive& archive);
 
  private:
@@ -27,6 +37,8 @@ class InfoLog {
   std::vector<std::size_t> logged_;
   std::vector<double> sums_;
   std::vector<double> counts_;
+  std::vector<RunningMean> endings_;
+  std::vector<bool> is_seen_;
 };
 
 }  // namespace knurl

@@ -9,6 +9,7 @@
 
 #include "core/host.hpp"
 #include "core/option.hpp"
+#include "envs/exit_guard.hpp"
 #include "knurl/core/error.hpp"
 
 namespace knurl {
@@ -36,6 +37,7 @@ struct Catalogue {
     if (!fs::is_regular_file(library)) {
       throw refuse(fs::exists(library) ? "is not a file" : "does not exist; has it been built?");
     }
+    const ExitGuard guard(library.c_str());
     const auto env_at = reinterpret_cast<decltype(&knurl_env_v1)>(load_function(library, "knurl_env_v1"));
     if (env_at == nullptr) throw refuse("exports no knurl_env_v1: " + what_it_is(library));
     if (env_at(0) == nullptr) throw refuse("holds no environment");

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/option.hpp"
+#include "envs/exit_guard.hpp"
 #include "envs/plugin_spec.hpp"
 
 namespace knurl {
@@ -25,12 +26,14 @@ class PluginEnv final : public Env {
   PluginEnv& operator=(const PluginEnv&) = delete;
 
   ~PluginEnv() override {
+    const ExitGuard guard(plugin_.id);
     while (copies_ > 0 && plugin_.free_copy != nullptr) plugin_.free_copy(instance_, state(--copies_));
     if (created_) plugin_.destroy(instance_);
   }
 
   /// Apart from the constructor, so that the destructor also cleans up after a spec that is refused.
   void create(const Settings& settings) {
+    const ExitGuard guard(plugin_.id);
     const std::vector<std::string_view> known = until_null(plugin_.option_names);
     std::vector<std::string> texts;
     texts.reserve(settings.size());  // The options point into it.
@@ -59,6 +62,7 @@ class PluginEnv final : public Env {
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
 
   void open(std::size_t copies) override {
+    const ExitGuard guard(plugin_.id);
     states_.resize(copies * spec_.state_bytes / sizeof(StateLine));
     for (; copies_ < copies; ++copies_) {
       if (plugin_.init_copy != nullptr) check(plugin_.init_copy(instance_, state(copies_), message()), "init_copy");
@@ -67,12 +71,14 @@ class PluginEnv final : public Env {
 
   void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds,
              Observations& observed) override {
+    const ExitGuard guard(plugin_.id);
     const KnurlBatch batch = batch_for(observed);
     const auto count = static_cast<std::uint32_t>(copies.size());
     check(plugin_.reset(instance_, &batch, copies.data(), seeds.data(), count, message()), "reset");
   }
 
   void step(std::span<const std::uint8_t> actions, StepResult& result) override {
+    const ExitGuard guard(plugin_.id);
     KnurlBatch batch = batch_for(result.next);
     batch.actions = actions.data();
     batch.rewards = result.rewards.data();
@@ -86,6 +92,7 @@ class PluginEnv final : public Env {
   void restore(std::span<const std::uint8_t> states) override { std::ranges::copy(states, state(0)); }
 
   [[nodiscard]] Picture render() override {
+    const ExitGuard guard(plugin_.id);
     KnurlView view{sizeof(KnurlView), 0, 0, Picture::usual_rate};
     render_->view(instance_, &view);
     if (std::min(view.width, view.height) == 0 || std::max(view.width, view.height) > Picture::most_side) {

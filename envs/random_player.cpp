@@ -77,19 +77,8 @@ void RandomPlayer::reset(const std::vector<std::uint32_t>& copies) {
 
 void RandomPlayer::choose_action(std::size_t copy, std::uint8_t* row) {
   const EnvSpec& spec = env_->spec();
-  const Leaf& leaf = spec.action.leaves().front();
-  Random& random = progress_.streams[copy];
-  for (std::size_t i = 0; i < leaf.elements; ++i) {
-    auto [low, high] = leaf.bounds(i);
-    if (leaf.space.kind == Space::Kind::box) {
-      if (!std::isfinite(low)) low = std::isfinite(high) ? high - 2 : -1;
-      if (!std::isfinite(high)) high = low + 2;
-      leaf.set(row, i, std::lerp(low, high, random.uniform()));
-    } else {
-      const auto mask = row_of(progress_.result.next.masks, copy, spec.mask_bytes());
-      leaf.set(row, i, low + static_cast<double>(random_legal(random, static_cast<std::size_t>(high - low) + 1, mask)));
-    }
-  }
+  random_action(progress_.streams[copy], spec.action, row_of(progress_.result.next.masks, copy, spec.mask_bytes()),
+                row);
 }
 
 void RandomPlayer::record(std::size_t copy, bool is_reset) {
@@ -117,6 +106,24 @@ std::size_t random_legal(Random& random, std::size_t count, std::span<const std:
   std::size_t action = 0;
   for (std::size_t skip = random.below(legal); mask[action] == 0 || skip-- > 0;) ++action;
   return action;
+}
+
+void random_action(Random& random, const Layout& action, std::span<const std::uint8_t> mask, std::uint8_t* row) {
+  for (const Leaf& leaf : action.leaves()) {
+    for (std::size_t i = 0; i < leaf.elements; ++i) {
+      auto [low, high] = leaf.bounds(i);
+      if (leaf.space.kind == Space::Kind::box) {
+        if (!std::isfinite(low)) low = std::isfinite(high) ? high - 2 : -1;
+        if (!std::isfinite(high)) high = low + 2;
+        leaf.set(row, i, std::lerp(low, high, random.uniform()));
+        continue;
+      }
+      const std::size_t count = static_cast<std::size_t>(high - low) + 1;
+      const std::span own = mask.first(std::min(count, mask.size()));
+      leaf.set(row, i, low + static_cast<double>(random_legal(random, count, own)));
+      mask = mask.subspan(own.size());
+    }
+  }
 }
 
 }  // namespace knurl

@@ -54,4 +54,7 @@ class RandomPlayer {
 /// One of `count` actions. If `mask` has a legal one, it is one of those.
 [[nodiscard]] std::size_t random_legal(Random& random, std::size_t count, std::span<const std::uint8_t> mask);
 
+/// Writes one of the environment's own actions, which `mask` allows unless it is empty.
+void random_action(Random& random, const Layout& action, std::span<const std::uint8_t> mask, std::uint8_t* row);
+
 }  // namespace knurl

@@ -106,6 +106,19 @@ Layout::Layout(Space space) : space_(std::move(space)), leaves_(lay_out(space_, 
   }
   std::ignore = count_elements({elements});
   bytes_ = round_up(bytes_, alignment);
+  for (const Leaf& leaf : leaves_) {
+    choices_.insert(choices_.end(), leaf.space.counts.begin(), leaf.space.counts.end());
+    if (leaf.space.kind == Kind::multi_binary) choices_.resize(choices_.size() + leaf.elements, 2);
+  }
+  mask_bytes_ = std::accumulate(choices_.begin(), choices_.end(), std::size_t{0});
+}
+
+bool Layout::has_legal(std::span<const std::uint8_t> mask) const {
+  for (const std::size_t count : choices_) {
+    if (std::ranges::count(mask.first(count), 0) == static_cast<std::ptrdiff_t>(count)) return false;
+    mask = mask.subspan(count);
+  }
+  return true;
 }
 
 std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {

@@ -95,6 +95,12 @@ class Layout {
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
+  /// How many values each discrete element has, in the order of `leaves`. A mask has a byte for each of those values.
+  [[nodiscard]] const std::vector<std::size_t>& choices() const { return choices_; }
+  [[nodiscard]] std::size_t mask_bytes() const { return mask_bytes_; }
+  /// Whether the mask leaves each of those elements a value.
+  [[nodiscard]] bool has_legal(std::span<const std::uint8_t> mask) const;
+
   /// The first number that is not finite, or is no value of its discrete space, in words.
   [[nodiscard]] std::optional<std::string> find_invalid(const std::uint8_t* row) const;
   /// A quick way to know that no row is invalid. It is false for any space but a box.
@@ -106,6 +112,8 @@ class Layout {
   Space space_;
   std::size_t bytes_ = 0;
   std::vector<Leaf> leaves_;
+  std::vector<std::size_t> choices_;
+  std::size_t mask_bytes_ = 0;
 };
 
 /// "Tuple(Discrete(32), float32 [4])". Checkpoints hold this text, so it must not change.

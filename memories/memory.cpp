@@ -122,7 +122,7 @@ Options own_fields(UniformMemory& /*options*/) { return {}; }
 
 Options own_fields(PrioritizedMemory& options) {
   return {{"alpha", &options.alpha, "How much errors count: 0 draws evenly, and 1 in proportion", at_least(0).up_to(1)},
-          {"beta", &options.beta, "How much of the bias of that is corrected", at_least(0).up_to(1)},
+          defaulted("beta", options.beta, "How much of the bias of that is corrected", at_least(0).up_to(1)),
           {"epsilon", &options.epsilon, "Added to each error, so that every row can be drawn",
            at_least(1e-30).up_to(1e30)}};
 }
@@ -138,6 +138,12 @@ Options fields(auto& options) {
 Section describe(MemoryOptions& options) {
   return {.fields = [&options] { return std::visit([](auto& kind) { return fields(kind); }, options); },
           .kind = choice_of(options, {"uniform", "prioritized"})};
+}
+
+MemoryOptions share_of(MemoryOptions memory, const Team& team) {
+  const auto ranks = static_cast<std::int64_t>(team.size());
+  std::visit([&](auto& kind) { kind.capacity = (kind.capacity - 1) / ranks + 1; }, memory);
+  return memory;
 }
 
 double memory_bytes(const MemoryOptions& options, const Spaces& spaces, Horizon horizon) {

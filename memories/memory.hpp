@@ -6,6 +6,7 @@
 
 #include "core/option.hpp"
 #include "core/random.hpp"
+#include "core/team.hpp"
 #include "knurl/memories/options.hpp"
 #include "memories/columns.hpp"
 #include "memories/n_step.hpp"
@@ -35,6 +36,9 @@ class Memory {
 };
 
 [[nodiscard]] Section describe(MemoryOptions& options);
+
+/// One rank's part of it.
+[[nodiscard]] MemoryOptions share_of(MemoryOptions memory, const Team& team);
 
 /// What `make_memory` would come to use when full.
 [[nodiscard]] double memory_bytes(const MemoryOptions& options, const Spaces& spaces, Horizon horizon);

@@ -65,13 +65,13 @@ void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& seq
 
 void NStepWindows::persist(const Archive& archive) {
   archive.array("observations", observations_);
-  if (!masks_.empty()) archive.array("masks", masks_);
+  if (!masks_.empty()) archive.masks("masks", masks_);
   archive.array("actions", actions_);
   archive.array("rewards", rewards_);
   archive.array("oldest", oldest_);
   archive.array("waiting", waiting_);
   archive.array("next_observations", next_observations_);
-  archive.array("next_masks", next_masks_);
+  archive.masks("next_masks", next_masks_);
 }
 
 }  // namespace knurl

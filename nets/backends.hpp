@@ -25,6 +25,9 @@ struct BackendChoice {
 
 /// Its weights are 0 until they are set.
 [[nodiscard]] std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec);
+[[nodiscard]] inline std::unique_ptr<Estimator> make_estimator(const RunOptions& run, const EstimatorSpec& spec) {
+  return make_estimator(choose_backend(run, spec).backend, spec);
+}
 
 /// What the `torch` back end's library exports.
 extern "C" Estimator* knurl_make_torch_estimator(const EstimatorSpec& spec);

@@ -64,7 +64,8 @@ Options fields_of_kind(auto& variant) {
 Section describe(NetOptions& options) {
   const auto fields = [&options] {
     return Options{
-        {"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"},
+        defaulted(options.layers,
+                  {"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"}),
         {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
         {"input_scale", &options.input_scale, "Multiplies every input, such as the bytes of a picture", sizes},
         {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},
@@ -93,11 +94,11 @@ Section describe(LossOptions& options) {
 
 Section describe(OptimizerOptions& options) {
   const auto fields = [&options] {
-    return Options{{.name = "learning_rate",
-                    .value = &options.learning_rate,
-                    .help = "The size of a step",
-                    .range = rates,
-                    .takes_epochs = true},
+    return Options{defaulted(options.learning_rate, {.name = "learning_rate",
+                                                     .value = &options.learning_rate.get(),
+                                                     .help = "The size of a step",
+                                                     .range = rates,
+                                                     .takes_epochs = true}),
                    {"clip_value", &options.clip_value, "Limits each element of the gradient to this size", sizes},
                    {"clip_norm", &options.clip_norm, "Then scales the whole gradient down to this length", sizes}} +
            fields_of_kind(options.type);
@@ -120,9 +121,9 @@ Section describe(RunOptions& options) {
     return Options{
         {"backend", backends(options.backend), "What computes the net"},
         {"device", device, "Where the net is computed. `cuda` and `cuda:N` are refused, as Knurl has no CUDA build"},
-        {"threads", &options.threads,
-         "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
-         at_least(0).up_to(1024)}};
+        defaulted("threads", options.threads,
+                  "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+                  at_least(0).up_to(1024))};
   }};
 }
 

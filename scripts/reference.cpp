@@ -10,6 +10,7 @@
 #include "agents/recipe.hpp"
 #include "envs/describe.hpp"
 #include "nets/describe.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/sweep_options.hpp"
 #include "runners/config/write.hpp"
@@ -73,7 +74,7 @@ void print_reference() {
       << "# Config reference\n\n"
          "`make docs` writes this page from the options' descriptions. [Configs](config.md) explains the syntax.\n"
          "A key with names after it belongs to those kinds alone.\n";
-  Experiment experiment;
+  Experiment experiment = with_defaults(Experiment{});
   const Section root = describe(experiment);
   print_section("Top level", root);
   for (const Option& field : root.fields()) {

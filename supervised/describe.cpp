@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/files.hpp"
 #include "knurl/core/error.hpp"
 #include "nets/describe.hpp"
 #include "supervised/readers/limits.hpp"
@@ -14,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string anchor_path(const std::string& text, const fs::path& folder) {
-  return text.empty() ? text : absolute(folder == "." ? fs::path(text) : folder / text).string();
+  return text.empty() ? text : path_from(folder, text).string();
 }
 
 Option files(std::string_view name, List list, std::string_view help, Range range = {}) {
@@ -62,7 +63,8 @@ Options source_fields(DataOptions& data) {
       files("train", one_or_list_of(data.train), "Files, folders or globs, in place of `dataset`"),
       files("validation", held_out(data.validation), "A fraction of `train`, or files; by default 0.1",
             float_ranges::fractions),
-      files("test", held_out(data.test), "The same; by default a data set's own, or none", float_ranges::fractions),
+      files("test", held_out(data.test), "The same; by default a data set's own, or 0.1 if there is validation",
+            float_ranges::fractions),
       files("labels", one_or_list_of(data.labels), "For NPY and IDX: a file of targets for each file of `train`"),
       files("validation_labels", one_or_list_of(data.validation.labels), "The same for `validation`"),
       files("test_labels", one_or_list_of(data.test.labels), "The same for `test`"),
@@ -101,7 +103,8 @@ Options column_fields(DataOptions& data) {
        "`check` refuses training values that differ only in case"},
       {"window", &data.window, "Makes each input of this many rows in a row", at_least(1).up_to(1 << 20)},
       {"horizon", &data.horizon, "The target is this many rows after the window's last", at_least(0).up_to(1 << 20)},
-      {"transforms", one_or_list_of(data.transforms), "Applied in order, to every split and in prediction"},
+      defaulted(data.transforms,
+                {"transforms", one_or_list_of(data.transforms), "Applied in order, to every split and in prediction"}),
       {"augment", one_or_list_of(data.augment), "Random changes, in training only"},
   };
 }

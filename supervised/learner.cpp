@@ -37,11 +37,13 @@ void check_outputs(std::span<const float> outputs) {
 Learner::Learner(Recipe recipe, LoadCallbacks callbacks, const std::optional<Pretrained>& pretrained)
     : recipe_(std::move(recipe)), corpus_(recipe_, std::move(callbacks)) {
   Splitter splitter = find_kinds(corpus_, encoding_);
-  corpus_.warn_of_shared_files();
-  if (pretrained) splitter = inherit_split(splitter, corpus_, encoding_, pretrained->encoding.split);
+  if (pretrained) splitter = inherit_split(splitter, corpus_, encoding_, pretrained->encoding);
   fit_statistics(corpus_, splitter, encoding_);
   if (pretrained) inherit_fields(encoding_, pretrained->encoding, pretrained->gives_head, corpus_.callbacks());
   plan();
+  std::vector<std::string> features;
+  for (const Field& field : encoding_.features()) features.push_back(field.name);
+  encoding_.seen.emplace_back(features, encoding_.split.rows);
   prepare_training(splitter);
 }
 
@@ -49,6 +51,7 @@ Learner::Learner(Recipe recipe, LoadCallbacks callbacks, Encoding saved, bool tr
     : recipe_(std::move(recipe)), corpus_(recipe_, std::move(callbacks)), encoding_(std::move(saved)) {
   encoding_.bind(recipe_.data.transforms);
   plan();
+  corpus_.separates_files = encoding_.format >= 3;
   if (trains) {
     prepare_training(corpus_.count(encoding_));
   } else {

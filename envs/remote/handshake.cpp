@@ -111,6 +111,7 @@ EnvSpec read_spec(const Value& reply) {
   spec.set_spaces([&](NestingLimit& limit) { return read_space(reply["observation_space"], limit, 0); },
                   [&](NestingLimit& limit) { return read_space(reply["action_space"], limit, 0); });
   spec.renders = reply.flag_at("renders");
+  if (const Value* objection = reply.find("objection")) spec.objection = printable(objection->text());
   return spec;
 }
 

@@ -228,7 +228,7 @@ class RemoteEnv final : public Env {
         [&](const Part& part) {
           // A worker has had its options since it started.
           return Writer()
-              .settings("options", options_.connect.empty() ? Settings() : options_.options)
+              .settings("options", options_.connect.empty() ? Settings() : options_with_secrets(options_))
               .texts("log_info", options_.log_info)
               .number("timeout_seconds", part.link->timeout_seconds());
         },

@@ -6,6 +6,7 @@
 #include <zmq_addon.hpp>
 
 #include "envs/remote/listener.hpp"
+#include "envs/remote/peer.hpp"
 #include "envs/remote/remote_env.hpp"
 #include "envs/remote/worker.hpp"
 
@@ -102,6 +103,9 @@ class Server {
   }
 
   ClientSession open_session(zmq::message_t& request) try {
+    if (options_.key.empty() && !is_own_user(request.get(ZMQ_SRCFD))) {
+      throw Error("the server admits only the user who started it; for others, give it --key and --allow");
+    }
     if (sessions_.size() >= options_.most_sessions) {
       std::erase_if(sessions_, [](const auto& entry) { return entry.second.left.has_value(); });
     }

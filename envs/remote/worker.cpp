@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "core/host.hpp"
+#include "envs/env.hpp"
 
 namespace knurl::remote {
 namespace {
@@ -48,14 +49,15 @@ Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded)
     : python_(options.gym.empty() ? "" : choose_python(options)),
       socket_(make_socket(context, zmq::socket_type::dealer)) {
   Writer assignment;
-  assignment.text("address", bind_privately(socket_)).settings("options", options.options);
+  assignment.text("address", bind_privately(socket_)).settings("options", options_with_secrets(options));
+  assignment.flag("guarded", guarded);
   std::vector<std::string> command;
   if (python_.empty()) {
     assignment.text("id", options.id).text("plugin", options.plugin.string()).text("name", options.name);
-    assignment.flag("guarded", guarded);
     command = {parts_folder() / "knurl-worker"};
   } else {
-    assignment.text("gym", options.gym);
+    assignment.text("gym", options.gym).text("folder", options.working_folder.string());
+    if (options.max_episode_steps) assignment.whole("max_episode_steps", *options.max_episode_steps);
     assignment.settings("json_options", {options.json_options.begin(), options.json_options.end()});
     command = {python_, "-u", parts_folder() / "python"};
   }

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "envs/exit_guard.hpp"
 #include "envs/guard.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
@@ -41,6 +42,7 @@ void serve(const Value& assignment) {
 int main() try {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What a plugin printed before it crashed may say why.
   std::signal(SIGXFSZ, SIG_IGN);             // A limit on file sizes only rules out shared memory.
+  knurl::ExitGuard::disable();
   const std::string assignment(std::istreambuf_iterator<char>(std::cin), {});
   knurl::remote::serve(knurl::remote::Value::decode(assignment));
 } catch (const std::exception& error) {

@@ -19,14 +19,12 @@ bool is(const Wrapper& wrapper) {
 
 Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list)
     : stacks_frames_(std::ranges::any_of(list, is<StackFrames>)) {
-  const Space& action = spec.action.space();
-  if (action.kind == Space::Kind::discrete) {
-    actions_ = ActionList(spec.action, 0);
-  } else if (std::ranges::none_of(list, is<DiscretizeActions>)) {
-    const std::string kind = action.kind == Space::Kind::box ? "Box" : in_words(action);
-    throw OptionError("env", fmt::format("{} has {} actions, and DQN needs a fixed list of actions; add "
+  const bool has_box =
+      std::ranges::any_of(spec.action.leaves(), [](const Leaf& leaf) { return leaf.space.kind == Space::Kind::box; });
+  if (has_box && std::ranges::none_of(list, is<DiscretizeActions>)) {
+    throw OptionError("env", fmt::format("{} has Box actions, and DQN needs a fixed list of actions; add "
                                          "discretize_actions to env.wrappers",
-                                         spec.id, kind));
+                                         spec.id));
   }
   if (std::ranges::count_if(list, is<RepeatActions>) > 1 || std::ranges::count_if(list, is<DiscretizeActions>) > 1) {
     throw OptionError("env.wrappers", "has repeat_actions or discretize_actions twice; expected each at most once");
@@ -34,6 +32,7 @@ Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list)
 
   std::string key = "env";
   try {
+    if (std::ranges::none_of(list, is<DiscretizeActions>)) actions_ = ActionList(spec.action, 0);
     if (const Space& seen = spec.observation.space(); seen.kind == Space::Kind::box) {
       observation_ = ArraySpec(seen.type, seen.shape);
     } else {

@@ -9,6 +9,7 @@
 
 #include "agents/recipe.hpp"
 #include "core/files.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/merge.hpp"
 #include "runners/config/parse.hpp"
@@ -24,7 +25,6 @@ namespace fs = std::filesystem;
 using config::Node;
 
 constexpr std::size_t most_files = 16;
-constexpr std::int64_t usual_pqn_copies = 16;
 
 Node parse_file(const std::string& text, const fs::path& file) {
   Node tree = config::parse(text, {.name = file.string(), .folder = file.parent_path()});
@@ -44,7 +44,7 @@ Node inherit(Node tree, std::vector<fs::path> chain) {
     throw link.place.error("extends", "found " + link.summary() + "; expected one file");
   }
 
-  const fs::path file = chain.back().parent_path() / link.text;
+  const fs::path file = link.text.starts_with("~/") ? path_from({}, link.text) : chain.back().parent_path() / link.text;
   std::error_code ignored;
   const bool loops = std::ranges::any_of(chain, [&](const fs::path& seen) { return equivalent(seen, file, ignored); });
   chain.push_back(file);
@@ -108,8 +108,7 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
   if (const Node* given = tree_.find("agent"); given != nullptr && task == TaskType::agent) {
     config::read(*given, {"agent", describe(agent)}, "agent");
   }
-  experiment_ = with_defaults({.task = task, .agent = {.type = agent.type}});
-  if (agent.type == AgentType::pqn) experiment_.env.copies = usual_pqn_copies;
+  experiment_ = with_defaults(Experiment{.task = task, .agent = {.type = agent.type}});
   // Rainbow is greedy only where nothing says otherwise.
   if (const Node* given = tree_.find("exploration"); given != nullptr && given->find("epsilon") != nullptr) {
     experiment_.exploration = EpsilonGreedy{};
@@ -120,7 +119,14 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
   const Section root{.fields = [&] {
     return Options{{"extends", &unused}, {"matrix", &unused}, {"sweep", &unused}} + describe(experiment_).fields();
   }};
+  // The budget decides how long some schedules are.
+  const Option budget = defaulted("steps", experiment_.train.steps, "", at_least(1));
+  if (const Node* train = tree_.find("train"); train != nullptr && train->find("steps") != nullptr) {
+    config::read(*train->find("steps"), budget, "train.steps");
+    experiment_ = with_defaults(experiment_);
+  }
   config::read(tree_, {"", root}, "");
+  experiment_ = with_defaults(experiment_);
   use([](const Experiment& experiment) { validate(experiment); });
 }
 

@@ -1,30 +1,103 @@
-// The defaults that depend on the task.
+#include "runners/config/defaults.hpp"
+
+#include <algorithm>
+
+#include "agents/algorithm.hpp"
+#include "core/words.hpp"
 #include "runners/config/describe.hpp"
+#include "runners/config/parse.hpp"
+#include "runners/config/read.hpp"
+#include "runners/config/write.hpp"
 
 namespace knurl {
+namespace {
 
-LossOptions Experiment::usual_loss(TaskType task) {
-  if (task == TaskType::agent) return Huber{};
-  return AutomaticLoss{};
+using OptionUser = std::function<void(const Option&, const std::string& key)>;
+
+/// Calls `use` for each option that is left to Knurl, before any inside it. A rival that is given leaves it no part.
+void for_each_defaulted(const Section& section, const std::string& key, const OptionUser& use) {
+  const Options fields = section.fields();
+  const auto is_rival = [&](const Option& field) { return std::ranges::count(section.rivals, field.name) > 0; };
+  const bool has_winner = std::ranges::any_of(
+      fields, [&](const Option& field) { return is_rival(field) && field.is_given && field.is_given(); });
+  for (const Option& field : fields) {
+    if (!field.refusal.empty() || (has_winner && is_rival(field))) continue;
+    if (field.is_given && !field.is_given()) use(field, join_key(key, field.name));
+    if (const auto* inner = std::get_if<Section>(&field.value))
+      for_each_defaulted(*inner, join_key(key, field.name), use);
+  }
 }
 
-TrainOptions Experiment::usual_train(TaskType task) {
-  if (task == TaskType::agent) return {};
-  return {.steps = -1, .summary_every_steps = 100};
+void fill_agent_defaults(Experiment& experiment) {
+  const AgentRecipe recipe = with_defaults(agent_recipe(experiment));
+  experiment.agent = recipe.agent;
+  experiment.memory = recipe.memory;
+  experiment.exploration = recipe.exploration;
+  experiment.net.layers = recipe.net.layers;
+  experiment.loss = recipe.loss;
+  experiment.optimizer = recipe.optimizer;
+  experiment.train.batch_size = recipe.batch_size;
+  experiment.env.copies.default_to(algorithm_of(recipe.agent.type).copies);
 }
 
-EvalOptions Experiment::usual_eval(TaskType task) {
-  EvalOptions options;
-  if (task != TaskType::agent) options.every_steps = -1;
-  return options;
+void fill_supervised_defaults(Experiment& experiment) {
+  if (!experiment.train.steps.is_given()) experiment.train.epochs.default_to(10);
+  if (!experiment.eval.every_steps.is_given()) experiment.eval.every_epochs.default_to(1);
+  experiment.train.summary_every_steps.default_to(100);
+  experiment.run.threads.default_to(0);
 }
 
-RunOptions Experiment::usual_run(TaskType task) { return {.threads = task == TaskType::agent ? 1 : 0}; }
+}  // namespace
 
 Experiment with_defaults(Experiment experiment) {
-  if (experiment.task == TaskType::agent) return experiment;
-  if (experiment.train.steps == -1 && !experiment.train.epochs) experiment.train.epochs = 10;
-  if (experiment.eval.every_steps == -1 && !experiment.eval.every_epochs) experiment.eval.every_epochs = 1;
+  if (experiment.task != TaskType::agent) {
+    fill_supervised_defaults(experiment);
+    return experiment;
+  }
+  fill_agent_defaults(experiment);
+  if (auto* memory = std::get_if<PrioritizedMemory>(&experiment.memory)) {
+    memory->beta.default_to(LinearDecay{.start = 0.4, .end = 1, .steps = experiment.train.steps});
+  }
+  return experiment;
+}
+
+AgentRecipe agent_recipe(const Experiment& experiment) {
+  AgentRecipe recipe{.seed = experiment.seed,
+                     .agent = experiment.agent,
+                     .memory = experiment.memory,
+                     .exploration = experiment.exploration,
+                     .net = experiment.net,
+                     .loss = experiment.loss,
+                     .optimizer = experiment.optimizer,
+                     .batch_size = experiment.train.batch_size,
+                     .run = experiment.run,
+                     .custom_layers = experiment.extensions.layers};
+  recipe.net.init_from.clear();
+  recipe.net.exclude.clear();
+  recipe.net.rename.clear();
+  return recipe;
+}
+
+std::vector<std::string> defaulted_keys(Experiment experiment) {
+  std::vector<std::string> keys;
+  for_each_defaulted(describe(experiment), "", [&](const Option&, const std::string& key) { keys.push_back(key); });
+  return keys;
+}
+
+Experiment with_earlier_defaults(Experiment experiment, Experiment earlier, const std::vector<std::string>& keys) {
+  if (experiment.task != earlier.task) return experiment;
+  const Json values = config::to_json(std::move(earlier));
+  for_each_defaulted(describe(experiment), "", [&](const Option& option, const std::string& key) {
+    const Json::json_pointer place("/" + replaced(key, ".", "/"));
+    if (std::ranges::count(keys, key) == 0 || !values.contains(place)) return;
+    config::read(config::parse(dump(values[place]), {.name = key, .folder = {}}), option, key);
+    option.set_given();
+  });
+  return experiment;
+}
+
+Experiment with_all_given(Experiment experiment) {
+  for_each_defaulted(describe(experiment), "", [](const Option& option, const std::string&) { option.set_given(); });
   return experiment;
 }
 

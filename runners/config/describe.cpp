@@ -24,21 +24,22 @@ constexpr Range epochs = above(0).up_to(1e9);
 
 Section describe(TrainOptions& train, TaskType task) {
   const auto fields = [&train, task] {
-    return Options{{"steps", &train.steps, "The budget. An agent's rounds up to a whole step of all copies",
-                    at_least(train.epochs ? -1 : 1)}} +
-           for_supervised(
-               task, {{"epochs", &train.epochs, "In place of `steps`; a supervised task's default is 10", epochs}}) +
+    return Options{defaulted("steps", train.steps, "The budget. An agent's rounds up to a whole step of all copies",
+                             at_least(1))} +
+           for_supervised(task, {defaulted("epochs", train.epochs,
+                                           "In place of `steps`; a supervised task's default is 10", epochs)}) +
            Options{
                describe_batch_size(train.batch_size),
                {"stop_at", &train.stop_at, "The value of `eval.best_by` that ends the run"},
-               {"patience", &train.patience, "Stops early after this many evaluations with no improvement",
-                at_least(1)},
+               defaulted("patience", train.patience, "Stops early after this many evaluations with no improvement",
+                         at_least(1)),
                {"min_improvement", &train.min_improvement, "What counts as one: more than this", at_least(0)},
                {"checkpoint_every_steps", &train.checkpoint_every_steps, "Steps between saves of `last`; 0 for none",
                 at_least(0)},
                {"checkpoint_every_seconds", &train.checkpoint_every_seconds, "The same in seconds", at_least(0)},
-               {"summary_every_steps", &train.summary_every_steps,
-                "Steps between lines of metrics.jsonl; 0 for none. A supervised task's default is 100", at_least(0)},
+               defaulted("summary_every_steps", train.summary_every_steps,
+                         "Steps between lines of metrics.jsonl; 0 for none. A supervised task's default is 100",
+                         at_least(0)),
                {"tensorboard", &train.tensorboard, "Writes TensorBoard's events"},
                {"histogram_every_steps", &train.histogram_every_steps,
                 "Steps between its histograms and pictures; 0 for none. By default, a twentieth of the budget",
@@ -48,24 +49,24 @@ Section describe(TrainOptions& train, TaskType task) {
   return {.fields = fields, .rivals = {"steps", "epochs"}};
 }
 
-Section describe(EvalOptions& eval, TaskType task) {
-  const auto fields = [&eval, task] {
-    return Options{{"every_steps", &eval.every_steps, "Steps between evaluations; 0 for only the final one",
-                    at_least(eval.every_epochs ? -1 : 0)},
+Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
+  const auto fields = [&eval, task, &env] {
+    return Options{defaulted("every_steps", eval.every_steps, "Steps between evaluations; 0 for only the final one",
+                             at_least(0)),
                    {"best_by", &eval.best_by, "The metric that chooses `best`; by default `mean_return`, or `loss`"}} +
            for_supervised(
-               task, {{"every_epochs", &eval.every_epochs,
-                       "In place of `every_steps`; a supervised task's default is 1", epochs},
+               task, {defaulted("every_epochs", eval.every_epochs,
+                                "In place of `every_steps`; a supervised task's default is 1", epochs),
                       {"max_batches", &eval.max_batches, "Limits each evaluation but the final one", at_least(1)}}) +
            for_agents(task,
                       {
                           {"episodes", &eval.episodes, "Greedy episodes in each", at_least(1).up_to(1'000'000)},
                           {"max_episode_steps", &eval.max_episode_steps,
-                           "By default, training's time limit, or 10,000 if it has none", at_least(1)},
+                           "By default, training's time limit, or 108,000 if it has none", at_least(1)},
                           {"copies", &eval.copies,
                            "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
                            at_least(1).up_to(65'536)},
-                          {"env", describe_changes(eval.env),
+                          {"env", describe_changes(eval.env, env),
                            "What differs from training's: any key of `env` but `copies`, `wrappers` and `log_info`"},
                       });
   };
@@ -98,17 +99,17 @@ Section describe(Experiment& experiment) {
                    {"comment", &experiment.comment, "Any text"}} +
            for_agents(task, {{"env", describe(experiment.env)},
                              {"agent", describe(experiment.agent)},
-                             {"memory", describe(experiment.memory)},
-                             {"exploration", describe(experiment.exploration)}}) +
+                             defaulted(experiment.memory, {"memory", describe(experiment.memory)}),
+                             defaulted(experiment.exploration, {"exploration", describe(experiment.exploration)})}) +
            for_supervised(task, {{"data", describe(experiment.data)}}) +
-           Options{{"net", describe(experiment.net)}, {"loss", describe(experiment.loss)}} +
+           Options{{"net", describe(experiment.net)}, defaulted(experiment.loss, {"loss", describe(experiment.loss)})} +
            for_supervised(
                task,
                {{"metrics", one_or_list_of(experiment.metrics), "A supervised task's; by default, its usual ones"},
                 {"objectives", list_of(experiment.objectives), "Several named losses, in place of one"}}) +
            Options{{"optimizer", describe(experiment.optimizer)},
                    {"train", describe(experiment.train, task)},
-                   {"eval", describe(experiment.eval, task)},
+                   {"eval", describe(experiment.eval, task, experiment.env)},
                    {"run", describe(experiment.run)},
                    {"exports", one_or_list_of(experiment.exports), "Written when training ends"}};
   };

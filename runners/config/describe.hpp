@@ -11,9 +11,6 @@ namespace knurl {
 [[nodiscard]] Choice describe(ExportFormat& format);
 [[nodiscard]] std::string_view name_of(ExportFormat format);
 
-/// Fills in the epochs of a supervised task that was given no steps.
-[[nodiscard]] Experiment with_defaults(Experiment experiment);
-
 /// For a run with no evaluations. Throws OptionError, naming the `cause`, if `train` would stop on one.
 void require_no_goal(const TrainOptions& train, const std::string& cause);
 

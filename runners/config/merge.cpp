@@ -83,6 +83,7 @@ void merge(Node& base, Node patch, const Option* option) {
     base = std::move(patch);
     return;
   }
+  base.has_quoted_key = patch.has_quoted_key;
   open_map(base, option, patch.place);
   open_map(patch, option, patch.place);
   base.place = patch.place;

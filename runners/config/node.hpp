@@ -42,6 +42,9 @@ struct Node {
   /// A null that was left unwritten.
   bool blank = false;
   std::vector<Node> children{};
+  bool has_quoted_key = false;
+  /// A list with the tag !!python/tuple.
+  bool is_tuple = false;
 
   [[nodiscard]] Node* find(std::string_view child_key);
   [[nodiscard]] const Node* find(std::string_view child_key) const;

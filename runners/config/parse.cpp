@@ -126,7 +126,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   void check_tag(const YAML::Mark& mark, const std::string& tag) const {
-    for (const char* known : {"str", "int", "float", "bool", "map", "seq"}) {
+    for (const char* known : {"str", "int", "float", "bool", "map", "seq", "python/tuple"}) {
       if (tag == fmt::format("tag:yaml.org,2002:{}", known)) return;
     }
     if (tag.size() > 1) throw at(mark).error(path(), fmt::format("found the tag {}; configs have no tags", quote(tag)));
@@ -149,7 +149,7 @@ class Builder final : public YAML::EventHandler {
   void open(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     check_tag(mark, tag);
-    Node node{.kind = kind, .place = at(mark)};
+    Node node{.kind = kind, .place = at(mark), .is_tuple = tag.ends_with("python/tuple")};
     count(node, open_.size() + 1, node.place);
     open_.push_back({std::move(node), anchor, style != YAML::EmitterStyle::Flow});
   }
@@ -193,6 +193,7 @@ class Builder final : public YAML::EventHandler {
       parent.node.children.push_back(std::move(node));
     } else if (parent.key) {
       node.key = parent.key->text;
+      node.has_quoted_key = parent.key->quoted;
       node.place = parent.key->place;
       parent.key.reset();
       parent.node.children.push_back(std::move(node));

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/files.hpp"
+#include "runners/config/python_values.hpp"
 #include "runners/config/scalars.hpp"
 #include "runners/formats/json.hpp"
 
@@ -35,23 +37,19 @@ void read_choice(const Node& node, const Choice& choice, const std::string& key)
 
 Setting setting_of(const Node& scalar) { return scalar.quoted ? Setting(scalar.text) : as_setting(scalar.text); }
 
-Json json_of(const Node& node) {
-  if (node.is(Kind::null)) return {};
-  if (node.is(Kind::scalar)) return std::visit([](const auto& held) { return Json(held); }, setting_of(node));
-  Json json = node.is(Kind::map) ? Json::object() : Json::array();
-  for (const Node& child : node.children) (node.is(Kind::map) ? json[child.key] : json.emplace_back()) = json_of(child);
-  return json;
-}
-
 void read_open_map(const Node& node, const OpenMap& map) {
   for (const Node& entry : node.children) {
-    if (entry.is(Kind::scalar)) {
+    if (map.is_for_python && map.is_for_python()) {
+      const Json value = python_value(entry);
+      if (const auto setting = plain_setting(value)) (*map.scalars)[entry.key] = *setting;
+      if (value.is_structured()) (*map.structures)[entry.key] = dump(value);
+    } else if (entry.is(Kind::scalar)) {
       (*map.scalars)[entry.key] = setting_of(entry);
     } else if (!entry.is(Kind::null)) {
       if (map.structures == nullptr) {
         throw entry.place.error(entry.key, "found " + entry.summary() + "; expected one value");
       }
-      (*map.structures)[entry.key] = dump(json_of(entry));
+      (*map.structures)[entry.key] = dump(python_value(entry));
     }
   }
 }
@@ -120,9 +118,11 @@ void read_section(const Node& written, const Option& option, const Section& sect
   const Options fields = section.fields();
   for (const Node& entry : map.children) {
     if (&entry == kind) continue;
-    const auto field = std::ranges::find(fields, entry.key, &Option::name);
-    if (field == fields.end()) throw unknown_key(entry, section, key);
-    read(entry, *field, join_key(key, entry.key));
+    if (std::ranges::count(fields, entry.key, &Option::name) == 0) throw unknown_key(entry, section, key);
+  }
+  // In the order of the description, as what one option means may depend on an earlier one.
+  for (const Option& field : fields) {
+    if (const Node* entry = map.find(field.name)) read(*entry, field, join_key(key, field.name));
   }
   const Node* chosen = chosen_rival(map, section, key);
   for (const Option& field : fields) {
@@ -179,7 +179,7 @@ void read(const Node& node, const Option& option, const std::string& key) {
                  },
                  [&](std::filesystem::path* path) {
                    require(Kind::scalar);
-                   if (!node.text.empty()) *path = absolute(node.place.source->folder / node.text);
+                   if (!node.text.empty()) *path = path_from(node.place.source->folder, node.text);
                  },
                  [&](Schedule* schedule) {
                    if (node.is(Kind::map)) return read_section(node, option, describe(*schedule, option.range), key);
@@ -194,6 +194,7 @@ void read(const Node& node, const Option& option, const std::string& key) {
                  [&](const List& list) { read_list(node, option, list, key); },
              },
              option.value);
+  if (option.set_given) option.set_given();
 }
 
 void read_valid(const Node& node, const Option& option, const std::string& key) try {

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/read.hpp"
 #include "runners/config/sweep_options.hpp"
@@ -163,7 +164,7 @@ Json schema() {
   Writer writer;
   writer.definitions["placeholder"] = {{"type", "string"}, {"pattern", R"(\{\{.*\}\})"}};
   const auto for_task = [&](TaskType task) {
-    Experiment experiment = with_defaults({.task = task});
+    Experiment experiment = with_defaults(Experiment{.task = task});
     Json map = closed_map(writer.properties_of(describe(experiment).fields(), false));
     map["properties"]["extends"] = {{"type", {"string", "null"}}, {"description", "A config to start from"}};
     sweep::SweepOptions options;

@@ -4,9 +4,12 @@
 #include <yaml-cpp/emitter.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
+#include "core/words.hpp"
 #include "runners/config/describe.hpp"
+#include "runners/config/python_values.hpp"
 #include "runners/config/scalars.hpp"
 
 namespace knurl::config {
@@ -45,13 +48,27 @@ void emit_text(YAML::Emitter& out, const std::string& text) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
   };
   const bool is_word = text.size() > 1 && std::isalpha(static_cast<unsigned char>(text[0])) != 0 &&
-                       std::ranges::all_of(text, is_plain) && !as_flag(text);
+                       std::ranges::all_of(text, is_plain) && !as_flag(text) && folded(text) != "null";
+  // yaml-cpp would write these raw: DEL, the line and paragraph separators, and U+FFFE and U+FFFF.
+  const bool has_unprintable =
+      std::ranges::any_of(std::array{"\x7f", "\u2028", "\u2029", "\xef\xbf\xbe", "\xef\xbf\xbf"},
+                          [&](const char* letter) { return text.find(letter) != std::string::npos; });
+  out.SetOutputCharset(has_unprintable ? YAML::EscapeNonAscii : YAML::EmitNonAscii);
   if (!is_word) out << YAML::DoubleQuoted;
   out << text;
 }
 
 void emit(YAML::Emitter& out, const Json& json, int depth) {
-  if (json.is_structured()) {
+  const auto is_only = [&](const char* key) { return json.size() == 1 && json.contains(key); };
+  if (is_only(word_key) && json[word_key].is_string()) {
+    json[word_key] == "null" ? out << YAML::Null : out << json[word_key].get<std::string>();
+  } else if (is_only(pairs_key)) {
+    out << YAML::BeginMap;
+    for (const Json& pair : json[pairs_key]) {
+      for (const Json& part : pair) emit(out, part, depth + 1);
+    }
+    out << YAML::EndMap;
+  } else if (json.is_structured()) {
     const bool is_leaf =
         std::none_of(json.begin(), json.end(), [](const Json& child) { return child.is_structured(); });
     if (is_leaf && (depth > 1 || json.empty())) out << YAML::Flow;

@@ -6,6 +6,7 @@
 #include "agents/value_head.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/export/portable.hpp"
+#include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/tasks.hpp"
 
 namespace knurl::portable {
@@ -88,8 +89,8 @@ void fold_dueling_head(Model& model) {
 }
 
 Answer answer_of(const EnvSpec& env, const ActionList& actions) {
-  Choices choices{env.action.space().kind == Space::Kind::box ? Type::real : Type::whole,
-                  env.action.leaves().front().elements};
+  Choices choices{env.action.choices().size() < actions.numbers_of(0, env.action).size() ? Type::real : Type::whole,
+                  actions.numbers_of(0, env.action).size()};
   for (std::size_t choice = 0; choice < actions.size(); ++choice) {
     std::ranges::copy(actions.numbers_of(choice, env.action), std::back_inserter(choices.numbers));
   }
@@ -99,15 +100,14 @@ Answer answer_of(const EnvSpec& env, const ActionList& actions) {
 }  // namespace
 
 Model agent_model(const Experiment& experiment, const SavedModel& saved) {
-  const EnvSpec env = make_env(evaluation_env(experiment))->spec();
+  const std::unique_ptr<Policy> policy = policy_of(saved, experiment);
+  const EnvSpec& env = policy->env;
   const std::vector<Wrapper>& list = experiment.env.wrappers;
-  const Wrappers wrappers(env, list);
-  Model model{.is_agent = true,
-              .net = plan_agent(spaces_of(env, wrappers, 1), agent_recipe(experiment, Purpose::evaluation)).net,
-              .answer = answer_of(env, wrappers.actions())};
+  const Wrappers& wrappers = policy->wrappers;
+  Model model{.is_agent = true, .net = policy->net.net, .answer = answer_of(env, wrappers.actions())};
   model.take_weights(saved, env.signature());
   if (experiment.agent.dueling) fold_dueling_head(model);
-  if (const ValueHead head(experiment.agent, wrappers.actions().size()); head.width() > 1) {
+  if (const ValueHead& head = policy->head; head.width() > 1) {
     const Expectation mean{{head.support().begin(), head.support().end()}, head.has_chances()};
     model.after_net = {{mean, {head.actions(), head.width()}, {head.actions()}}};
   }

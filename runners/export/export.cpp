@@ -11,6 +11,7 @@
 #include "runners/config/write.hpp"
 #include "runners/export/c/header.hpp"
 #include "runners/export/onnx/model.hpp"
+#include "runners/store/outputs.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/saved_config.hpp"
 
@@ -47,9 +48,11 @@ void check_holds(ExportFormat format, const Experiment& experiment, const NetPla
   }
 }
 
-void refuse_part_of_run(const fs::path& out, const fs::path& run) {
-  if (run.empty() || !is_part_of_run(out, run)) return;
-  throw InputError(out.string() + " is part of the run; choose another file");
+/// What a config lists is written unasked, so another run's export, or one that has been edited, must stay.
+void check_listed(const fs::path& file, const fs::path& run, bool is_in_run) {
+  check_output(file, is_export);
+  if (is_in_run || run.empty() || !is_regular_file(file) || is_empty(file) || is_export_of(run, file)) return;
+  throw InputError(file.string() + " is another run's export, or has been edited; remove it, or choose another file");
 }
 
 /// The file, or else the first of its folders that would have to be made.
@@ -71,8 +74,11 @@ std::string recipe_of(const Experiment& experiment) {
 
 std::string bytes_of(const ExportOptions& options, const Experiment& experiment, const SavedModel& saved) {
   if (options.format == ExportFormat::safetensors) {
-    return to_safetensors(
-        saved.model, {{"format", "pt"}, {"knurl.config", recipe_of(experiment)}, {"knurl.signature", saved.signature}});
+    return to_safetensors(saved.model,
+                          {{"format", "pt"},
+                           {"knurl.config", recipe_of(experiment)},
+                           {"knurl.signature", saved.signature},
+                           {"knurl.sources", dump(saved.provenance ? saved.provenance->sources : Sources())}});
   }
   portable::Model model =
       (experiment.task == TaskType::agent ? portable::agent_model : portable::supervised_model)(experiment, saved);
@@ -106,8 +112,11 @@ void check_exports(const Experiment& experiment, const NetPlan& net, const fs::p
         throw InputError(fmt::format("its file ends in {}, and its format is {}; set format to {}",
                                      out.extension().string(), name_of(options.format), name_of(*meant)));
       }
-      refuse_part_of_run(out, run);
-      if (!options.out.empty()) require_writable(first_missing(out));
+      const std::vector<fs::path> own = files_of_run(place_of(run / "."));
+      if (!run.empty() && std::ranges::count(own, weakly_canonical(out)) > 0)
+        throw InputError(out.string() + " is part of the run; choose another file");
+      if (exists(out) && (!run.empty() || !options.out.empty())) check_listed(out, run, options.out.empty());
+      if (!options.out.empty()) check_output(first_missing(out), is_export);
     } catch (const InputError& error) {
       throw OptionError(fmt::format("exports.{}", i), error.what());
     }
@@ -117,9 +126,17 @@ void check_exports(const Experiment& experiment, const NetPlan& net, const fs::p
 void write_exports(const Experiment& experiment, const SavedModel& saved, const fs::path& run,
                    const LoadCallbacks& callbacks) {
   for (ExportOptions options : experiment.exports) {
-    if (options.out.empty()) options.out = export_file(run, options.format);
+    const bool is_in_run = options.out.empty();
+    if (is_in_run) options.out = export_file(run, options.format);
     fs::create_directories(absolute(options.out).parent_path());
-    replace_file(options.out, {bytes_of(options, experiment, saved)});
+    const std::string bytes = bytes_of(options, experiment, saved);
+    try {
+      check_listed(options.out, run, is_in_run);
+    } catch (const InputError& error) {
+      throw Error(fmt::format("{}. The run is saved, and `knurl export` can write it", error.what()));
+    }
+    if (!is_in_run) record_export(run, options.out, bytes);
+    replace_file(options.out, {bytes});
     callbacks.note("Exported " + options.out.string());
   }
 }
@@ -129,11 +146,13 @@ Exported export_model(const fs::path& run, const ExportRequest& request) {
   if (!request.prefix.empty() && request.format != ExportFormat::c) throw InputError("only a C header takes a prefix");
   Exported exported;
   use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
-    refuse_part_of_run(request.out, run);
-    require_writable(request.out);
+    check_output(request.out, is_export);
     const SavedModel saved(run, request.checkpoint);
     replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
-    exported = {saved.checkpoint, saved.step};
+    exported = {saved.checkpoint, saved.step, saved.warnings};
+    if (saved.provenance)
+      std::ranges::move(saved.provenance->warnings_for(sources_of(experiment.env)),
+                        std::back_inserter(exported.warnings));
   });
   return exported;
 }

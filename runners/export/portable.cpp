@@ -33,6 +33,7 @@ Step Model::step_of(const BatchNorm& norm, const LayerPlan& layer) const {
 }
 
 void Model::take_weights(const SavedModel& saved, const std::string& signature) {
+  if (saved.provenance) sources = saved.provenance->sources;
   saved.give_weights(signature, [&](const NamedArrays& arrays) {
     for (const LayerPlan& layer : net.layers) {
       for (const ParameterPlan& one : layer.arrays) {

@@ -113,6 +113,8 @@ struct Answer {
 
 struct Model {
   bool is_agent = false;
+  /// The hashes of what it was trained on.
+  Sources sources{};
   std::vector<Input> inputs{};
   /// For one frame's inputs, joined.
   Steps each_frame{};

@@ -30,7 +30,8 @@ using ParsedJson = nlohmann::json;
 /// Counts are written as whole numbers.
 [[nodiscard]] inline Json json_of(const std::map<std::string, double>& metrics) {
   Json json = metrics;
-  for (const char* count : {"episodes", "updates", "target_syncs", "eval/episodes", "rows", "eval/rows"}) {
+  for (const char* count :
+       {"episodes", "updates", "target_syncs", "eval/episodes", "rows", "eval/rows", "cut_episodes"}) {
     if (json.contains(count)) json[count] = json[count].get<std::int64_t>();
   }
   return json;

@@ -12,6 +12,8 @@ struct ModelFile {
   NamedArrays arrays;
   /// Empty if it has none.
   std::string encoding{};
+  /// An export's `knurl.config`, as it was read.
+  std::string settings{};
 };
 
 /// The file's bytes.

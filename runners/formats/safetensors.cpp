@@ -72,6 +72,7 @@ ModelFile from_safetensors(std::string_view bytes) {
   for (const auto& [name, entry] : header.get_ref<const ParsedJson::object_t&>()) {
     if (name == "__metadata__") {
       if (entry.contains(encoding_key)) model.encoding = entry[encoding_key];
+      if (entry.contains("knurl.config")) model.settings = entry["knurl.config"];
       continue;
     }
     try {

@@ -9,6 +9,7 @@
 #include "agents/value_head.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/predict/predictor.hpp"
+#include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/tasks.hpp"
 #include "supervised/readers/words.hpp"
 
@@ -19,21 +20,18 @@ using supervised::Cell;
 
 class AgentPredictor final : public Predictor {
  public:
-  AgentPredictor(const Experiment& experiment, Shards input, LoadCallbacks callbacks)
-      : env_(make_env(evaluation_env(experiment))->spec()),
-        wrappers_(env_, experiment.env.wrappers),
-        head_(experiment.agent, wrappers_.actions().size()),
+  AgentPredictor(std::unique_ptr<Policy> policy, Shards input, LoadCallbacks callbacks)
+      : policy_(std::move(policy)),
         input_(std::move(input)),
         callbacks_(std::move(callbacks)),
         raw_(env_.observation.bytes()) {
-    spec = plan_agent(spaces_of(env_, wrappers_, 1), agent_recipe(experiment, Purpose::evaluation));
+    spec = policy_->net;
     signature = env_.signature();
-    wrappers_.open(1);
     for (const Leaf& leaf : env_.observation.leaves()) elements_ += leaf.elements;
     // MNIST's labels are no part of an observation.
     for (supervised::Shard& shard : input_) shard.labels.clear();
 
-    const std::size_t parts = env_.action.leaves().front().elements;
+    const std::size_t parts = own_action(0).size();
     for (std::size_t i = 0; i < parts; ++i) {
       columns.push_back({parts == 1 ? "prediction" : fmt::format("prediction_{}", i), "prediction"});
     }
@@ -45,11 +43,7 @@ class AgentPredictor final : public Predictor {
   }
 
   [[nodiscard]] NamedArrays keep_statistics(NamedArrays arrays) override {
-    wrappers_.persist_statistics(Archive::restoring_from(arrays).part("wrappers"));
-    NamedArrays own;
-    wrappers_.persist_statistics(Archive::saving_to(own).part("wrappers"));
-    for (const auto& [name, array] : own) arrays.erase(name);
-    return arrays;
+    return take_statistics(std::move(arrays), wrappers_);
   }
 
   [[nodiscard]] ArrayView read() override {
@@ -140,9 +134,10 @@ class AgentPredictor final : public Predictor {
     }
   }
 
-  EnvSpec env_;
-  Wrappers wrappers_;
-  ValueHead head_;
+  std::unique_ptr<Policy> policy_;
+  const EnvSpec& env_ = policy_->env;
+  Wrappers& wrappers_ = policy_->wrappers;
+  const ValueHead& head_ = policy_->head;
   Shards input_;
   LoadCallbacks callbacks_;
   DataOptions no_options_;
@@ -157,9 +152,9 @@ class AgentPredictor final : public Predictor {
 
 }  // namespace
 
-std::unique_ptr<Predictor> make_agent_predictor(const Experiment& experiment, Shards input,
+std::unique_ptr<Predictor> make_agent_predictor(const Experiment& experiment, const SavedModel& saved, Shards input,
                                                 const LoadCallbacks& callbacks) {
-  return std::make_unique<AgentPredictor>(experiment, std::move(input), callbacks);
+  return std::make_unique<AgentPredictor>(policy_of(saved, experiment), std::move(input), callbacks);
 }
 
 }  // namespace knurl

@@ -97,17 +97,17 @@ void run_all(Predictor& predictor, Estimator& estimator, const Selection& select
 void predict_into(const std::filesystem::path& run, const PredictRequest& request, const PredictionSink& sink) {
   use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
     const SavedModel saved(run, request.checkpoint);
+    if (sink.check) sink.check(experiment);
     Shards input(1, {"the rows", {}, request.rows});
     if (!request.rows) input = supervised::find_shards({request.input.string()});
     const LoadCallbacks callbacks = make_callbacks(request.verbosity);
-    const auto predictor = experiment.task == TaskType::agent
-                               ? make_agent_predictor(experiment, input, callbacks)
-                               : make_supervised_predictor(experiment, saved, input, callbacks);
+    const auto predictor = (experiment.task == TaskType::agent ? make_agent_predictor : make_supervised_predictor)(
+        experiment, saved, input, callbacks);
     const Selection selection = select(request.outputs, *predictor);
 
     EstimatorSpec spec = predictor->spec;
     spec.optimizer.reset();
-    const auto estimator = make_estimator(choose_backend(experiment.run, spec).backend, spec);
+    const auto estimator = make_estimator(experiment.run, spec);
     saved.give_weights(predictor->signature, [&](const NamedArrays& weights) {
       estimator->set_weights(predictor->keep_statistics(weights));
     });

@@ -49,7 +49,7 @@ class SupervisedPredictor final : public Predictor {
     }
     if (rows_.empty()) packer_.report(callbacks_);
     if (rows_.empty() && lacks_a_window_) {
-      callbacks_.note(fmt::format("warning: nothing is predicted, as a window needs {} rows", encoding_.window));
+      callbacks_.warn(fmt::format("nothing is predicted, as a window needs {} rows", encoding_.window));
     }
     return batch_.inputs();
   }

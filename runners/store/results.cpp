@@ -35,12 +35,19 @@ std::string to_json(const Result& result) {
                            {"steps", result.steps},
                            {"updates", result.updates},
                            {"parameters", result.parameters},
-                           {"train_seconds", result.train_seconds}},
+                           {"train_seconds", result.train_seconds},
+                           {"best_by", result.best_by},
+                           {"best_is", result.lower_is_better ? "lowest" : "highest"},
+                           {"warnings", result.warnings},
+                           {"scored_on", result.scored_on}},
                           result.metrics, result.supervised));
 }
 
 std::string to_json(const Evaluation& evaluation) {
-  return dump(with_scores({{"checkpoint", name_of(evaluation.checkpoint)}, {"step", evaluation.step}},
+  return dump(with_scores({{"checkpoint", name_of(evaluation.checkpoint)},
+                           {"step", evaluation.step},
+                           {"warnings", evaluation.warnings},
+                           {"scored_on", evaluation.scored_on}},
                           evaluation.metrics, evaluation.supervised));
 }
 

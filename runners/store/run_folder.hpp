@@ -2,38 +2,18 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "knurl/runners/run.hpp"
 
 namespace knurl {
 
-/// A run folder that this process will write. No other trainer can claim it meanwhile.
-class RunFolder {
- public:
-  /// Changes nothing. Throws InputError if the folder is in use, or has someone else's file under one of a run's names.
-  explicit RunFolder(std::filesystem::path path);
-
-  [[nodiscard]] bool holds_a_run() const { return holds_a_run_; }
-  /// Throws OptionError if starting anew would remove the weights that the net starts from.
-  void protect(const NetOptions& net) const;
-
-  /// Makes the folder and writes its config. With `clears`, it first removes every other file that Knurl wrote.
-  void begin(const Experiment& experiment, bool clears);
-  void write_result(const Result& result) const;
-
- private:
-  void claim();
-
-  std::filesystem::path path_;
-  std::shared_ptr<std::FILE> lock_;
-  bool holds_a_run_ = false;
-};
+/// Tells a run's config.yaml from a user's own.
+inline constexpr std::string_view config_heading = "# Written by knurl train: every setting of this run.";
 
 [[nodiscard]] std::filesystem::path config_file(const std::filesystem::path& run);
 [[nodiscard]] std::filesystem::path metrics_file(const std::filesystem::path& run);
@@ -50,11 +30,24 @@ class RunFolder {
 [[nodiscard]] std::map<std::int64_t, std::filesystem::path> events_files(const std::filesystem::path& run);
 
 [[nodiscard]] bool holds_a_run(const std::filesystem::path& folder);
-/// Until the result is destroyed. Throws InputError if another process has it.
-[[nodiscard]] std::shared_ptr<std::FILE> lock_folder(const std::filesystem::path& folder);
-/// Whether `file` is a run's config, log, result or checkpoint.
-[[nodiscard]] bool is_part_of_run(const std::filesystem::path& file, const std::filesystem::path& run);
-[[nodiscard]] bool is_being_trained(const std::filesystem::path& run);
+/// Whether `file` is one that any run keeps for itself: its config, logs, result or checkpoints.
+[[nodiscard]] bool is_part_of_a_run(const std::filesystem::path& file);
+
+/// Every name that a run may use, but for its exports and replay.
+[[nodiscard]] std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& run);
+
+/// Absolute, with no link and no slash at its end. It need not exist.
+[[nodiscard]] std::filesystem::path place_of(const std::filesystem::path& run);
+
+/// Where a run or a sweep was when it last began, and the config file that it was made from. Either may be empty.
+struct Origin {
+  std::filesystem::path folder{};
+  std::filesystem::path config{};
+};
+
+[[nodiscard]] Origin read_origin_of(const std::filesystem::path& folder);
+/// With no `config`, it keeps the one that it has.
+void write_origin_of(const std::filesystem::path& folder, const std::filesystem::path& config);
 
 /// Throws InputError if `run` is no run folder.
 [[nodiscard]] std::filesystem::path config_of_run(const std::filesystem::path& run);

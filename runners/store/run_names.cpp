@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "core/random.hpp"
+#include "runners/config/merge.hpp"
+#include "runners/config/secrets.hpp"
 #include "runners/store/run_folder.hpp"
 
 namespace knurl {
@@ -16,8 +18,8 @@ namespace fs = std::filesystem;
 bool names_no_run(const std::string& key) {
   const std::string dotted = key + ".";
   return dotted.starts_with("eval.") || dotted.starts_with("run.") || dotted.starts_with("exports.") ||
-         key == "train.steps" || key == "train.epochs" || key == "train.tensorboard" ||
-         (key.starts_with("train.") && key.find("_every_") != std::string::npos);
+         dotted.starts_with("env.secrets.") || key == "train.steps" || key == "train.epochs" ||
+         key == "train.tensorboard" || (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }
 
 }  // namespace
@@ -36,7 +38,7 @@ std::string folder_name(const std::string& exact) {
   return name;
 }
 
-fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides) {
+fs::path default_run_folder(const fs::path& config, std::vector<std::string> overrides, const std::string& ending) {
   std::string exact = config.stem().string();
   // Every run's saved config has the same name.
   if (const fs::path folder = absolute(config).lexically_normal().parent_path();
@@ -46,9 +48,22 @@ fs::path default_run_folder(const fs::path& config, std::vector<std::string> ove
   const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
   std::ranges::stable_sort(overrides, {}, key_of);
   for (const std::string& text : overrides) {
-    if (!names_no_run(key_of(text))) exact += "-" + text;
+    if (!names_no_run(key_of(text)) && !config::holds_secret(key_of(text), config::parse_override(text)))
+      exact += "-" + text;
   }
-  return fs::path("runs") / folder_name(exact);
+  // Two configs may have one name, as every game's train.yaml does.
+  const fs::path own = weakly_canonical(absolute(config));
+  const std::string parent = own.parent_path().filename().string();
+  const std::string place = fmt::format("{:08x}", static_cast<std::uint32_t>(stable_hash(own.parent_path().string())));
+  std::vector<fs::path> folders;
+  for (const std::string& name : {exact, parent + "-" + exact, parent + "-" + place + "-" + exact}) {
+    folders.push_back(
+        fs::path("runs") /
+        (folder_name(name) + (name.find(ending.substr(ending.empty() ? 0 : 1)) == std::string::npos ? ending : "")));
+    if (read_origin_of(folders.back()).config == own) return folders.back();
+  }
+  const auto is_free = [](const fs::path& folder) { return !is_regular_file(read_origin_of(folder).config); };
+  return *std::find_if(folders.begin(), folders.end() - 1, is_free);
 }
 
 }  // namespace knurl

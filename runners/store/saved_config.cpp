@@ -4,12 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "envs/describe.hpp"
 #include "runners/config/config.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/merge.hpp"
 #include "runners/config/write.hpp"
+#include "runners/store/changes.hpp"
+#include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
 
 namespace knurl {
@@ -56,9 +60,6 @@ Texts aimed_at_eval_env(const Experiment& saved, Texts overrides) {
 }
 
 void keep_wrappers(Experiment& experiment, const Experiment& saved, const Texts& overrides) {
-  if (const auto plugin = evaluation_env(experiment).plugin; !plugin.empty() && !exists(plugin)) {
-    throw OptionError("env.plugin", plugin.string() + " does not exist; if it has moved, add env.plugin=PATH");
-  }
   const bool is_given = !experiment.env.wrappers.empty() || std::ranges::any_of(overrides, [](const std::string& text) {
     return config::sets(text, "env.wrappers");
   });
@@ -79,19 +80,39 @@ void keep_split(const DataOptions& now, const DataOptions& saved, const std::str
   }
 }
 
+/// config.yaml may say where things are now, but the weights only serve the net and the transforms that they were
+/// trained in.
+config::Node trained_tree(const std::filesystem::path& run) {
+  const std::optional<Provenance> provenance = Provenance::of(run);
+  if (!provenance) return written_tree(run);
+  std::string problem;
+  try {
+    config::Node written = written_tree(run);
+    const Changes changes = changes_between(provenance->experiment_at(run), Config(written, {}).experiment());
+    if (changes.refused.empty()) return written;
+    problem =
+        fmt::format("{} is not what the run was trained with: {}", config_file(run).string(), changes.refused.front());
+  } catch (const InputError& error) {
+    problem = error.what();
+  }
+  std::cerr << fmt::format("warning: {}\nUsing the checkpoint's own settings\n", problem);
+  return provenance->tree_at(run);
+}
+
 }  // namespace
 
 void use_saved_config(const std::filesystem::path& run, const Texts& overrides, const Extensions& extensions,
                       const std::function<void(const Experiment&)>& use) {
-  const Experiment saved = load_experiment(config_of_run(run));
-  const Config config(config_of_run(run), aimed_at_eval_env(saved, overrides));
+  const config::Node tree = trained_tree(run);
+  const Experiment saved = Config(tree, {}).experiment();
+  const Config config(tree, aimed_at_eval_env(saved, overrides));
   for (const std::string& text : overrides) check_applies(text, saved.task);
   config.use([&](Experiment experiment) {
     if (saved.task == TaskType::agent) keep_wrappers(experiment, saved, overrides);
     keep_split(experiment.data, saved.data, "data.validation", &DataOptions::validation);
     keep_split(experiment.data, saved.data, "data.test", &DataOptions::test);
     experiment.extensions = extensions;
-    use(experiment);
+    use(with_all_given(std::move(experiment)));
   });
 }
 

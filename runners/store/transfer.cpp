@@ -7,11 +7,18 @@
 #include <ranges>
 #include <set>
 
+#include "core/files.hpp"
 #include "core/option.hpp"
+#include "envs/describe.hpp"
+#include "envs/wrappers/filter.hpp"
+#include "runners/config/parse.hpp"
+#include "runners/config/read.hpp"
 #include "runners/config/scalars.hpp"
+#include "runners/config/write.hpp"
 #include "runners/store/checkpoints/manifest.hpp"
 #include "runners/store/checkpoints/saved_model.hpp"
 #include "runners/store/run_folder.hpp"
+#include "supervised/describe.hpp"
 
 namespace knurl {
 namespace {
@@ -91,18 +98,101 @@ NamedArrays adapted(const NamedArrays& origin, const NewNames& names, const Name
   return arrays;
 }
 
+/// Weights that were edited in place no longer match its checksum, but what it says of their origin still holds.
+std::optional<SavedModel> checkpoint_beside(const std::filesystem::path& file) try {
+  if (file.filename() != model_name) return std::nullopt;
+  Manifest manifest = Manifest::read(file.parent_path());
+  if (!manifest.checksums.empty()) manifest.checksums[model_name] = checksum_of(read_model(file));
+  return SavedModel(manifest);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+template <class Item>
+void read_list_at(const config::Node& tree, const char* section, const char* key,
+                  std::optional<std::vector<Item>>& items) {
+  const config::Node* found = tree.find(section);
+  if (found != nullptr && found->find(key) != nullptr)
+    config::read(*found->find(key), {key, list_of(items.emplace())}, key);
+}
+
+/// Each input's mean and variance, as a normalizer that scales it the same would have them. Empty if none is scaled.
+NamedArrays normalizer_of(supervised::Encoding encoding, const std::vector<DataTransform>& transforms) {
+  encoding.bind(transforms);
+  std::vector<double> means;
+  std::vector<double> variances;
+  for (const supervised::Field& field : encoding.features()) {
+    std::vector<double> zeros(field.expanded_size(), 0);
+    std::vector<double> ones(field.expanded_size(), 1);
+    field.restore(zeros.data());
+    field.restore(ones.data());
+    for (std::size_t i = 0; i < zeros.size(); ++i) {
+      means.push_back(zeros[i]);
+      variances.push_back(std::max((ones[i] - zeros[i]) * (ones[i] - zeros[i]) - variance_epsilon, 0.0));
+    }
+  }
+  if (std::ranges::all_of(encoding.features(), [](const supervised::Field& field) { return field.steps_text.empty(); }))
+    return {};
+  const Shape shape = encoding.net_input().shape;
+  // So many that training does not move them.
+  return {
+      {"count", {std::array{std::int64_t{1} << 50}, {}}}, {"mean", {means, shape}}, {"variance", {variances, shape}}};
+}
+
 }  // namespace
 
-ModelFile read_origin(const NetOptions& options) try {
+void carry_preprocessing(InitialModel& model, Experiment& experiment) {
+  std::vector<DataTransform> transforms = model.transforms.value_or(std::vector<DataTransform>());
+  // A bare file of weights has the statistics, if not the list.
+  const auto is_standardized = [](const supervised::Field& field) { return field.steps_text == "standardize;"; };
+  if (!model.transforms && model.encoding && std::ranges::any_of(model.encoding->features(), is_standardized))
+    transforms = {StandardizeValues{}};
+  if (experiment.task != TaskType::agent) {
+    if (model.encoding) experiment.data.transforms.default_to(transforms);
+    return;
+  }
+  Defaulted<std::vector<Wrapper>>& wrappers = experiment.env.wrappers;
+  if (model.wrappers) wrappers.default_to(*model.wrappers);
+  NamedArrays statistics = model.encoding ? normalizer_of(*model.encoding, transforms) : NamedArrays();
+  if (!statistics.empty()) wrappers.default_to({NormalizeObservations{.clip = 1e30}});
+  for (auto array = model.arrays.lower_bound("wrappers.");
+       array != model.arrays.end() && array->first.starts_with("wrappers.");) {
+    statistics[array->first.substr(array->first.rfind('.') + 1)] = array->second;
+    array = model.arrays.erase(array);
+  }
+  if (statistics.empty()) return;
+  const auto normalizer = std::ranges::find_if(
+      wrappers, [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); });
+  if (normalizer == wrappers.end()) {
+    throw OptionError(
+        "env.wrappers",
+        "net.init_from was trained on scaled inputs; add normalize_observations, which takes its scaling over");
+  }
+  for (const auto& [name, array] : statistics)
+    model.arrays[fmt::format("wrappers.{}.{}", normalizer - wrappers.begin(), name)] = array;
+}
+
+InitialModel read_initial_model(const NetOptions& options) try {
   const std::filesystem::path& path = options.init_from;
   if (path.empty()) return {};
   const std::filesystem::path file = is_directory(path) ? path / model_name : path;
-  ModelFile model = exists(path / manifest_name) ? Manifest::read(path).read_arrays(model_name)
-                    : is_directory(path) && !exists(file)
-                        ? SavedModel(config_of_run(path).parent_path(), std::nullopt).model
-                        : read_model(file);
+  std::optional<SavedModel> saved;
+  if (is_directory(path) && !exists(file)) saved.emplace(config_of_run(path).parent_path(), std::nullopt);
+  if (is_directory(path) && exists(path / manifest_name)) saved.emplace(Manifest::read(path));
+  const ModelFile model = saved ? saved->model : read_model(file);
   if (model.arrays.empty()) throw InputError(file.string() + ": it holds no arrays");
-  return model;
+  if (!saved) saved = checkpoint_beside(file);
+
+  InitialModel initial{model.arrays};
+  if (!model.encoding.empty()) {
+    initial.encoding =
+        saved ? saved->encoding() : naming_file(file, [&] { return supervised::encoding_from(model.encoding); });
+  }
+  const std::string settings = saved && saved->provenance ? saved->provenance->config : model.settings;
+  const config::Node tree = config::parse(settings, {.name = file.string(), .folder = {}, .has_lines = false});
+  read_list_at(tree, "data", "transforms", initial.transforms);
+  read_list_at(tree, "env", "wrappers", initial.wrappers);
+  return initial;
 } catch (const InputError& error) {
   throw OptionError("net.init_from", error.what());
 }

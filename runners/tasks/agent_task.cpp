@@ -7,9 +7,12 @@
 #include "agents/play.hpp"
 #include "agents/recipe.hpp"
 #include "core/running_mean.hpp"
+#include "core/words.hpp"
 #include "envs/info_log.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/formats/json.hpp"
 #include "runners/tasks/agent_plan.hpp"
+#include "runners/tasks/evaluator.hpp"
 
 namespace knurl {
 namespace {
@@ -19,26 +22,14 @@ constexpr std::int64_t pooling_period = 64;
 
 class AgentTask final : public Task {
  public:
-  AgentTask(const Experiment& experiment, Purpose purpose, const TaskSetting& setting)
-      : note_(setting.callbacks.note),
-        team_(*setting.team),
-        seed_(experiment.seed),
-        episodes_(static_cast<std::size_t>(experiment.eval.episodes)) {
-    const std::function<bool()>& should_stop = setting.callbacks.should_stop;
-    auto [env, copies, spaces, plan] = prepare(experiment, purpose, setting);
+  AgentTask(Experiment& experiment, const TaskSetting& setting) : callbacks_(setting.callbacks), team_(*setting.team) {
+    auto [env, copies, spaces, plan] = plan_agent_task(experiment, setting);
     plan_ = std::move(plan);
-    agent_ = make_agent(spaces, agent_recipe(experiment, purpose), team_);
-    if (purpose == Purpose::evaluation) {
-      eval_env_ = open_eval_env(experiment, std::move(env), copies.evaluation, spaces.has_masks);
-      return;
-    }
-    if (copies.evaluation > 0 && team_.leads()) {
-      eval_env_ =
-          open_eval_env(experiment, make_eval_env(experiment, should_stop), copies.evaluation, spaces.has_masks);
-    }
+    agent_ = make_agent({spaces, agent_recipe(experiment), team_});
+    if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
     const DriverOptions options{copies.training,
                                 experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
-                                experiment.env.wrappers, true, spaces.has_masks};
+                                experiment.env.wrappers};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(team_.own(Random(experiment.seed, "episodes")));
     actions_.resize(copies.training);
@@ -56,6 +47,7 @@ class AgentTask final : public Task {
       ++episodes_ended_;
       return_.add(episode.total_reward);
       length_.add(static_cast<double>(episode.steps));
+      info_->add_ending(row_of(env_->result().info, episode.copy, env_->spec().info_names.size()));
     }
     info_->add(env_->result().info);
     if (team_.size() > 1 && steps() % (plan_.stride * pooling_period) == 0) env_->pool_statistics(team_);
@@ -68,30 +60,29 @@ class AgentTask final : public Task {
     length_.move_to(metrics, "episode_steps", team_);
     info_->move_means_to(metrics);
     warn_of_range(metrics);
+    for (const std::string& name : steps() >= plan_.steps ? info_->unseen() : std::vector<std::string>()) {
+      callbacks_.warn(fmt::format("env.log_info has {}, which no step's info held", quote(name)));
+    }
     return metrics;
   }
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
-    std::optional<Metrics> own = team_.leads() ? play(random, should_stop) : std::nullopt;
+    if (evaluator_) evaluator_->policy.set_weights(weights());
+    std::optional<Metrics> own = evaluator_ ? evaluator_->score(random, should_stop) : std::nullopt;
     if (team_.size() == 1) return own;
     const Json leaders = Json::parse(team_.gather(dump(own ? Json(*own) : Json())).front());
     return leaders.is_null() ? std::nullopt : std::optional(leaders.get<Metrics>());
   }
 
-  [[nodiscard]] std::optional<Evaluation> final_evaluation(const std::function<bool()>& should_stop) override {
-    const std::optional<Metrics> metrics = evaluate(Random(seed_, "final evaluation"), should_stop);
-    return metrics ? std::optional(Evaluation{.metrics = *metrics}) : std::nullopt;
-  }
-
   [[nodiscard]] NamedArrays weights() override {
     NamedArrays arrays = agent_->weights();
-    arrays.merge(statistics_of(keeper_of_statistics()));
+    arrays.merge(statistics_of(env_->wrappers()));
     return arrays;
   }
 
   void set_weights(const NamedArrays& weights) override {
-    knurl::set_weights(*agent_, keeper_of_statistics(), weights);
+    agent_->set_weights(take_statistics(weights, env_->wrappers()));
   }
 
   [[nodiscard]] NamedArrays gradients() override { return agent_->gradients(); }
@@ -121,15 +112,15 @@ class AgentTask final : public Task {
   }
 
  private:
-  EnvDriver& keeper_of_statistics() { return env_ ? *env_ : *eval_env_; }
-
-  std::optional<Metrics> play(const Random& random, const std::function<bool()>& should_stop) try {
-    if (env_) eval_env_->persist_statistics(Archive::restoring_from(statistics_of(*env_)));
-    return score(*agent_, *eval_env_, episodes_, random, should_stop);
-  } catch (const EnvFailure& error) {
-    throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
+  /// Training's instance is already there, which some simulators do not allow.
+  void open_evaluator(const Experiment& experiment, std::size_t copies) try {
+    evaluator_.emplace(experiment, make_eval_env(experiment, callbacks_.should_stop), copies, callbacks_);
+  } catch (const InputError&) {
+    throw;
   } catch (const Error& error) {
-    throw Error(fmt::format("in an evaluation: {}", error.what()));
+    throw Error(
+        fmt::format("{}\nThat was a second instance, for evaluation. If there can be only one, set eval.every_steps: 0",
+                    error.what()));
   }
 
   /// C51 cannot tell apart returns that are past its range, and nothing else would show that.
@@ -138,8 +129,8 @@ class AgentTask final : public Task {
     const double share = (metrics.at("q_value") - range_->v_min) / (range_->v_max - range_->v_min);
     // A return of 0 at the end of the range is usual.
     if ((share > 0.02 || range_->v_min == 0) && (share < 0.98 || range_->v_max == 0)) return;
-    note_(fmt::format("warning: Q values have reached agent.distribution.{}; widen the range, or scale the rewards",
-                      share < 0.5 ? "v_min" : "v_max"));
+    callbacks_.warn(fmt::format("Q values have reached agent.distribution.{}; widen the range, or scale the rewards",
+                                share < 0.5 ? "v_min" : "v_max"));
     range_.reset();
   }
 
@@ -153,17 +144,15 @@ class AgentTask final : public Task {
     const char* cause = !env_->spec().plain_state ? "has no snapshot"
                         : saved_code != code      ? "has changed"
                                                   : "had failed when the run was saved";
-    note_(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
+    callbacks_.note(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
   }
 
-  std::function<void(std::string_view)> note_;
+  LoadCallbacks callbacks_;
   const Team& team_;
   TaskPlan plan_;
-  std::unique_ptr<Agent> agent_;
+  std::unique_ptr<ManagedAgent> agent_;
   std::unique_ptr<EnvDriver> env_;
-  std::unique_ptr<EnvDriver> eval_env_;
-  std::int64_t seed_;
-  std::size_t episodes_;
+  std::optional<Evaluator> evaluator_;
   std::vector<std::int32_t> actions_;
 
   std::int64_t episodes_ended_ = 0;
@@ -176,8 +165,8 @@ class AgentTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_agent_task(const Experiment& experiment, Purpose purpose, const TaskSetting& setting) {
-  return std::make_unique<AgentTask>(experiment, purpose, setting);
+std::unique_ptr<Task> make_agent_task(Experiment& experiment, const TaskSetting& setting) {
+  return std::make_unique<AgentTask>(experiment, setting);
 }
 
 }  // namespace knurl

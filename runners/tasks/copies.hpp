@@ -8,6 +8,8 @@
 
 namespace knurl {
 
+enum class Purpose : std::uint8_t { training, evaluation };
+
 struct Copies {
   std::size_t training = 0;
   /// 0 in a task that trains and never evaluates.

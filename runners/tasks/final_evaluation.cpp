@@ -1,16 +1,26 @@
 #include "runners/tasks/final_evaluation.hpp"
 
+#include <algorithm>
+
 #include "runners/store/saved_config.hpp"
+#include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/progress.hpp"
+#include "runners/tasks/tasks.hpp"
 
 namespace knurl {
 
 std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment, TaskSetting setting,
                                            std::unique_ptr<Task> task) try {
-  if (!task && experiment.task != TaskType::agent) setting.encoding = saved.encoding();
-  if (!task) task = make_task(experiment, Purpose::evaluation, setting);
-  saved.give_weights(task->plan().signature, [&](const NamedArrays& weights) { task->set_weights(weights); });
-  std::optional<Evaluation> evaluation = task->final_evaluation(setting.callbacks.should_stop);
+  std::optional<Evaluation> evaluation;
+  if (experiment.task == TaskType::agent) {
+    evaluation = evaluate_agent(saved, experiment, setting.callbacks);
+  } else {
+    Experiment own = experiment;
+    if (!task) setting.encoding = saved.encoding();
+    if (!task) task = make_supervised_task(own, setting, {});
+    saved.give_weights(task->plan().signature, [&](const NamedArrays& weights) { task->set_weights(weights); });
+    evaluation = task->final_evaluation(setting.callbacks.should_stop);
+  }
   if (evaluation) std::tie(evaluation->checkpoint, evaluation->step) = std::tie(saved.checkpoint, saved.step);
   return evaluation;
 } catch (const Error&) {
@@ -32,11 +42,17 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
     if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
     }
-    const TaskSetting setting{.callbacks = make_callbacks(request.verbosity, should_stop), .split = request.split};
+    const SavedModel saved(run, request.checkpoint);
+    std::vector<std::string> warnings = saved.warnings;
+    const TaskSetting setting{.callbacks = make_callbacks(request.verbosity, should_stop, &warnings),
+                              .split = request.split};
     if (request.seed && experiment.task != TaskType::agent) {
       setting.callbacks.note("--seed changes nothing: the split is the run's own");
     }
-    evaluation = final_evaluation(SavedModel(run, request.checkpoint), experiment, setting);
+    if (saved.provenance)
+      std::ranges::for_each(saved.provenance->warnings_for(sources_of(experiment.env)), setting.callbacks.warn);
+    evaluation = final_evaluation(saved, experiment, setting);
+    if (evaluation) evaluation->warnings = warnings;
   });
   return evaluation;
 }

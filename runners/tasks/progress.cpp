@@ -65,9 +65,15 @@ void Progress::downloaded(double bytes, double total) {
   draw(total > 0 ? bytes / total : 0, text, "downloaded ");
 }
 
-LoadCallbacks make_callbacks(Verbosity verbosity, std::function<bool()> should_stop) {
+LoadCallbacks make_callbacks(Verbosity verbosity, std::function<bool()> should_stop,
+                             std::vector<std::string>* warnings) {
   const auto progress = std::make_shared<Progress>(verbosity, 0, "");
-  return {[progress](std::string_view text) { progress->note(text); },
+  const auto warn = [progress, warnings](const std::string& text) {
+    if (warnings != nullptr && std::ranges::count(*warnings, text) > 0) return;
+    if (warnings != nullptr) warnings->push_back(text);
+    progress->note("warning: " + text);
+  };
+  return {[progress](std::string_view text) { progress->note(text); }, warn,
           [progress](double bytes, double total) { progress->downloaded(bytes, total); }, std::move(should_stop)};
 }
 

@@ -59,7 +59,9 @@ class Progress {
   double last_total_ = 0;
 };
 
+/// Warnings are also added to `warnings`, once each, unless that is null.
 [[nodiscard]] LoadCallbacks make_callbacks(
-    Verbosity verbosity, std::function<bool()> should_stop = [] { return false; });
+    Verbosity verbosity, std::function<bool()> should_stop = [] { return false; },
+    std::vector<std::string>* warnings = nullptr);
 
 }  // namespace knurl

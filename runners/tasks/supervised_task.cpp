@@ -22,18 +22,17 @@ constexpr std::size_t training_sample = 5000;
 constexpr std::size_t periodic_sample = 1000;
 
 std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
-                                      const ModelFile& origin) {
+                                      const InitialModel& initial) {
   if (setting.encoding) {
     return std::make_unique<Learner>(supervised_recipe(experiment), setting.callbacks, *setting.encoding,
                                      setting.resumes);
   }
   std::optional<supervised::Pretrained> pretrained;
-  if (!origin.encoding.empty()) {
+  if (initial.encoding) {
     const auto hides_head = [&](const std::string& pattern) {
       return experiment.net.head == Head::none || fnmatch(pattern.c_str(), "head", 0) == 0;
     };
-    pretrained = {naming_file(experiment.net.init_from, [&] { return supervised::encoding_from(origin.encoding); }),
-                  std::ranges::none_of(experiment.net.exclude, hides_head)};
+    pretrained = {*initial.encoding, std::ranges::none_of(experiment.net.exclude, hides_head)};
   }
   return std::make_unique<Learner>(supervised_recipe(experiment), setting.callbacks, pretrained);
 }
@@ -92,9 +91,10 @@ TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trai
   if (!trains) return plan;
   const TrainOptions& train = experiment.train;
   const EvalOptions& eval = experiment.eval;
-  plan.steps = train.epochs ? steps_in(*train.epochs, learner.epoch_steps()) : train.steps;
+  plan.steps = train.epochs ? steps_in(*train.epochs, learner.epoch_steps()) : train.steps.get();
   if (learner.feed().has(DataSplit::validation)) {
-    plan.evaluate_every = eval.every_epochs ? steps_in(*eval.every_epochs, learner.epoch_steps()) : eval.every_steps;
+    plan.evaluate_every =
+        eval.every_epochs ? steps_in(*eval.every_epochs, learner.epoch_steps()) : eval.every_steps.get();
   } else {
     require_no_goal(train, "there is no data.validation");
   }
@@ -103,17 +103,20 @@ TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trai
   for (const DataSplit split : all_splits) {
     if (learner.feed().has(split)) plan.hashes[fmt::format("data.{}", name_of(split))] = learner.feed().hash(split);
   }
+  plan.sources = learner.feed().sources();
+  std::tie(plan.rows.encoding, plan.rows.arrays) = to_arrays(learner.encoding().seen);
   plan.notes = notes_on(learner);
   return plan;
 }
 
 class SupervisedTask final : public Task {
  public:
-  SupervisedTask(const Experiment& experiment, const TaskSetting& setting, const ModelFile& origin)
-      : learner_(make_learner(experiment, setting, origin)),
+  SupervisedTask(const Experiment& experiment, const TaskSetting& setting, const InitialModel& initial)
+      : learner_(make_learner(experiment, setting, initial)),
         trains_(!setting.encoding || setting.resumes),
         plan_(plan_of(experiment, *learner_, trains_)),
-        max_batches_(experiment.eval.max_batches) {
+        max_batches_(experiment.eval.max_batches),
+        callbacks_(setting.callbacks) {
     for (const DataSplit split : all_splits) {
       if (learner_->feed().has(split)) headline_ = split;
     }
@@ -161,7 +164,14 @@ class SupervisedTask final : public Task {
       if (!scores) return std::nullopt;
       all.splits[split] = {scores->numbers, scores->confusion};
     }
-    return Evaluation{.metrics = all.splits.at(headline_).metrics, .supervised = all};
+    const char* caveat = headline_ == DataSplit::test    ? "which chose nothing"
+                         : headline_ == DataSplit::train ? "which it was trained on"
+                                                         : "which chose the best checkpoint";
+    const std::string scored_on = fmt::format("the {} rows, {}", name_of(headline_), caveat);
+    if (trains_ && headline_ == DataSplit::validation && plan_.evaluate_every > 0) {
+      callbacks_.warn("with no data.test, the score is from " + scored_on + ", and so is too good");
+    }
+    return Evaluation{.metrics = all.splits.at(headline_).metrics, .supervised = all, .scored_on = scored_on};
   }
 
   [[nodiscard]] NamedArrays weights() override { return learner_->estimator().checked_weights(); }
@@ -176,6 +186,7 @@ class SupervisedTask final : public Task {
   bool trains_;
   TaskPlan plan_;
   std::optional<std::int64_t> max_batches_;
+  LoadCallbacks callbacks_;
   DataSplit headline_ = DataSplit::train;
 };
 
@@ -192,13 +203,13 @@ std::string supervised_signature(TaskType task, const NetPlan& net) {
   return fmt::format("{}, with inputs {} and {} outputs", name_of(task), net.input.shape, net.layers.back().outputs());
 }
 
-TaskPlan plan_supervised_task(const Experiment& experiment, const TaskSetting& setting, const ModelFile& origin) {
-  return plan_of(experiment, *make_learner(experiment, setting, origin), true);
+TaskPlan plan_supervised_task(Experiment& experiment, const TaskSetting& setting, const InitialModel& initial) {
+  return plan_of(experiment, *make_learner(experiment, setting, initial), true);
 }
 
-std::unique_ptr<Task> make_supervised_task(const Experiment& experiment, const TaskSetting& setting,
-                                           const ModelFile& origin) {
-  return std::make_unique<SupervisedTask>(experiment, setting, origin);
+std::unique_ptr<Task> make_supervised_task(Experiment& experiment, const TaskSetting& setting,
+                                           const InitialModel& initial) {
+  return std::make_unique<SupervisedTask>(experiment, setting, initial);
 }
 
 }  // namespace knurl

@@ -11,6 +11,7 @@
 #include "knurl/runners/run.hpp"
 #include "nets/backends.hpp"
 #include "runners/formats/image_grid.hpp"
+#include "runners/store/provenance.hpp"
 #include "supervised/data/encoding.hpp"
 #include "supervised/recipe.hpp"
 
@@ -36,6 +37,11 @@ struct TaskPlan {
   std::string encoding{};
   /// Of what training reads, by the key that names it.
   std::map<std::string, std::string> hashes{};
+  /// The same, whatever the seed; and an agent's spaces.
+  Sources sources{};
+  std::optional<EnvSpec> env{};
+  /// The rows that a supervised model has seen, as a file of its checkpoints.
+  ModelFile rows{};
   /// For the log.
   std::vector<std::string> notes{};
   /// Whether ranks differ in what they `persist`.
@@ -62,8 +68,11 @@ class Task {
   [[nodiscard]] virtual std::optional<Metrics> sample_training(const std::function<bool()>& /*should_stop*/) {
     return Metrics();
   }
-  /// The same, on what did not choose the best checkpoint. It fills in the scores alone.
-  [[nodiscard]] virtual std::optional<Evaluation> final_evaluation(const std::function<bool()>& should_stop) = 0;
+  /// The same, on what did not choose the best checkpoint. It fills in the scores alone. An agent's needs only its
+  /// Policy.
+  [[nodiscard]] virtual std::optional<Evaluation> final_evaluation(const std::function<bool()>& /*should_stop*/) {
+    return std::nullopt;
+  }
 
   [[nodiscard]] virtual NamedArrays weights() = 0;
   virtual void set_weights(const NamedArrays& weights) = 0;
@@ -76,8 +85,6 @@ class Task {
   /// Everything that training depends on.
   virtual void persist(const Archive& archive) = 0;
 };
-
-enum class Purpose : std::uint8_t { training, evaluation };
 
 struct TaskSetting {
   LoadCallbacks callbacks{};
@@ -93,12 +100,12 @@ struct TaskSetting {
 /// Throws OptionError if so many cannot share it.
 void check_ranks(const Experiment& experiment, std::size_t ranks);
 
-/// Makes every check that `make_task` makes for training. Throws InputError.
-[[nodiscard]] TaskPlan plan_task(const Experiment& experiment, const TaskSetting& setting = {});
+// Both fill in the defaults that follow from the environment, the data or `net.init_from`, and throw InputError.
 
-/// A task made for evaluation cannot `advance` or `persist`. One made for training cannot `evaluate` if
-/// its `evaluate_every` is 0.
-[[nodiscard]] std::unique_ptr<Task> make_task(const Experiment& experiment, Purpose purpose,
-                                              const TaskSetting& setting = {});
+/// Makes every check that `make_task` makes.
+[[nodiscard]] TaskPlan plan_task(Experiment& experiment, const TaskSetting& setting = {});
+
+/// It cannot `evaluate` if its `evaluate_every` is 0.
+[[nodiscard]] std::unique_ptr<Task> make_task(Experiment& experiment, const TaskSetting& setting = {});
 
 }  // namespace knurl

@@ -5,6 +5,7 @@
 
 #include "envs/driver.hpp"
 #include "nets/describe.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/export/export.hpp"
 #include "runners/store/run_folder.hpp"
@@ -128,15 +129,19 @@ Result result_of(const TrainingRun& run, Status status) {
           .steps = run.step(),
           .updates = run.updates(),
           .parameters = static_cast<std::int64_t>(plan.net.parameters()),
-          .train_seconds = run.seconds()};
+          .train_seconds = run.seconds(),
+          .best_by = plan.best_by,
+          .lower_is_better = plan.lower_is_better};
 }
 
-/// The run's config keeps its 0, which suits any machine.
-Experiment with_own_threads(Experiment experiment, const Team& team) {
-  if (team.size() > 1 && experiment.run.threads == 0) {
-    experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(team));
-  }
-  return experiment;
+/// The run's config keeps its 0 threads, which suits any machine.
+std::unique_ptr<Task> make_task_with_own_threads(Experiment& experiment, const TaskSetting& setting) {
+  const auto threads = experiment.run.threads;
+  if (setting.team->size() > 1 && threads == 0)
+    experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(*setting.team));
+  std::unique_ptr<Task> task = make_task(experiment, setting);
+  experiment.run.threads = threads;
+  return task;
 }
 
 /// Also keeps the leader from changing the folder while others read it.
@@ -160,7 +165,8 @@ void finish_run(TrainingRun& run, std::unique_ptr<Task> task, const TaskSetting&
   const SavedModel saved(run.folder(), std::nullopt);
   const auto evaluation = final_evaluation(saved, experiment, setting, std::move(task));
   if (!evaluation) return void(result.status = Status::interrupted);
-  std::tie(result.metrics, result.supervised) = std::tie(evaluation->metrics, evaluation->supervised);
+  std::tie(result.metrics, result.supervised, result.scored_on) =
+      std::tie(evaluation->metrics, evaluation->supervised, evaluation->scored_on);
   write_exports(experiment, saved, run.folder(), setting.callbacks);
   for (const auto& hook : hooks) hook->on_final_evaluation(result);
 }
@@ -172,14 +178,17 @@ Result train(const Experiment& experiment, const TrainRequest& request) {
 }
 
 Result train(const Experiment& given, const TrainRequest& request, const Team& team) {
-  const Experiment experiment = with_defaults(given);
+  Experiment experiment = with_defaults(given);
   validate(experiment);
-  std::optional<RunFolder> folder;
+  const std::vector<std::string> defaults = defaulted_keys(experiment);
+  std::optional<RunWriter> folder;
   if (team.leads()) folder.emplace(request.out);
   std::optional<Resumption> earlier;
   if (team.any(folder && folder->holds_a_run() && !request.restart)) earlier.emplace(request.out, experiment);
 
-  const TaskSetting setting{make_callbacks(request.verbosity, request.should_stop)};
+  std::vector<std::string> warnings;
+  if (earlier && !earlier->damage().empty()) warnings.push_back(earlier->damage());
+  const TaskSetting setting{make_callbacks(request.verbosity, request.should_stop, &warnings)};
   TaskSetting for_training = setting;
   for_training.team = &team;
   // Once they train, a rank that gave up reading or stepping on its own would leave the others waiting.
@@ -187,20 +196,28 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
   for_training.callbacks.should_stop = [may_give_up, &request] { return *may_give_up && request.should_stop(); };
   if (earlier) earlier->prepare(for_training);
   if (folder && !for_training.resumes) folder->protect(experiment.net);
-  std::unique_ptr<Task> task = make_task(with_own_threads(experiment, team), Purpose::training, for_training);
+  std::unique_ptr<Task> task = make_task_with_own_threads(experiment, for_training);
   if (folder) check_exports(experiment, task->plan().net, request.out);
 
   *may_give_up = team.size() == 1;
-  TrainingRun run(experiment, request, *task, team);
+  TrainingRun run(experiment, request, *task, for_training, folder ? &*folder : nullptr);
+  run.provenance.defaults = defaults;
+  run.provenance.folder = place_of(request.out);
+  // The loaded weights are the first that may be best.
+  if (!for_training.resumes && !experiment.net.init_from.empty() && task->plan().evaluate_every > 0) {
+    run.wants_evaluation = true;
+    run.evaluated = run.summarised = -1;
+  }
   if (earlier) earlier->restore(run);
   require_same_step(run);
-  if (folder) folder->begin(experiment, !earlier);
+  if (folder) folder->begin(experiment, !earlier, request.config);
   if (folder && earlier) earlier->rewind(run);
   earlier.reset();
   const Hooks hooks = hooks_of(run, request.hooks);
   Result result = result_of(run, Loop(run, hooks).run());
 
   if (result.status != Status::interrupted) finish_run(run, std::move(task), setting, hooks, result);
+  result.warnings = warnings;
   if (folder) folder->write_result(result);
   return result;
 }

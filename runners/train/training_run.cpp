@@ -11,13 +11,17 @@ namespace knurl {
 
 namespace fs = std::filesystem;
 
-TrainingRun::TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained, const Team& ranks)
+TrainingRun::TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained,
+                         const TaskSetting& setting, RunWriter* writer)
     : task(trained),
-      team(ranks),
+      team(*setting.team),
       should_stop(request.should_stop),
+      warn(setting.callbacks.warn),
       progress(request.verbosity, task.plan().steps, experiment.task == TaskType::agent ? "return" : "loss"),
+      provenance{.config = to_yaml(experiment), .sources = task.plan().sources, .env = task.plan().env},
       experiment_(experiment),
-      request_(request) {}
+      request_(request),
+      writer_(writer) {}
 
 bool TrainingRun::is_due(std::int64_t period) const { return times_due(period, settled, step()) > 0; }
 
@@ -31,12 +35,18 @@ double TrainingRun::signed_score_of(double score) const {
 
 double TrainingRun::seconds() const { return seconds_between(began_, Clock::now()); }
 
+void TrainingRun::add_model(Manifest& manifest, const NamedArrays& weights) const {
+  manifest.made_from = json_of(provenance);
+  manifest.add(model_name, {weights, task.plan().encoding});
+  if (!task.plan().rows.arrays.empty()) manifest.add(rows_name, task.plan().rows);
+}
+
 void TrainingRun::save_best() const {
   if (!team.leads()) return;
   CheckpointFolder(folder(), Checkpoint::best).replace([&](const fs::path& into) {
     Manifest manifest{into, record.best_step.value(), task.plan().signature};
-    manifest.add(model_name, {best_weights, task.plan().encoding});
-    manifest.write();
+    add_model(manifest, best_weights);
+    manifest.write(mode_for(experiment_));
   });
 }
 
@@ -47,7 +57,6 @@ void TrainingRun::save_last() {
   next.replay.clear();
   const ModelFile state = collect_state(next.replay);
   std::tie(next.hashes, next.backend) = std::tie(task.plan().hashes, task.plan().backend.account);
-  next.config = to_yaml(experiment_);
   next.milliseconds = std::llround(seconds() * 1000);
   next.ranks = saved_ranks();
   if (team.leads()) write_last(state, next);
@@ -89,18 +98,18 @@ ModelFile TrainingRun::collect_state(Segments& replay) {
 }
 
 void TrainingRun::write_last(const ModelFile& state, const TrainingState& next) {
-  const ModelFile model{task.weights(), task.plan().encoding};
+  const NamedArrays weights = task.weights();
   // The logs must reach as far as the checkpoint says.
   for (const fs::path& log : {metrics_file(folder()), events_file(folder(), record.events.file)}) {
     if (exists(log)) sync_to_disk(log);
   }
   CheckpointFolder(folder(), Checkpoint::last).replace([&](const fs::path& into) {
     Manifest manifest{into, step(), task.plan().signature, json_of(next)};
-    manifest.add(model_name, model);
+    add_model(manifest, weights);
     manifest.add(state_name, state);
     // `best` may move on before the next save, and resuming must then put it back.
     if (record.best_step.value_or(step()) != step()) manifest.add(best_name, {best_weights});
-    manifest.write();
+    manifest.write(mode_for(experiment_));
   });
   Segments needed = record.replay;
   std::ranges::copy(next.replay, std::back_inserter(needed));

@@ -6,6 +6,7 @@
 
 #include "knurl/runners/hook.hpp"
 #include "runners/store/checkpoints/training_state.hpp"
+#include "runners/store/run_writer.hpp"
 #include "runners/tasks/progress.hpp"
 #include "runners/tasks/task.hpp"
 
@@ -23,10 +24,14 @@ struct EvalHistory {
 
 class TrainingRun final : public Training {
  public:
-  TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained, const Team& ranks);
+  /// Only the leader has a `writer`.
+  TrainingRun(const Experiment& experiment, const TrainRequest& request, Task& trained, const TaskSetting& setting,
+              RunWriter* writer);
 
   [[nodiscard]] const Experiment& experiment() const override { return experiment_; }
-  [[nodiscard]] const std::filesystem::path& folder() const override { return request_.out; }
+  [[nodiscard]] const std::filesystem::path& folder() const override {
+    return writer_ != nullptr ? writer_->path() : request_.out;
+  }
   [[nodiscard]] std::int64_t step() const override { return task.steps(); }
   [[nodiscard]] std::int64_t updates() const override { return task.updates(); }
   [[nodiscard]] std::int64_t budget() const override { return task.plan().steps; }
@@ -62,7 +67,9 @@ class TrainingRun final : public Training {
   const Team& team;
   /// This rank's own.
   const std::function<bool()>& should_stop;
+  const std::function<void(const std::string&)>& warn;
   Progress progress;
+  Provenance provenance;
   TrainingState record;
   EvalHistory history;
   NamedArrays best_weights;
@@ -85,10 +92,12 @@ class TrainingRun final : public Training {
   void persist(const Archive& archive);
   /// Returns every rank's arrays, and lists the replay's files, which it has written. The leader alone gets either.
   [[nodiscard]] ModelFile collect_state(Segments& replay);
+  void add_model(Manifest& manifest, const NamedArrays& weights) const;
   void write_last(const ModelFile& state, const TrainingState& next);
 
   const Experiment& experiment_;
   const TrainRequest& request_;
+  RunWriter* writer_;
   Metrics memo_;
   std::optional<Place> saved_;
   Clock::time_point began_ = Clock::now();

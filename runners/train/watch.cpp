@@ -6,6 +6,7 @@
 
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
 #include "runners/store/run_folder.hpp"
+#include "runners/store/run_lock.hpp"
 #include "runners/tasks/final_evaluation.hpp"
 #include "runners/tasks/progress.hpp"
 

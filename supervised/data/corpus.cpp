@@ -19,6 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 using Format = DataOptions::Format;
 
+/// Unless it is asked for, there is no test split of under ten rows.
+constexpr double usual_test = 0.1;
+constexpr std::size_t least_rows_for_test = 100;
+
 const HeldOutRows& held_out(const DataOptions& data, DataSplit split) {
   return split == DataSplit::test ? data.test : data.validation;
 }
@@ -28,7 +32,7 @@ std::shared_ptr<const DataSet> set_for(const DataSets& sets, DataSplit split) {
 }
 
 /// Only a single label makes one: rows with several have too many combinations.
-std::string stratum_of(const Cursor& cursor, TaskType task) {
+std::string class_of(const Cursor& cursor, TaskType task) {
   const std::span<const Field> fields = cursor.fields();
   const auto target = std::ranges::lower_bound(fields, Field::Role::target, {}, &Field::role);
   if ((task != TaskType::classifier && task != TaskType::detector) || cursor.options().window ||
@@ -38,6 +42,19 @@ std::string stratum_of(const Cursor& cursor, TaskType task) {
   const auto index = static_cast<std::size_t>(target - fields.begin());
   return cursor.is_missing(index) || cursor.cell(index).kind == Cell::Kind::array ? ""
                                                                                   : lower_case(cursor.label(index));
+}
+
+Stratum stratum_of(const Cursor& cursor, TaskType task, const Encoding& encoding) {
+  Stratum stratum{class_of(cursor, task), Exposure::unseen};
+  for (const SeenRows& seen : std::span(encoding.seen).first(std::min(encoding.split.avoided, encoding.seen.size()))) {
+    if (const auto hash = cursor.hash_of(seen.columns)) stratum.second = std::max(stratum.second, seen.find(*hash));
+  }
+  return stratum;
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  const fs::path inside = weakly_canonical(path).lexically_relative(weakly_canonical(folder));
+  return !inside.empty() && *inside.begin() != "..";
 }
 
 /// A sum, as a model may hold its fields in another order than the file.
@@ -71,14 +88,20 @@ bool Corpus::has_shards(DataSplit split) const {
 
 SplitRecord Corpus::planned_split() const {
   const DataOptions& data = recipe_.data;
+  const double validation = has_shards(DataSplit::validation) ? 0 : data.validation.fraction.value_or(usual_validation);
+  // The rows that choose the best checkpoint would flatter it.
+  const bool chooses = (has_shards(DataSplit::validation) || validation > 0) && validation < 0.8;
   return {recipe_.seed,
-          {0, has_shards(DataSplit::validation) ? 0 : data.validation.fraction.value_or(usual_validation),
-           has_shards(DataSplit::test) ? 0 : data.test.fraction.value_or(0)}};
+          {0, validation, has_shards(DataSplit::test) ? 0 : data.test.fraction.value_or(chooses ? usual_test : 0)}};
 }
 
 const std::vector<Shard>& Corpus::shards(DataSplit split) {
   std::vector<Shard>& found = shards_.at(static_cast<std::size_t>(split));
-  if (found.empty()) found = find(split);
+  if (!found.empty()) return found;
+  found = find(split);
+  for (const DataSplit owner : all_splits) {
+    if (separates_files && owner > split) leave_out(split, owner);
+  }
   return found;
 }
 
@@ -130,7 +153,7 @@ void Corpus::use_table_of_boxes(Shard& shard) const {
     }
   }
   if (unlisted.empty()) return;
-  callbacks_.note(fmt::format("warning: pictures with no row in {} are not used: {}, such as {}", shard.path.string(),
+  callbacks_.warn(fmt::format("pictures with no row in {} are not used: {}, such as {}", shard.path.string(),
                               unlisted.size(), unlisted.begin()->string()));
 }
 
@@ -146,12 +169,11 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   for (; cursor.next(); ++rows) {
     if (on_row) on_row(cursor);
     if (recipe_.task == TaskType::regressor && totals.is_total(cursor, target)) {
-      callbacks_.note(
-          fmt::format("warning: {}: column {} is the sum of the rows above; if this row is a total, remove it",
-                      cursor.source().place(), quote(encoding.fields[target].name)));
+      callbacks_.warn(fmt::format("{}: column {} is the sum of the rows above; if this row is a total, remove it",
+                                  cursor.source().place(), quote(encoding.fields[target].name)));
     }
     hash = hash * 0x100000001b3 + hash_of(cursor);
-    ++strata[stratum_of(cursor, recipe_.task)];
+    ++strata[stratum_of(cursor, recipe_.task, encoding)];
     if (strata.size() > most_classes) {
       throw cursor.source().error(
           fmt::format("found more than the limit of {} classes; is this a regressor's target?", most_classes));
@@ -164,6 +186,12 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   }
 
   SplitRecord& record = encoding.split;
+  if (record.rows == 0 && !recipe_.data.test.fraction) {
+    std::size_t unseen = 0;
+    for (const auto& [stratum, count] : strata) unseen += stratum.second == Exposure::unseen ? count : 0;
+    if (rows < std::max(least_rows_for_test, 3 * strata.size()) || unseen < least_rows_for_test / 20)
+      record.fractions[2] = 0;
+  }
   const bool is_shared = record.fractions[1] + record.fractions[2] > 0;
   if (is_shared && record.rows > 0 && (record.rows != rows || record.hash != hash)) {
     throw InputError(name +
@@ -175,25 +203,36 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   return is_shared ? Splitter(strata, record, encoding.window > 0) : Splitter(DataSplit::train);
 }
 
-void Corpus::warn_of_shared_files() {
-  std::map<fs::path, DataSplit> owners;
-  for (const DataSplit split : all_splits) {
-    for (const Shard& shard : has_shards(split) ? shards(split) : std::vector<Shard>()) {
-      if (shard.memory) continue;
-      for (fs::path path = weakly_canonical(shard.path); path.has_relative_path(); path = path.parent_path()) {
-        const auto owner = owners.find(path);
-        if (owner == owners.end() || owner->second == split) continue;
-        callbacks_.note(fmt::format("warning: {} is in both data.{} and data.{}, so the scores are too good",
-                                    shard.path.string(), name_of(owner->second), name_of(split)));
-        return;
-      }
-      owners.emplace(weakly_canonical(shard.path), split);
+void Corpus::leave_out(DataSplit from, DataSplit owner) {
+  if (held_out(recipe_.data, owner).files.empty()) return;
+  std::vector<Shard>& own = shards_.at(static_cast<std::size_t>(from));
+  std::set<fs::path> theirs;
+  for (const Shard& shard : shards(owner)) theirs.insert(weakly_canonical(shard.path));
+  const std::size_t removed = std::erase_if(own, [&](const Shard& shard) {
+    for (fs::path path = weakly_canonical(shard.path); !shard.memory && path.has_relative_path();
+         path = path.parent_path()) {
+      if (theirs.contains(path)) return true;
     }
+    return false;
+  });
+  if (own.empty()) {
+    throw OptionError(
+        fmt::format("data.{}", name_of(owner)),
+        fmt::format("it has all of data.{}, so its score would be too good; give other files, or a fraction",
+                    name_of(from)));
+  }
+  if (removed > 0)
+    callbacks_.note(
+        fmt::format("Files of data.{} that are left out of data.{}: {}", name_of(owner), name_of(from), removed));
+  for (Shard& shard : own) {
+    if (!is_directory(shard.path)) continue;
+    std::ranges::copy_if(theirs, std::back_inserter(shard.excluded),
+                         [&](const fs::path& path) { return is_inside(path, shard.path); });
   }
 }
 
-DataSplit deal(Splitter& splitter, const Cursor& cursor, TaskType task) {
-  const auto split = splitter.next(splitter.strata() > 0 ? stratum_of(cursor, task) : "");
+DataSplit assign_split(Splitter& splitter, const Cursor& cursor, TaskType task, const Encoding& encoding) {
+  const auto split = splitter.next(splitter.strata() > 0 ? stratum_of(cursor, task, encoding) : Stratum());
   if (!split) throw cursor.source().error("the data has changed since it was first read");
   return *split;
 }

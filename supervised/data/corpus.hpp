@@ -31,11 +31,14 @@ class Corpus {
   /// Of text, in that pass.
   [[nodiscard]] std::size_t text_bytes() const { return text_bytes_; }
 
-  void warn_of_shared_files();
+  /// Whether a file that two splits name is left out of the earlier one. Only a run of format 2 was made without that.
+  bool separates_files = true;
 
  private:
   [[nodiscard]] const DataSets* own_sets() const;
   [[nodiscard]] std::vector<Shard> find(DataSplit split) const;
+  /// Throws OptionError if none is left.
+  void leave_out(DataSplit from, DataSplit owner);
   void use_table_of_boxes(Shard& shard) const;
 
   const Recipe& recipe_;
@@ -45,6 +48,6 @@ class Corpus {
 };
 
 /// The split of the cursor's row. Throws InputError if the data has changed since it was counted.
-[[nodiscard]] DataSplit deal(Splitter& splitter, const Cursor& cursor, TaskType task);
+[[nodiscard]] DataSplit assign_split(Splitter& splitter, const Cursor& cursor, TaskType task, const Encoding& encoding);
 
 }  // namespace knurl::supervised

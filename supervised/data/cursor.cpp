@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "core/option.hpp"
+#include "core/random.hpp"
 #include "supervised/readers/limits.hpp"
+#include "supervised/readers/picture.hpp"
 #include "supervised/readers/words.hpp"
 
 namespace knurl::supervised {
@@ -81,6 +84,7 @@ void Cursor::bind_columns() {
   }
   const bool has_one_feature = std::ranges::count(fields_, Field::Role::feature, &Field::role) == 1;
   columns_.clear();
+  hashed_.clear();
   for (const Field& field : fields_) {
     const std::string key = column_key(field.name);
     if (!exact.contains(field.name) && loose.count(key) == 1) exact.emplace(field.name, loose.extract(key).mapped());
@@ -101,8 +105,7 @@ void Cursor::bind_columns() {
   }
 }
 
-bool Cursor::is_missing(std::size_t field) const {
-  const Cell& one = cell(field);
+bool Cursor::is_missing(const Cell& one) const {
   if (one.kind != Cell::Kind::word) {
     return one.kind == Cell::Kind::missing || (one.kind == Cell::Kind::number && std::isnan(one.number));
   }
@@ -158,6 +161,39 @@ std::string Cursor::label(std::size_t field) const {
   const bool is_ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });
   if (!is_ascii && !is_utf8(text)) throw error(field, "found text that is not UTF-8; save the file in UTF-8");
   return text;
+}
+
+std::uint64_t Cursor::hash_of(const Cell& one) const {
+  if (is_missing(one)) return 0;
+  if (one.kind == Cell::Kind::array)
+    return stable_hash({static_cast<const char*>(one.array.data()), one.array.bytes().size()});
+  if (one.kind == Cell::Kind::bytes) return stable_hash(one.text);
+  if (const auto number = one.kind == Cell::Kind::number ? one.number : parse_number(one.text, source_->decimal)) {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(*number) + 0.0F) + std::uint64_t{1};
+  }
+  if (!names_a_picture(one.text)) return stable_hash(lower_case(one.text));
+  // Its folder is its label, which may have been corrected.
+  std::error_code missing;
+  const std::filesystem::path file = source_->folder / one.text;
+  return stable_hash(file.filename().string()) + file_size(file, missing);
+}
+
+std::optional<std::uint64_t> Cursor::hash_of(const std::vector<std::string>& columns) const {
+  const auto [found, is_new] = hashed_.try_emplace(&columns);
+  std::vector<std::size_t>& places = found->second;
+  if (is_new) {
+    std::map<std::string, std::size_t> known;
+    for (std::size_t i = 0; i < source_->columns.size(); ++i) known.emplace(column_key(source_->columns[i]), i);
+    for (std::size_t i = 0; i < fields_.size(); ++i) known[column_key(fields_[i].name)] = columns_[i];
+    for (const std::string& name : columns) {
+      if (const auto place = known.find(column_key(name)); place != known.end()) places.push_back(place->second);
+    }
+  }
+  if (places.size() < columns.size()) return std::nullopt;
+  std::uint64_t hash = 0;
+  for (const std::size_t place : places)
+    hash = std::rotl(hash ^ hash_of(source_->cells[place]), 23) * 0x9e3779b97f4a7c15;
+  return hash;
 }
 
 InputError Cursor::error(std::size_t field, std::string_view problem) const {

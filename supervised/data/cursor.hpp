@@ -1,6 +1,8 @@
 // Walks shards a row at a time, and reads each field's cell as what the field holds.
 #pragma once
 
+#include <map>
+
 #include "supervised/data/field.hpp"
 #include "supervised/readers/source.hpp"
 #include "supervised/recipe.hpp"
@@ -35,7 +37,7 @@ class Cursor {
   [[nodiscard]] std::size_t text_bytes() const { return text_bytes_; }
 
   [[nodiscard]] const Cell& cell(std::size_t field) const { return source_->cells[columns_[field]]; }
-  [[nodiscard]] bool is_missing(std::size_t field) const;
+  [[nodiscard]] bool is_missing(std::size_t field) const { return is_missing(cell(field)); }
   // These take a cell that is not missing.
   [[nodiscard]] double number(std::size_t field) const;
   /// One spelling for 1.5 and 1,5; and for 1 and 1.0, unless the column is among `data.categories`.
@@ -45,10 +47,18 @@ class Cursor {
   /// Resized, and in the field's shape.
   [[nodiscard]] Elements array(std::size_t field);
 
+  /// Of these columns' values, however the file spells them. Nothing if it lacks one. `columns` must outlive the
+  /// cursor.
+  [[nodiscard]] std::optional<std::uint64_t> hash_of(const std::vector<std::string>& columns) const;
+  /// The same, of one field's.
+  [[nodiscard]] std::uint64_t hash_of(std::size_t field) const { return hash_of(cell(field)); }
+
   [[nodiscard]] InputError error(std::size_t field, std::string_view problem) const;
 
  private:
   void bind_columns();
+  [[nodiscard]] bool is_missing(const Cell& cell) const;
+  [[nodiscard]] std::uint64_t hash_of(const Cell& cell) const;
   [[nodiscard]] bool is_incomplete() const;
   [[nodiscard]] Elements read_array(std::size_t field, std::size_t channels);
   [[nodiscard]] Elements from_bytes(std::string_view bytes, std::size_t channels);
@@ -60,6 +70,8 @@ class Cursor {
   LoadCallbacks callbacks_;
   std::unique_ptr<Source> source_;
   std::vector<std::size_t> columns_;
+  /// For each list that has been hashed, its places in this shard.
+  mutable std::map<const void*, std::vector<std::size_t>> hashed_;
   std::size_t opened_ = 0;
   std::size_t rows_in_shard_ = 0;
   std::size_t dropped_ = 0;

@@ -8,6 +8,7 @@
 
 #include "nets/plan.hpp"
 #include "supervised/data/field.hpp"
+#include "supervised/data/seen_rows.hpp"
 
 namespace knurl::supervised {
 
@@ -19,6 +20,8 @@ struct SplitRecord {
   std::size_t rows = 0;
   /// Of their values, in order.
   std::uint64_t hash = 0;
+  /// It holds out no row that the first so many of the encoding's `seen` have.
+  std::size_t avoided = 0;
 };
 
 /// A packed example is the features of each step, and then the other fields, with a box as corners from 0 to 1.
@@ -30,6 +33,10 @@ struct Encoding {
   /// A target's rows each have a single 1.
   bool is_one_hot = false;
   SplitRecord split{};
+  /// That of the run folder that it was first made for. Data is read as it was then.
+  int format = 3;
+  /// By the models that it started from, and last by itself. They are not in its text, which an export has.
+  std::vector<SeenRows> seen{};
 
   [[nodiscard]] std::span<const Field> with(Field::Role role) const;
   [[nodiscard]] std::span<const Field> features() const { return with(Field::Role::feature); }

@@ -75,6 +75,7 @@ std::string to_text(const Encoding& encoding) {
   for (const Field& field : encoding.fields) fields.push_back(json_of(field));
   const SplitRecord& split = encoding.split;
   return json{{"fields", fields},
+              {"format", encoding.format},
               {"window", encoding.window},
               {"one_hot", encoding.is_one_hot},
               {"split",
@@ -82,6 +83,7 @@ std::string to_text(const Encoding& encoding) {
                 {"validation", split.fractions[1]},
                 {"test", split.fractions[2]},
                 {"rows", split.rows},
+                {"avoided", split.avoided},
                 {"hash", std::to_string(split.hash)}}}}
       .dump();
 }
@@ -96,7 +98,9 @@ Encoding encoding_from(const std::string& text) {
     encoding.split = {split.at("seed"),
                       {0, split.at("validation").get<double>(), split.at("test").get<double>()},
                       split.at("rows"),
-                      std::stoull(split.at("hash").get<std::string>())};
+                      std::stoull(split.at("hash").get<std::string>()),
+                      split.value("avoided", std::size_t{0})};
+    encoding.format = all.value("format", 2);
     for (const json& entry : all.at("fields")) encoding.fields.push_back(field_from(entry));
   } catch (const std::exception&) {
     require(false);

@@ -44,7 +44,8 @@ void ExampleReader::begin_shard() {
 bool ExampleReader::next(std::span<float> example) {
   while (cursor_.next()) {
     if (cursor_.begins_shard()) begin_shard();
-    split_ = deal(splitter_, cursor_, recipe_.task);
+    split_ = assign_split(splitter_, cursor_, recipe_.task, encoding_);
+    if (on_row) on_row(cursor_, split_);
     // A window is in the split of its target. It may look back into an earlier split, but not across a dropped row.
     if (std::exchange(dropped_, cursor_.dropped()) != cursor_.dropped()) window_.clear();
     if (encoding_.window > 0) window_.add(packer_);

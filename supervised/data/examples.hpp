@@ -48,6 +48,9 @@ class ExampleReader final : public Pass {
   /// Says what was dropped, imputed or unknown.
   void report(const LoadCallbacks& callbacks) const;
 
+  /// If it is set, it sees each row.
+  std::function<void(const Cursor&, DataSplit)> on_row;
+
  private:
   void begin_shard();
 

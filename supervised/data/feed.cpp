@@ -95,6 +95,47 @@ Splitter Feed::splitter_for(DataSplit home) {
   return *splitter_;
 }
 
+void Feed::load_files(DataSplit home, double most_held_bytes) {
+  ExampleReader reader(corpus_.recipe(), encoding_, corpus_.shards(home), {splitter_for(home)}, std::nullopt,
+                       corpus_.callbacks());
+  std::uint64_t source = 0;
+  std::size_t rows = 0;
+  std::size_t trained_on = 0;
+  reader.on_row = [&](const Cursor& cursor, DataSplit split) {
+    ++rows;
+    for (std::size_t field = encoding_.features().size(); field < encoding_.fields.size(); ++field)
+      source = source * 0x100000001b3 + cursor.hash_of(field);
+    if (encoding_.seen.empty()) return;
+    const auto has_it = [&](const SeenRows& seen) {
+      return seen.find(cursor.hash_of(seen.columns).value_or(0)) == Exposure::trained;
+    };
+    if (home != DataSplit::train && std::ranges::any_of(encoding_.seen, has_it)) ++trained_on;
+    const std::uint64_t hash = cursor.hash_of(encoding_.seen.back().columns).value_or(0);
+    source = source * 0x100000001b3 + hash;
+    if (split != DataSplit::test)
+      encoding_.seen.back().add(hash, split == DataSplit::train ? Exposure::trained : Exposure::validated);
+  };
+  std::vector<float> example(encoding_.packed_example());
+  while (reader.next(example)) {
+    const auto split = static_cast<std::size_t>(reader.split());
+    ++counts_.at(split);
+    hashes_.at(split).add(std::as_bytes(std::span(example)));
+    if (streams_) continue;
+    stores_.at(split).add(example, encoding_.packed_inputs());
+    streams_ = static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > most_held_bytes;
+  }
+  reader.report(corpus_.callbacks());
+  if (home == DataSplit::train) starts_ = reader.take_starts();
+  const std::string key = fmt::format("data.{}", name_of(home));
+  if (!encoding_.seen.empty()) sources_[key] = fmt::format("{:016x}", source);
+  // Rows may repeat by chance, and a full filter claims some that it was never given.
+  if (trained_on > rows * 9 / 10 && encoding_.split.rows < 10'000'000) {
+    corpus_.callbacks().warn(
+        fmt::format("{} of the {} rows of {} have the inputs of a training row, so its score says nothing of new ones",
+                    trained_on, rows, key));
+  }
+}
+
 void Feed::load() {
   const double limit = most_bytes();
   double least = 0;
@@ -105,22 +146,8 @@ void Feed::load() {
   streams_ = least > limit;
   if (!streams_) require_memory("data.stream", "the data, unless it streams,", least);
 
-  std::vector<float> example(encoding_.packed_example());
-  const std::size_t inputs = encoding_.packed_inputs();
   for (const DataSplit home : all_splits) {
-    if (!corpus_.has_shards(home)) continue;
-    ExampleReader reader(corpus_.recipe(), encoding_, corpus_.shards(home), {splitter_for(home)}, std::nullopt,
-                         corpus_.callbacks());
-    while (reader.next(example)) {
-      const auto split = static_cast<std::size_t>(reader.split());
-      ++counts_.at(split);
-      hashes_.at(split).add(std::as_bytes(std::span(example)));
-      if (streams_) continue;
-      stores_.at(split).add(example, inputs);
-      streams_ = static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > limit;
-    }
-    reader.report(corpus_.callbacks());
-    if (home == DataSplit::train) starts_ = reader.take_starts();
+    if (corpus_.has_shards(home)) load_files(home, limit);
   }
   if (streams_) stores_ = {};
   is_loaded_ = true;

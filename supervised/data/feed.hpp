@@ -1,6 +1,8 @@
 // Each split's examples, from memory if they fit and otherwise from their files.
 #pragma once
 
+#include <map>
+
 #include "core/checksum.hpp"
 #include "supervised/data/examples.hpp"
 
@@ -38,6 +40,8 @@ class Feed {
   [[nodiscard]] bool streams() const { return streams_; }
   /// Of the examples as they are packed, so the form of their files does not matter.
   [[nodiscard]] std::string hash(DataSplit split) const { return hashes_.at(static_cast<std::size_t>(split)).text(); }
+  /// Of the rows in each split's own files, by key, whatever the seed.
+  [[nodiscard]] const std::map<std::string, std::string>& sources() const { return sources_; }
   /// Training's examples.
   [[nodiscard]] std::unique_ptr<Pass> shuffled(Random random);
 
@@ -45,6 +49,7 @@ class Feed {
 
  private:
   [[nodiscard]] double most_bytes() const;
+  void load_files(DataSplit home, double most_held_bytes);
   [[nodiscard]] DataSplit home_of(DataSplit split) const {
     return corpus_.has_shards(split) ? split : DataSplit::train;
   }
@@ -61,6 +66,7 @@ class Feed {
   bool streams_ = true;
   std::array<std::size_t, 3> counts_{};
   std::array<Checksum, 3> hashes_;
+  std::map<std::string, std::string> sources_;
   std::array<Store, 3> stores_;
 };
 

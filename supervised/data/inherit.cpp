@@ -69,26 +69,48 @@ bool take_over(Encoding& encoding, const Encoding& earlier, Field::Role role) {
 
 }  // namespace
 
-Splitter inherit_split(Splitter own, Corpus& corpus, Encoding& encoding, const SplitRecord& earlier) {
+Splitter inherit_split(Splitter own, Corpus& corpus, Encoding& encoding, const Encoding& earlier) {
   SplitRecord& split = encoding.split;
-  if (split.rows != earlier.rows || split.fractions == SplitRecord().fractions) return own;
-  if (split.hash != earlier.hash || split.fractions != earlier.fractions) {
-    corpus.callbacks().note(
-        "warning: net.init_from had as many rows. If they are these, it was trained on some that are now held out");
-    return own;
+  const SplitRecord& before = earlier.split;
+  encoding.seen = earlier.seen;
+  if (split.fractions == SplitRecord().fractions) return own;
+  const bool has_same_rows = split.rows == before.rows && split.hash == before.hash;
+  const bool keeps_test = split.fractions[2] == before.fractions[2] ||
+                          (!corpus.recipe().data.test.fraction && !corpus.has_shards(DataSplit::test));
+  if (has_same_rows && split.fractions[1] == before.fractions[1] && keeps_test &&
+      before.avoided <= earlier.seen.size()) {
+    corpus.callbacks().note("The rows are those of net.init_from, and keep its split");
+    split = before;
+    return corpus.count(encoding);
   }
-  corpus.callbacks().note("The rows are those of net.init_from, and keep its split");
-  return std::exchange(split.seed, earlier.seed) == earlier.seed ? own : corpus.count(encoding);
+  if (!earlier.seen.empty()) {
+    split = corpus.planned_split();
+    split.avoided = earlier.seen.size();
+    return corpus.count(encoding);
+  }
+  if (has_same_rows) {
+    throw OptionError(
+        "data",
+        fmt::format("net.init_from was trained on these rows, so only its own split is fair: validation {} and test {}",
+                    before.fractions[1], before.fractions[2]));
+  }
+  if (!pair_up(encoding.features(), earlier.features()).empty()) {
+    corpus.callbacks().warn(
+        "net.init_from does not say which rows it was trained on, as a run folder of this Knurl does. If any is among "
+        "these, the scores are too good");
+  }
+  return own;
 }
 
 void inherit_fields(Encoding& encoding, const Encoding& earlier, bool keeps_head, const LoadCallbacks& callbacks) {
-  callbacks.note(
-      take_over(encoding, earlier, Field::Role::feature)
-          ? "The features keep the order, categories and statistics of net.init_from"
-          : "warning: net.init_from had other features or transforms, so the statistics are this data's own");
+  if (take_over(encoding, earlier, Field::Role::feature)) {
+    callbacks.note("The features keep the order, categories and statistics of net.init_from");
+  } else {
+    callbacks.warn("net.init_from had other features or transforms, so the statistics are this data's own");
+  }
   for (const Field::Role role : {Field::Role::target, Field::Role::extra}) {
     if (keeps_head && !take_over(encoding, earlier, role)) {
-      callbacks.note("warning: the head of net.init_from was trained for other targets");
+      callbacks.warn("the head of net.init_from was trained for other targets");
     }
   }
 }

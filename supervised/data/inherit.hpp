@@ -5,8 +5,8 @@
 
 namespace knurl::supervised {
 
-/// On the same rows, another split would score what the earlier model was trained on. Returns the splitter to use.
-[[nodiscard]] Splitter inherit_split(Splitter own, Corpus& corpus, Encoding& encoding, const SplitRecord& earlier);
+/// No row that the earlier model was trained on is held out. Returns the splitter to use.
+[[nodiscard]] Splitter inherit_split(Splitter own, Corpus& corpus, Encoding& encoding, const Encoding& earlier);
 
 /// Loaded weights expect their inputs scaled and ordered as before, and a loaded head its targets. Throws OptionError
 /// if the head cannot serve the new labels.

@@ -150,8 +150,8 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
   for (std::size_t i = 0; i < fields.size(); ++i) decide(fields[i], votes[i], recipe);
   for (std::size_t i = 0; i < encoding.features().size(); ++i) {
     if (votes[i].numbers < 20 || votes[i].successors + 1 < votes[i].numbers) continue;
-    corpus.callbacks().note(fmt::format("warning: column {} counts the rows; if it is an id, add it to data.ignore",
-                                        quote(fields[i].name)));
+    corpus.callbacks().warn(
+        fmt::format("column {} counts the rows; if it is an id, add it to data.ignore", quote(fields[i].name)));
   }
   for (Field& field : fields) {
     if (field.role == Role::feature) mark_ids(field, recipe.net.layers, true);

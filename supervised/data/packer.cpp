@@ -143,8 +143,8 @@ void Packer::report(const LoadCallbacks& callbacks) const {
   if (imputed_.size() > most_named) counts.emplace_back("...");
   if (imputed > 0) callbacks.note(fmt::format("Missing values imputed: {} ({})", imputed, fmt::join(counts, ", ")));
   for (const auto& [field, unknown] : unknown_) {
-    callbacks.note(
-        fmt::format("warning: column {} has values that no training row has, such as {}. Each counts as none of the "
+    callbacks.warn(
+        fmt::format("column {} has values that no training row has, such as {}. Each counts as none of the "
                     "known ones. Rows: {}",
                     quote(cursor_.fields()[field].name), quote(unknown.second), unknown.first));
   }

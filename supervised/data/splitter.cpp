@@ -24,15 +24,20 @@ Splitter::Splitter(const Strata& strata, const SplitRecord& record, bool in_time
 }
 
 /// By the largest remainders, so that the total is exact.
-void Splitter::share_out(DataSplit split, const SplitRecord& record, const std::vector<std::size_t>& sizes) {
+void Splitter::share_out(DataSplit split, const SplitRecord& record, std::vector<std::size_t> sizes) {
   const auto index = static_cast<std::size_t>(split);
   const double fraction = record.fractions.at(index);
   if (fraction == 0) return;
   const std::size_t total = std::max<std::size_t>(std::llround(fraction * static_cast<double>(record.rows)), 1);
-  const auto share = [&](std::size_t stratum) { return fraction * static_cast<double>(sizes[stratum]); };
+  // A row that chose an earlier model's checkpoint may do so again, but is no test.
+  const Exposure most = split == DataSplit::test ? Exposure::unseen : Exposure::validated;
+  for (const auto& [stratum, place] : *places_) sizes[place] = stratum.second > most ? 0 : sizes[place];
+  const auto eligible = static_cast<double>(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
+  const double scale = std::min(fraction * (static_cast<double>(record.rows) / std::max(eligible, 1.0)), 1.0);
+  const auto share = [&](std::size_t stratum) { return scale * static_cast<double>(sizes[stratum]); };
   std::size_t given = 0;
   const auto give = [&](std::size_t stratum, std::size_t rows) {
-    rows = std::min({rows, left_[stratum][0] - 1, total - given});
+    rows = std::min({rows, sizes[stratum] == 0 ? 0 : left_[stratum][0] - (record.avoided > 0 ? 0 : 1), total - given});
     left_[stratum][0] -= rows;
     left_[stratum][index] += rows;
     given += rows;
@@ -47,6 +52,11 @@ void Splitter::share_out(DataSplit split, const SplitRecord& record, const std::
     for (const std::size_t stratum : order) give(stratum, 1);
   }
   if (given > 0) return;
+  if (record.avoided > 0) {
+    throw OptionError(
+        fmt::format("data.{}", name_of(split)),
+        "net.init_from has already seen every row that could be held out; give a file of new rows, or set it to 0");
+  }
   throw OptionError(
       fmt::format("data.{}", name_of(split)),
       fmt::format(
@@ -58,7 +68,7 @@ void Splitter::share_out(DataSplit split, const SplitRecord& record, const std::
               : "; set it to 0"));
 }
 
-std::optional<DataSplit> Splitter::next(const std::string& stratum) {
+std::optional<DataSplit> Splitter::next(const Stratum& stratum) {
   if (!places_) return only_;
   const auto place = places_->find(stratum);
   if (place == places_->end()) return std::nullopt;

@@ -12,8 +12,10 @@
 
 namespace knurl::supervised {
 
-/// Rows, by the class that they are in.
-using Strata = std::map<std::string, std::size_t>;
+/// A class, and what earlier models have had of its rows.
+using Stratum = std::pair<std::string, Exposure>;
+/// The rows of each.
+using Strata = std::map<Stratum, std::size_t>;
 
 /// A copy goes on from the same row.
 class Splitter {
@@ -26,10 +28,10 @@ class Splitter {
 
   [[nodiscard]] std::size_t strata() const { return left_.size(); }
   /// Returns nothing for a row that was not counted.
-  [[nodiscard]] std::optional<DataSplit> next(const std::string& stratum);
+  [[nodiscard]] std::optional<DataSplit> next(const Stratum& stratum);
 
  private:
-  void share_out(DataSplit split, const SplitRecord& record, const std::vector<std::size_t>& sizes);
+  void share_out(DataSplit split, const SplitRecord& record, std::vector<std::size_t> sizes);
 
   DataSplit only_ = DataSplit::train;
   bool in_time_order_ = false;

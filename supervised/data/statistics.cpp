@@ -167,13 +167,12 @@ void check_found(const Field& field, std::size_t values, const Corpus& corpus) {
   }
   const auto rare = std::ranges::find(field.counts, 1);
   if (values >= 10 * classes && rare != field.counts.end()) {
-    corpus.callbacks().note(fmt::format("warning: column {} has {} in only one training row; is it misspelt?",
-                                        quote(field.name),
+    corpus.callbacks().warn(fmt::format("column {} has {} in only one training row; is it misspelt?", quote(field.name),
                                         quote(field.vocabulary.values()[rare - field.counts.begin()])));
   }
   if (values >= 20 && 2 * classes > values) {
-    corpus.callbacks().note(fmt::format("warning: column {} has {} different values in {} training rows; {}",
-                                        quote(field.name), classes, values,
+    corpus.callbacks().warn(fmt::format("column {} has {} different values in {} training rows; {}", quote(field.name),
+                                        classes, values,
                                         field.role == Role::feature ? "if it is an id or a date, add it to data.ignore"
                                                                     : "is it a regressor's target?"));
   }
@@ -193,7 +192,7 @@ void fit_statistics(Corpus& corpus, Splitter splitter, Encoding& encoding) {
   encoding.is_one_hot = true;
   for (Cursor cursor(corpus.shards(DataSplit::train), fields, {&recipe.data}, corpus.quiet_callbacks());
        cursor.next();) {
-    if (deal(splitter, cursor, recipe.task) != DataSplit::train) continue;
+    if (assign_split(splitter, cursor, recipe.task, encoding) != DataSplit::train) continue;
     double flags = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (cursor.is_missing(i)) continue;
@@ -216,9 +215,9 @@ void fit_statistics(Corpus& corpus, Splitter splitter, Encoding& encoding) {
     return field.is_bytes || (field.kind == Field::Kind::number && std::abs(field.fill.front()) > 30);
   };
   if (const auto large = std::ranges::find_if(fields, is_large); large != fields.end()) {
-    corpus.callbacks().note(fmt::format(
-        "warning: column {} has large numbers, which nets learn badly from; add standardize to data.transforms",
-        quote(large->name)));
+    corpus.callbacks().warn(
+        fmt::format("column {} has large numbers, which nets learn badly from; add standardize to data.transforms",
+                    quote(large->name)));
   }
 }
 

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <openssl/sha.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <set>
 
@@ -36,6 +36,16 @@ int on_progress(void* context, curl_off_t total, curl_off_t done, curl_off_t /*t
   return callbacks.should_stop() ? 1 : 0;
 }
 
+/// The path that libcurl was built with is only there on the machine that built it.
+const char* certificates_file() {
+  if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != 0) return chosen;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (fs::exists(file)) return file;
+  }
+  return nullptr;
+}
+
 std::string get(const std::string& url, const LoadCallbacks& callbacks) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
   std::string body;
@@ -43,6 +53,8 @@ std::string get(const std::string& url, const LoadCallbacks& callbacks) {
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(curl.get(), option, value); };
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
+  if (const char* file = certificates_file()) set(CURLOPT_CAINFO, file);
+  if (const char* folder = std::getenv("SSL_CERT_DIR")) set(CURLOPT_CAPATH, folder);
   set(CURLOPT_FOLLOWLOCATION, 1L);
   set(CURLOPT_MAXREDIRS, 10L);
   set(CURLOPT_FAILONERROR, 1L);
@@ -63,13 +75,6 @@ std::string get(const std::string& url, const LoadCallbacks& callbacks) {
   return body;
 }
 
-/// Under a name of its own at first, as other jobs may be fetching the same file.
-void store(const fs::path& file, std::string_view bytes) {
-  const fs::path own = fmt::format("{}.{}", file.string(), getpid());
-  replace_file(own, {bytes});
-  fs::rename(own, file);
-}
-
 void unpack(const Download& download, const std::string& bytes) {
   const std::unique_ptr<archive, decltype(&archive_read_free)> tar(archive_read_new(), archive_read_free);
   archive_read_support_filter_gzip(tar.get());
@@ -81,7 +86,7 @@ void unpack(const Download& download, const std::string& bytes) {
     if (!wanted.contains(name)) continue;
     std::string contents(std::min(static_cast<std::size_t>(archive_entry_size(entry)), most_bytes), '\0');
     if (archive_read_data(tar.get(), contents.data(), contents.size()) != archive_entry_size(entry)) break;
-    store(download.folder / name, contents);
+    replace_file(download.folder / name, {contents});
     wanted.erase(name);
   }
   if (!wanted.empty()) throw InputError("it lacks " + *wanted.begin());
@@ -99,7 +104,8 @@ void knurl_fetch(const Download& download, const LoadCallbacks& callbacks) {
   if (const std::string found = fmt::format("{:02x}", fmt::join(digest, "")); found != download.sha256) {
     throw InputError(fmt::format("it has a wrong checksum: its SHA-256 is {}; expected {}", found, download.sha256));
   }
-  download.url.ends_with(".tar.gz") ? unpack(download, bytes) : store(download.folder / download.files.front(), bytes);
+  download.url.ends_with(".tar.gz") ? unpack(download, bytes)
+                                    : replace_file(download.folder / download.files.front(), {bytes});
 }
 
 }  // namespace knurl::supervised

@@ -26,6 +26,10 @@ class Pictures final : public Source {
     const std::string own_name = weakly_canonical(folder).filename().string();
     std::vector<std::string> others;
     for (const fs::path& file : files_under(folder)) {
+      const auto holds_it = [&](const fs::path& other) {
+        return *weakly_canonical(file).lexically_relative(other).begin() != "..";
+      };
+      if (std::ranges::any_of(shard.excluded, holds_it)) continue;
       const fs::path inside = file.lexically_relative(folder);
       if (!names_a_picture(inside.string())) {
         others.push_back(inside.string());

@@ -44,6 +44,8 @@ struct Shard {
   std::shared_ptr<const DataSet> memory{};
   /// By default, as the options or its name say.
   DataOptions::Format format = DataOptions::Format::automatic;
+  /// In a folder of pictures: the canonical paths of files and folders to pass over.
+  std::vector<std::filesystem::path> excluded{};
 };
 
 struct ReadRequest {

@@ -48,7 +48,7 @@ TEST_CASE("on fused, a step of training allocates nothing") {
     experiment.agent = {.type = AgentType::pqn, .rollout_steps = 2};
   }
   const std::size_t at_first = allocations;
-  const auto task = make_task(experiment, Purpose::training);
+  const auto task = make_task(experiment);
   const std::size_t when_made = allocations;
   while (task->steps() < 2000) task->advance();
   const std::size_t at_last = allocations;

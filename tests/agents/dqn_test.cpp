@@ -13,7 +13,9 @@ using namespace knurl::test;
 
 namespace {
 
-std::vector<float> target_table(Agent& agent) { return floats(state_of(agent).at("target.weights.head.bias").view()); }
+std::vector<float> target_table(Agent& agent) {
+  return floats(state_of(managed(agent)).at("target.weights.head.bias").view());
+}
 
 /// Action 0 earns 1. Returns its value after learning from that.
 float learn_once(Agent& agent, const Bytes& next_mask = {}, std::uint8_t terminated = 0) {
@@ -126,8 +128,9 @@ TEST_CASE("each copy tosses its own coin") {
 
 TEST_CASE("evaluation takes an equal share of episodes from each copy, in raw reward") {
   EnvDriver env = drive({.lengths = {1, 100}, .reward = 5}, 0, {ClipRewards{}});
-  const auto agent = make_agent(spaces_of(env), {});
-  const Metrics metrics = score(*agent, env, 10, Random(0, "evaluation"), [] { return false; }).value_or(Metrics());
+  Policy policy(env.spec(), {ClipRewards{}}, with_defaults(AgentRecipe()));
+  policy.set_weights(make_agent(spaces_of(env), {})->weights());
+  const Metrics metrics = score(policy, env, {10, Random(0, "evaluation")}, [] { return false; }).value_or(Metrics());
   CHECK(metrics.at("mean_return") == 252.5);
   CHECK(metrics.at("std_return") == 247.5);
   CHECK(metrics.at("episodes") == 10);

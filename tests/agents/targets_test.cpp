@@ -33,7 +33,7 @@ Floats learn(Agent& agent, std::uint8_t terminated = 0, const Bytes& next_mask =
   const Floats zero{0};
   agent.observe({zero, std::vector{0}, Floats{1}, zero, Bytes{terminated}, Bytes{0}, next_mask, mask});
   agent.learn();
-  return floats(agent.gradients().at("head.bias").view());
+  return floats(managed(agent).gradients().at("head.bias").view());
 }
 
 Floats values_of(Agent& agent, std::size_t actions) {

@@ -10,9 +10,11 @@ from models import numbers, predict
 from program import GAMES, ROOT, TORCH, knurl, knurl_json, metrics_of, require, weights_of
 from safetensors.numpy import load_file
 
+# By default it follows the budget, which these runs change.
+BETA = "memory.beta={type: linear, start: 0.4, end: 1, steps: 300}"
 VARIANTS = {
-    "rainbow": ["agent.type=rainbow"],
-    "qr": ["agent={distribution: qr, dueling: true, layer_norm: true, warmup_steps: 100}", "memory=prioritized"],
+    "rainbow": ["agent.type=rainbow", BETA],
+    "qr": ["agent={distribution: qr, dueling: true, layer_norm: true, warmup_steps: 100}", "memory=prioritized", BETA],
     "munchausen": ["agent.munchausen=true", "agent.n_step=2", "exploration=ez_greedy", "net.input_scale=0.5"],
     "pqn": ["agent={type: pqn, rollout_steps: 7, noisy: true, dueling: true}", "exploration=ez_greedy"],
 }

@@ -36,7 +36,7 @@ class EnvStart(ctypes.Structure):
 
 def compile_game(name, source=GAME, status=0):
     Path("game.cpp").write_text(source)
-    flags = ["-std=c++20", "-shared", "-fPIC", "-Wall", "-Werror", "-I", ROOT / "src", f'-DNAME="{name}"']
+    flags = ["-std=c++20", "-shared", "-fPIC", "-Wall", "-Werror", "-I", ROOT / "include", f'-DNAME="{name}"']
     return run(os.environ.get("CXX", "c++"), *flags, "game.cpp", "-o", f"{name}.so", status=status)
 
 

@@ -44,7 +44,8 @@ def test_a_reward_or_number_that_is_not_written_is_zero(config):
 
 def test_evaluation_ends_where_episodes_do_not(config):
     result = knurl_json("train", config, f"env.plugin={FAULTY_PLUGIN}", "eval={episodes: 1}")
-    assert result["metrics"]["mean_episode_steps"] == 10_000
+    assert result["metrics"]["mean_episode_steps"] == 108_000
+    assert result["metrics"]["cut_episodes"] == 1
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ TEST_CASE(
                     std::span(seen).subspan(3 * step + 3, 3), no, no});
     agent->learn();
   }
-  const NamedArrays state = test::state_of(*agent);
+  const NamedArrays state = test::state_of(test::managed(*agent));
   CHECK(state.at("online.weights.norm.running_mean").view().as<float>()[0] != 0);
   CHECK(state.at("target.weights.norm.running_mean") == state.at("online.weights.norm.running_mean"));
 
@@ -100,7 +100,7 @@ TEST_CASE(
   agent->predict(seen, first);
   agent->predict(seen, second);
   CHECK(first == second);
-  CHECK(test::state_of(*agent) == state);
+  CHECK(test::state_of(test::managed(*agent)) == state);
 }
 
 TEST_CASE("a convolution takes a stack's frames as channels") {

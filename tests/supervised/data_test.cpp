@@ -40,8 +40,9 @@ std::vector<float> inputs_of(Pass& pass) {
 TEST_CASE("a split has exact sizes, keeps each class's share, and leaves each class a training row") {
   Random random(0, "classes");
   for (int round = 0; round < 200; ++round) {
-    Strata strata{{"large", 100 + random.below(100)}};
-    for (std::size_t i = random.below(8); i > 0; --i) strata[std::to_string(i)] = 1 + random.below(30);
+    Strata strata{{{"large", Exposure::unseen}, 100 + random.below(100)}};
+    for (std::size_t i = random.below(8); i > 0; --i)
+      strata[{std::to_string(i), Exposure::unseen}] = 1 + random.below(30);
     SplitRecord record{round, {0, 0.3 * random.uniform() + 0.01, 0.3 * random.uniform() + 0.01}};
     for (const auto& [name, rows] : strata) record.rows += rows;
     Splitter splitter(strata, record, false);
@@ -128,12 +129,12 @@ TEST_CASE("a supervised task that is saved and restored ends as one that never s
   if (GENERATE(from_range(test::backends())) == Backend::torch) {
     experiment.net.layers = {Dense{4}, BatchNorm{}, Dropout{}};
   }
-  const auto whole = make_task(experiment, Purpose::training);
-  auto task = make_task(experiment, Purpose::training);
+  const auto whole = make_task(experiment);
+  auto task = make_task(experiment);
   for (const std::int64_t stop : {2, 6, 15, 20}) {
     NamedArrays state;
     task->persist(Archive::saving_to(state));
-    task = make_task(experiment, Purpose::training);
+    task = make_task(experiment);
     task->persist(Archive::restoring_from(state));
     for (; task->steps() < stop; task->advance()) whole->advance();
   }

@@ -180,7 +180,8 @@ def test_options_that_do_not_suit_the_table_are_refused(data, cause):
 def test_statistics_and_vocabularies_come_from_training_rows_alone():
     write_table("table.csv", ROWS)
     write_table("other.csv", [ROWS[0], ["500", "NA", "moon", "ant"]])
-    train({**DATA, "validation": "other.csv", "test": "other.csv", "missing": "impute"})
+    write_table("third.csv", [ROWS[0], ["900", "1", "sun", "ant"]])
+    train({**DATA, "validation": "other.csv", "test": "third.csv", "missing": "impute"})
     masses = np.array([float(row[1]) for row in ROWS[1:]])
     assert fields()["mass"]["mean"] == fields()["mass"]["fill"] == pytest.approx([masses.mean()])
     assert fields()["mass"]["deviation"] == pytest.approx([masses.std()])
@@ -205,7 +206,7 @@ def test_a_stray_spelling_and_a_column_of_ids_are_warned_of():
     write_table("table.csv", [[f"id{i}", *row] for i, row in enumerate([*ROWS, ["1", "2", "wood", "ant."]])])
     log = knurl("config", "check", write_config(DATA)).stderr
     assert "column 'kind' has 'ant.' in only one training row" in log
-    assert "column 'id0' has 109 different values in 109 training rows" in log
+    assert "column 'id0' has 97 different values in 97 training rows" in log
 
 
 def test_dropped_rows_are_counted():

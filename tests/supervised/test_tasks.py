@@ -40,7 +40,7 @@ def test_a_run_repeats_from_its_config_and_evaluation_changes_nothing(table):
 
 def test_the_final_evaluation_samples_training_rows_and_eval_scores_them_all():
     data = {"train": write_table("all.csv", sorted(insects(6000), key=lambda row: row[3].replace("kind", "")))}
-    data |= {"target": "kind", "validation": 0.1}
+    data |= {"target": "kind", "validation": 0.1, "test": 0}
     result = train(data, train={"steps": 2, "batch_size": 16}, metrics=["confusion_matrix"], eval={"max_batches": 2})
     assert metrics_of("run")[-1]["eval/rows"] == 32
     assert result["split"] == "validation"
@@ -116,8 +116,8 @@ def test_a_window_never_spans_a_dropped_row():
 
 def test_what_would_flatter_or_spoil_a_model_is_warned_of():
     write_table("all.csv", [[i or "id", *row] for i, row in enumerate(insects())])
-    log = knurl("config", "check", write_config({"train": "*.csv", "test": "all.csv", "target": "kind"})).stderr
-    for warning in ("all.csv is in both data.train and data.test", "'id' counts the rows", "has large numbers"):
+    log = knurl("config", "check", write_config({"train": "*.csv", "target": "kind"})).stderr
+    for warning in ("'id' counts the rows", "has large numbers"):
         assert warning in log
 
 

@@ -1,8 +1,7 @@
 // Agents whose every number a test can work out.
 #pragma once
 
-#include "core/archive.hpp"
-#include "knurl/agents/agent.hpp"
+#include "agents/recipe.hpp"
 
 namespace knurl::test {
 
@@ -19,6 +18,8 @@ inline void set_table(Agent& agent, const std::vector<float>& values) {
   agent.set_weights({{"head.weight", zeros}, {"head.bias", {values, {values.size()}}}});
 }
 
+inline ManagedAgent& managed(Agent& agent) { return dynamic_cast<ManagedAgent&>(agent); }
+
 NamedArrays state_of(auto& part) {
   NamedArrays state;
   part.persist(Archive::saving_to(state));
@@ -27,9 +28,9 @@ NamedArrays state_of(auto& part) {
 
 /// Sets only the online net.
 inline void set_online_table(Agent& agent, const std::vector<float>& values) {
-  NamedArrays state = state_of(agent);
+  NamedArrays state = state_of(managed(agent));
   state.at("online.weights.head.bias") = {values, {values.size()}};
-  agent.persist(Archive::restoring_from(state));
+  managed(agent).persist(Archive::restoring_from(state));
 }
 
 }  // namespace knurl::test

@@ -58,12 +58,13 @@ Board::Board(const fs::path& root, fs::path program, std::function<bool()> shoul
 
 Reply Board::answer(const Request& request) try {
   if (!is_loopback(request.host)) return refusal(403, "the Host must be localhost or 127.0.0.1");
-  if (!request.is_post) return get(request);
-  if (request.origin != "http://" + request.host) return refusal(403, "the Origin must be the board's own");
+  if (!request.is_post && !request.path.starts_with("/api/")) return page_file(request.path);
+  if (request.is_post && request.origin != "http://" + request.host)
+    return refusal(403, "the Origin must be the board's own");
   if (!is_same(request.token, token_)) {
     return refusal(403, "this needs the token: open the address that knurl board printed");
   }
-  return post(request);
+  return request.is_post ? post(request) : get(request);
 } catch (const InputError& error) {
   return refusal(400, error.what());
 } catch (const std::exception& error) {
@@ -75,7 +76,7 @@ Reply Board::get(const Request& request) {
   if (request.path == "/api/runs") return as_json(catalog_.list());
   if (request.path == "/api/run") return as_json(catalog_.run(query["id"]));
   if (request.path == "/api/sweep") return as_json(catalog_.sweep(query["folder"], query["metric"]));
-  return page_file(request.path);
+  return refusal(404, "there is no such page");
 }
 
 Reply Board::post(const Request& request) {

@@ -11,7 +11,7 @@ class Board {
   /// `program` is the knurl that runs models for it.
   Board(const std::filesystem::path& root, std::filesystem::path program, std::function<bool()> should_stop);
 
-  /// Needed to steer a run, and to run its code.
+  /// Needed for all but the page itself.
   [[nodiscard]] const std::string& token() const { return token_; }
   [[nodiscard]] Reply answer(const Request& request);
 

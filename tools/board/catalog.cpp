@@ -5,6 +5,7 @@
 
 #include "core/option.hpp"
 #include "runners/store/run_folder.hpp"
+#include "runners/store/run_lock.hpp"
 #include "runners/store/steering.hpp"
 #include "supervised/describe.hpp"
 #include "tools/compare/comparison.hpp"

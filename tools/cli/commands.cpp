@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <iostream>
+
 #include "nets/describe.hpp"
 #include "runners/config/config.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/schema.hpp"
 #include "runners/config/write.hpp"
 #include "runners/export/export.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/run_names.hpp"
 #include "runners/tasks/progress.hpp"
@@ -55,12 +59,15 @@ std::pair<Experiment, TaskPlan> check_config(const Arguments& arguments) {
   if (!matrix.axes().empty()) {
     const sweep::Members members(matrix);
     // As if restarting, since there is no folder to look in.
-    TaskPlan plan = members.check({{.restart = true, .verbosity = arguments.train.verbosity}}).plans.front();
+    const sweep::Members::Checked checked = members.check({{.restart = true, .verbosity = arguments.train.verbosity}});
+    TaskPlan plan = checked.plans.front();
     plan.notes.push_back(fmt::format("The first of {} runs, which are all valid", members.all().size()));
-    return {members.experiment_of(members.all().front()), plan};
+    return {checked.experiment_of(0), plan};
   }
-  return matrix.member({}).use([&](const Experiment& experiment) {
-    const TaskPlan plan = plan_task(experiment, {make_callbacks(arguments.train.verbosity)});
+  return matrix.member({}).use([&](Experiment experiment) {
+    std::vector<std::string> warnings;
+    TaskPlan plan = plan_task(experiment, {make_callbacks(arguments.train.verbosity, [] { return false; }, &warnings)});
+    for (const std::string& warning : warnings) plan.notes.push_back("warning: " + warning);
     check_exports(experiment, plan.net, {});
     return std::pair(experiment, plan);
   });
@@ -86,8 +93,11 @@ std::string in_words(const Result& result, const TrainRequest& request) {
 
 void train_command(const Arguments& arguments, Output& out) {
   const bool names_a_run = is_directory(arguments.input);
-  const Config config(names_a_run ? config_of_run(arguments.input) : arguments.input, arguments.overrides);
+  const std::filesystem::path run = names_a_run ? arguments.input : arguments.input.parent_path() / ".";
+  const bool is_a_runs = names_a_run || (arguments.input.filename() == config_file({}) && holds_a_run(run));
+  const Config config(is_a_runs ? written_tree(run) : load_tree(arguments.input), arguments.overrides);
   TrainRequest request = arguments.train;
+  if (!is_a_runs) request.config = arguments.input;
   if (request.out.empty()) {
     request.out = names_a_run ? arguments.input : default_run_folder(arguments.input, arguments.overrides);
   }
@@ -120,11 +130,13 @@ void export_command(const Arguments& arguments, Output& out) {
   ExportRequest request = arguments.exported;
   request.overrides = arguments.overrides;
   request.checkpoint = arguments.eval.checkpoint;
-  const auto [checkpoint, step] = export_model(arguments.input, request);
+  const auto [checkpoint, step, warnings] = export_model(arguments.input, request);
+  std::ranges::for_each(warnings, make_callbacks(arguments.train.verbosity).warn);
   const Json result{{"format", name_of(request.format)},
                     {"out", absolute(request.out).lexically_normal().string()},
                     {"checkpoint", name_of(checkpoint)},
-                    {"step", step}};
+                    {"step", step},
+                    {"warnings", warnings}};
   out.print(arguments.json ? dump(result) + '\n'
                            : fmt::format("Wrote the {} checkpoint, from step {}, to {}\n", name_of(checkpoint), step,
                                          request.out.string()));

@@ -30,7 +30,7 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   Random random(experiment.seed, "actions");
   std::vector<std::int32_t> actions(env.copies());
   const std::size_t choices = env.wrappers().actions().size();
-  const std::size_t mask_bytes = env.spec().mask_bytes();
+  const std::size_t mask_bytes = env.current().masks.size() / env.copies();
 
   std::size_t rounds = 0;
   std::size_t episodes = 0;

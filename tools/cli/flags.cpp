@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/files.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/scalars.hpp"
 #include "runners/export/export.hpp"
@@ -30,7 +31,7 @@ void add_flags(CLI::App& app, Arguments& arguments) {
 }
 
 auto store_in(std::filesystem::path& path) {
-  return [&path](const std::string& text) { path = text; };
+  return [&path](const std::string& text) { path = text.starts_with("~/") ? path_from({}, text).string() : text; };
 }
 
 void add_input(CLI::App& app, const std::string& input, const std::string& help, Arguments& arguments) {
@@ -68,7 +69,7 @@ void add_split(CLI::App& app, Arguments& arguments) {
 void add_out(CLI::App& app, const std::string& help, const std::string& type, Arguments& arguments) {
   const auto store = [&arguments](const std::string& text) {
     if (text.empty()) throw CLI::ValidationError("--out", "found nothing; expected a folder");
-    arguments.train.out = text;
+    store_in(arguments.train.out)(text);
   };
   app.add_option_function<std::string>("--out", store, help)->type_name(type);
 }

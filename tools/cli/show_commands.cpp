@@ -7,6 +7,7 @@
 #include "core/host.hpp"
 #include "core/option.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/outputs.hpp"
 #include "tools/board/board.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/show/show.hpp"
@@ -33,7 +34,7 @@ void play_command(const Arguments& arguments, Output& out) {
   if (folded(file.extension().string()) != ".gif") {
     throw InputError(file.string() + ": expected a name that ends in .gif");
   }
-  require_writable(file);
+  check_output(file, has_maker_mark);
   const std::unique_ptr<show::Gif> gif = show::make_gif();
   show::PlayRequest request = request_of(arguments);
   request.on_picture = [&](const Picture& picture) { gif->add(picture); };

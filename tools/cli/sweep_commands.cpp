@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/files.hpp"
+#include "runners/store/outputs.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/run_names.hpp"
 #include "runners/train/ranks/ranks.hpp"
@@ -23,8 +24,7 @@ fs::path folder_of(const Arguments& arguments) {
   std::vector<std::string> overrides = arguments.overrides;
   std::erase_if(overrides,
                 [](const std::string& text) { return text.starts_with("matrix") || text.starts_with("sweep"); });
-  fs::path folder = default_run_folder(arguments.input, overrides);
-  return folder.string().find("sweep") == std::string::npos ? folder += "-sweep" : folder;
+  return default_run_folder(arguments.input, overrides, "-sweep");
 }
 
 void run_member(const Arguments& arguments, Output& out) {
@@ -89,6 +89,7 @@ void sweep_command(const Arguments& arguments, Output& out) {
   sweep::SweepRequest request{arguments.train, fs::read_symlink("/proc/self/exe"), own.jobs,
                               static_cast<std::size_t>(own.ranks.value_or(1))};
   request.train.out = folder_of(arguments);
+  request.train.config = arguments.input;
   const sweep::Members members(config::Matrix(arguments.input, arguments.overrides));
   if (!own.on.empty()) return run_on_cluster(arguments, members, request, out);
   if (own.is_dry_run) return list_members(arguments, members, request, out);
@@ -121,7 +122,7 @@ void compare_command(const Arguments& arguments, Output& out) {
   const CompareArguments& own = arguments.compare;
   CompareRequest request = own.request;
   request.wants_curves = !own.svg.empty();
-  if (request.wants_curves) require_writable(own.svg);
+  if (request.wants_curves) check_output(own.svg, has_maker_mark);
   const Comparison comparison = compare(request);
   if (request.wants_curves) replace_file(own.svg, {as_svg(comparison)});
   out.print(arguments.json ? dump(as_json(comparison)) + '\n' : own.csv ? as_csv(comparison) : as_table(comparison));

@@ -117,7 +117,7 @@ std::string as_svg(const Comparison& comparison) {
   const Scale x(0, steps, left, right);
   const Scale y(least, most, bottom, top);
   std::string svg = fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" font-family="sans-serif" font-size="13">
+      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" font-family="sans-serif" font-size="13"><!-- Written by knurl -->
 <rect width="100%" height="100%" fill="white"/>
 )",
       width, legend_top + 20 * static_cast<double>(groups.size()));

@@ -64,6 +64,7 @@ double steps_to(double goal, const Series& evaluations, bool lower_is_better) {
 
 void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool wants_curves) {
   std::vector<Series> curves;
+  std::vector<double> validations;
   std::vector<double> steps;
   std::vector<double> seconds;
   for (const StoredRun* run : runs) {
@@ -85,9 +86,16 @@ void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool want
     }
     group.seeds.push_back(run->seed);
     group.scores.push_back(score);
-    if (!group.goal && !wants_curves) continue;
+    group.split = result.value("split", "episodes");
     const Series evaluations = read_series(run->folder, "eval/" + group.metric);
-    curves.push_back(thinned(evaluations, curve_points));
+    double validation = number_in(result["splits"]["validation"], group.metric);
+    for (const Point& point : evaluations) {
+      if (!result.contains("split"))
+        validation = group.lower_is_better ? std::fmin(validation, point.value) : std::fmax(validation, point.value);
+      group.mean_evaluation += point.value / static_cast<double>(evaluations.size() * runs.size());
+    }
+    if (!std::isnan(validation)) validations.push_back(validation);
+    if (wants_curves) curves.push_back(thinned(evaluations, curve_points));
     if (!group.goal) continue;
     const bool stopped_there =
         status == "reached_goal" && group.goal == run->goal && folded(group.metric) == folded(run->metric);
@@ -97,6 +105,7 @@ void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool want
     group.reached += std::isfinite(steps.back()) ? 1 : 0;
   }
   if (!group.scores.empty()) group.score = estimate(group.scores);
+  if (!validations.empty()) group.validation = estimate(validations).value;
   group.steps_to_goal = median_of(steps);
   group.seconds_to_goal = median_of(seconds);
   group.curve = bands_over(curves, curve_points);
@@ -170,10 +179,12 @@ Comparison compare(const CompareRequest& request) {
     add_runs(group, own, request.wants_curves);
     comparison.groups.push_back(std::move(group));
   }
-  std::ranges::stable_sort(comparison.groups, {}, [](const Group& group) {
-    return std::pair(group.metric, !group.score            ? HUGE_VAL
-                                   : group.lower_is_better ? group.score->value
-                                                           : -group.score->value);
+  const bool validates =
+      std::ranges::all_of(comparison.groups, [](const Group& group) { return group.validation || !group.score; });
+  std::ranges::stable_sort(comparison.groups, {}, [&](const Group& group) {
+    const double sign = group.lower_is_better ? 1 : -1;
+    const double score = !group.score ? HUGE_VAL : sign * (validates ? *group.validation : group.score->value);
+    return std::tuple(group.metric, score, sign * group.mean_evaluation);
   });
   return comparison;
 }

@@ -40,6 +40,12 @@ struct Group {
   std::vector<std::int64_t> seeds{};
   std::vector<double> scores{};
   std::optional<Estimate> score{};
+  /// The split that those are from, or `episodes`.
+  std::string split{};
+  /// What ranks the groups, so that they are not chosen by the scores that they report: the same for the validation
+  /// rows, or for the best of an agent's periodic evaluations. The mean of all of those breaks a tie.
+  std::optional<double> validation{};
+  double mean_evaluation = 0;
   /// How many runs are pruned, failed or unfinished.
   std::map<std::string, std::size_t> others{};
   std::size_t reached = 0;

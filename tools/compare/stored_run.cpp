@@ -7,7 +7,9 @@
 #include "runners/config/config.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/parse.hpp"
+#include "runners/config/secrets.hpp"
 #include "runners/config/write.hpp"
+#include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/steering.hpp"
 #include "supervised/metrics.hpp"
@@ -20,7 +22,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_result_bytes = 16 << 20;
 
 bool changes_no_score(const std::string& key) {
-  constexpr std::array idle{"seed", "comment", "train.tensorboard", "env.timeout_seconds", "data.dir", "data.mirror"};
+  constexpr std::array idle{"seed",     "comment",    "train.tensorboard", "env.timeout_seconds", "env.working_folder",
+                            "data.dir", "data.mirror"};
   return std::ranges::count(idle, key) > 0 || key.starts_with("exports.") ||
          (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }
@@ -28,13 +31,13 @@ bool changes_no_score(const std::string& key) {
 }  // namespace
 
 StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::object()) {
-  // A run's config extends no other file, so none is read.
-  const fs::path file = config_of_run(folder);
-  Experiment experiment =
-      Config(config::parse(read_file(file, config::most_bytes), {file.string(), folder}), {}).experiment();
+  Experiment experiment = Config(written_tree(folder), {}).experiment();
   experiment.run.threads = std::max<std::int64_t>(experiment.run.threads, 1);  // As a sweep would set it.
-  for (auto& [key, value] : config::leaves_of(config::to_json(experiment))) {
+  for (auto& [key, value] : config::leaves_of(config::without_secrets(config::to_json(experiment)))) {
     if (!changes_no_score(key)) settings[key] = std::move(value);
+  }
+  if (const std::optional<Provenance> provenance = Provenance::of(folder)) {
+    for (const auto& [key, hash] : provenance->sources) settings["hash of " + key] = hash;
   }
   Json edits = Json::array();
   for (Json edit : steering::read_edits(folder)) {
@@ -48,6 +51,7 @@ StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::obje
   seed = experiment.seed;
   metric = experiment.eval.best_by;
   if (metric.empty()) metric = experiment.task == TaskType::agent ? "mean_return" : "loss";
+  if (read_result(folder)["best_is"] == "lowest") errors.push_back(folded(metric));
   goal = experiment.train.stop_at;
 }
 

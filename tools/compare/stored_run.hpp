@@ -13,11 +13,11 @@ struct StoredRun {
   /// Throws InputError if its config cannot be read.
   explicit StoredRun(std::filesystem::path run);
 
-  /// Never for a program's own metric, of which a run does not record this.
   [[nodiscard]] bool is_lower_better(const std::string& name) const;
 
   std::filesystem::path folder;
-  /// By dotted key, less those that change no score, and the seed. Any `edits` from the board count as one.
+  /// By dotted key, less those that change no score, and the seed. Any `edits` from the board count as one, and so
+  /// does the hash of each thing that it read.
   Json settings;
   TaskType task;
   std::int64_t seed;

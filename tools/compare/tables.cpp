@@ -23,6 +23,8 @@ Json figures_of(const Group& group) {
           {"iqm", group.score ? Json(group.score->value) : Json()},
           {"low", has_interval ? Json(group.score->low) : Json()},
           {"high", has_interval ? Json(group.score->high) : Json()},
+          {"split", group.split},
+          {"validation", or_null(group.validation)},
           {"goal", or_null(group.goal)},
           {"reached", group.goal ? Json(group.reached) : Json()},
           {"steps_to_goal", or_null(group.steps_to_goal)},
@@ -38,7 +40,8 @@ Row row_of(const Group& group, const Comparison& comparison, bool has_goals) {
   std::string runs = std::to_string(group.scores.size());
   for (const auto& [status, count] : group.others) runs += fmt::format(" ({} {})", count, status);
   row.insert(row.end(),
-             {runs, group.metric, group.score ? fmt::format("{:.5g}", group.score->value) : "-",
+             {runs, group.metric, group.validation ? fmt::format("{:.5g}", *group.validation) : "-",
+              group.split.empty() ? "-" : group.split, group.score ? fmt::format("{:.5g}", group.score->value) : "-",
               group.scores.size() > 1 ? fmt::format("{:.5g} to {:.5g}", group.score->low, group.score->high) : "-"});
   if (!has_goals) return row;
   row.insert(row.end(), {group.goal ? fmt::format("{} at {:g}", group.reached, *group.goal) : "-",
@@ -53,7 +56,7 @@ std::string as_table(const Comparison& comparison) {
   const bool has_goals =
       std::ranges::any_of(comparison.groups, [](const Group& group) { return group.goal.has_value(); });
   std::vector<Row> rows{comparison.telling_keys};
-  rows[0].insert(rows[0].end(), {"runs", "metric", "IQM", "95% interval"});
+  rows[0].insert(rows[0].end(), {"runs", "metric", "validation", "final on", "IQM", "95% interval"});
   if (has_goals) rows[0].insert(rows[0].end(), {"reached", "steps to goal", "seconds"});
   for (const Group& group : comparison.groups) rows.push_back(row_of(group, comparison, has_goals));
 

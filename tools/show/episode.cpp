@@ -9,6 +9,7 @@
 #include "runners/config/describe.hpp"
 #include "runners/store/checkpoints/saved_model.hpp"
 #include "runners/store/saved_config.hpp"
+#include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/tasks.hpp"
 #include "supervised/readers/picture.hpp"
 #include "tools/show/show.hpp"
@@ -49,20 +50,21 @@ class RenderingEnv final : public Env {
   Episode& episode_;
 };
 
-Player make_rendering_player(Experiment experiment, const PlayRequest& request, Episode& episode) {
-  const auto film = [&](std::unique_ptr<Env> env) {
-    return std::make_unique<RenderingEnv>(std::move(env), request, episode);
+std::unique_ptr<Evaluator> make_rendering_player(Experiment experiment, const PlayRequest& request, Episode& episode) {
+  const auto open = [&] {
+    return std::make_unique<Evaluator>(
+        experiment, std::make_unique<RenderingEnv>(make_eval_env(experiment), request, episode), 1, LoadCallbacks());
   };
   experiment.env = evaluation_env(experiment);
   experiment.eval.env = {};
-  if (experiment.env.gym.empty()) return make_player(experiment, film);
+  if (experiment.env.gym.empty()) return open();
   try {
     experiment.env.options["render_mode"] = "rgb_array";
-    return make_player(experiment, film);
+    return open();
   } catch (const OptionError& error) {
     if (error.key() != "env.options.render_mode") throw;
     experiment.env.options.erase("render_mode");
-    return make_player(experiment, film);
+    return open();
   }
 }
 
@@ -75,13 +77,13 @@ std::string render_error_of(const EnvSpec& spec, const EnvOptions& options) {
   return fmt::format("{} cannot render: {}", spec.id, cure);
 }
 
-void play_with(Player& player, std::int64_t most_steps, Episode& episode) {
-  EnvDriver& env = *player.env;
+void play_with(Evaluator& player, std::int64_t most_steps, Episode& episode) {
+  EnvDriver& env = player.env;
   while (!episode.has_ended && std::ssize(episode.rewards) < most_steps) {
     Episode::Move move{std::vector<float>(episode.actions.size()), 0, episode.rewards.size()};
     const Observations& observed = env.current();
-    player.agent->predict(env.observations(observed), move.values);
-    player.agent->act_greedily(env.observations(observed), {&move.action, 1}, observed.masks);
+    player.policy.act(env.observations(observed), observed.masks, {&move.action, 1});
+    std::ranges::copy(player.policy.values(), move.values.begin());
     for (std::size_t action = 0; action < observed.masks.size(); ++action) {
       if (observed.masks[action] == 0) move.values[action] = NAN;
     }
@@ -101,18 +103,18 @@ Episode play(const std::filesystem::path& run, const PlayRequest& request) {
     }
     const SavedModel saved(run, request.eval.checkpoint);
     std::tie(episode.checkpoint, episode.step) = std::tie(saved.checkpoint, saved.step);
-    Player player = make_rendering_player(experiment, request, episode);
-    const EnvSpec& spec = player.env->spec();
+    const std::unique_ptr<Evaluator> player = make_rendering_player(experiment, request, episode);
+    const EnvSpec& spec = player->env.spec();
     episode.render_error = render_error_of(spec, evaluation_env(experiment));
     if (request.needs_pictures && !spec.renders) throw InputError(episode.render_error);
-    saved.give_weights(spec.signature(),
-                       [&](const NamedArrays& weights) { set_weights(*player.agent, *player.env, weights); });
-    const ActionList& actions = player.env->wrappers().actions();
+    saved.give_weights(spec.signature(), [&](const NamedArrays& weights) { player->policy.set_weights(weights); });
+    player->env.persist_statistics(Archive::restoring_from(saved.model.arrays));
+    const ActionList& actions = player->env.wrappers().actions();
     for (std::size_t i = 0; i < actions.size(); ++i) {
       episode.actions.push_back(fmt::format("{:.4g}", fmt::join(actions.numbers_of(i, spec.action), " ")));
     }
-    player.env->start(Random(request.eval.seed.value_or(experiment.seed), "play"));
-    play_with(player, request.most_steps, episode);
+    player->env.start(Random(request.eval.seed.value_or(experiment.seed), "play"));
+    play_with(*player, request.most_steps, episode);
   });
   return episode;
 }

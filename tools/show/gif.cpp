@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "runners/store/outputs.hpp"
 #include "tools/show/show.hpp"
 
 namespace knurl::show {
@@ -87,6 +88,7 @@ class GiflibGif final : public Gif {
     require(EGifPutExtensionBlock(file_.get(), static_cast<int>(looping.size()), looping.begin()));
     require(EGifPutExtensionBlock(file_.get(), for_ever.size(), for_ever.data()));
     require(EGifPutExtensionTrailer(file_.get()));
+    require(EGifPutComment(file_.get(), std::string(maker_mark).c_str()));
   }
 
   /// Only the rows that have changed.

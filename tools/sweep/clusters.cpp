@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/child.hpp"
+#include "core/files.hpp"
 #include "runners/config/write.hpp"
 #include "runners/tasks/progress.hpp"
 #include "runners/train/ranks/ranks.hpp"
@@ -26,7 +27,11 @@ Members::Checked check_for_cluster(const Members& members, const SweepRequest& r
   if (members.options().halvings > 0) {
     throw InputError("--on cannot be combined with sweep.halvings, as a cluster's jobs do not wait for each other");
   }
-  return members.check(request);
+  Members::Checked checked = members.check(request);
+  if (checked.mode != for_anyone) {
+    throw InputError("a setting holds a password or a key, which others could read in the job; use env.secrets");
+  }
+  return checked;
 }
 
 /// What Kubernetes allows, and the same for the same work.
@@ -64,8 +69,8 @@ void warn_of_unmounted_files(const std::string& list, const fs::path& mount, Ver
   for (const auto& [key, value] : config::leaves_of(Json::parse(list.substr(0, list.find('\n'))))) {
     const fs::path path = value.is_string() && key != "comment" ? value.get<std::string>() : "";
     if (!path.is_absolute() || is_under(path, mount)) continue;
-    make_callbacks(verbosity).note(
-        fmt::format("warning: {} is not on the volume, so the image must have {}", key, path.string()));
+    make_callbacks(verbosity).warn(
+        fmt::format("{} is not on the volume, so the image must have {}", key, path.string()));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "tools/sweep/members.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <sstream>
@@ -9,12 +10,15 @@
 #include "runners/config/describe.hpp"
 #include "runners/config/parse.hpp"
 #include "runners/config/read.hpp"
+#include "runners/config/secrets.hpp"
 #include "runners/config/write.hpp"
 #include "runners/export/export.hpp"
+#include "runners/store/changes.hpp"
 #include "runners/store/run_folder.hpp"
+#include "runners/store/run_lock.hpp"
 #include "runners/store/run_names.hpp"
+#include "runners/store/run_writer.hpp"
 #include "runners/tasks/progress.hpp"
-#include "runners/train/resume/changes.hpp"
 #include "tools/compare/stored_run.hpp"
 
 namespace knurl::sweep {
@@ -28,7 +32,10 @@ constexpr std::size_t most_list_bytes = 1 << 28;
 std::string name_of(const std::vector<config::Axis>& axes, const Choices& choices) {
   std::string name;
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    name += fmt::format("{}{}={}", i == 0 ? "" : "-", axes[i].key, config::text_of(axes[i].values[choices[i]]));
+    const config::Node& value = axes[i].values[choices[i]];
+    const bool is_secret = config::holds_secret(axes[i].is_setting ? axes[i].key : "options." + axes[i].key, value);
+    name += fmt::format("{}{}={}", i == 0 ? "" : "-", axes[i].key,
+                        is_secret ? std::to_string(choices[i]) : config::text_of(value));
   }
   return folder_name(name);
 }
@@ -109,30 +116,53 @@ bool Members::varies_only_the_seed() const {
 
 Experiment Members::experiment_of(const Member& member) const { return as_member(config_of(member).experiment()); }
 
-void Members::check_one(const Member& member, const Experiment& experiment, const SweepRequest& request,
+Experiment Members::Checked::experiment_of(std::size_t index) const {
+  Experiment experiment = planned.at(members[index].first).first;
+  experiment.seed = members[index].second;
+  return experiment;
+}
+
+void Members::check_one(const Member& member, Experiment experiment, const SweepRequest& request,
                         Checked& checked) const {
   const fs::path folder = request.train.out / member.name;
   check_ranks(experiment, request.ranks);
-  if (holds_a_run(folder) && !request.train.restart) {
-    const Changes changes = compare_settings(load_experiment(config_of_run(folder)), experiment, folder);
-    if (!changes.affect_end && !read_result(folder)["metrics"].empty()) refuse_idle_changes(changes, folder);
-  }
   for (const ExportOptions& one : experiment.exports) {
     if (!one.out.empty()) throw OptionError("exports", "in a sweep, each run exports to its own folder; remove out");
   }
   checked.threads = std::max(checked.threads, static_cast<std::size_t>(experiment.run.threads));
-  Experiment unseeded = experiment;
-  unseeded.seed = 0;
-  if (!checked.planned.insert(stable_hash(to_yaml(unseeded))).second && member.setting < checked.plans.size()) return;
+  checked.mode &= mode_for(experiment);
+  const bool goes_on = holds_a_run(folder) && !request.train.restart;
+  const std::optional<Provenance> earlier = goes_on ? Provenance::of(folder) : std::nullopt;
+  // A halving run has had a part of the budget, which is not one to keep.
+  const auto budget = std::pair(experiment.train.steps, experiment.train.epochs);
+  if (earlier) experiment = earlier->keep_defaults(std::move(experiment), folder);
+  if (options_.halvings > 0) std::tie(experiment.train.steps, experiment.train.epochs) = budget;
 
-  const Verbosity verbosity = checked.plans.empty() ? request.train.verbosity : Verbosity::quiet;
-  TaskPlan plan = plan_task(experiment, {make_callbacks(verbosity, request.train.should_stop)});
-  plan.encoding = {};
-  check_exports(experiment, plan.net, folder);
-  if (options_.halvings > 0 && plan.evaluate_every == 0) {
-    throw OptionError("eval", "sweep.halvings needs evaluations, and there are none");
+  const std::int64_t seed = std::exchange(experiment.seed, 0);
+  const std::uint64_t hash = stable_hash(to_yaml(experiment));
+  checked.members.emplace_back(hash, experiment.seed = seed);
+  if (!checked.planned.contains(hash) || member.setting == checked.plans.size()) {
+    const Verbosity verbosity = checked.plans.empty() ? request.train.verbosity : Verbosity::quiet;
+    TaskPlan plan = plan_task(experiment, {make_callbacks(verbosity, request.train.should_stop)});
+    plan.encoding = {};
+    plan.rows = {};
+    check_exports(experiment, plan.net, folder);
+    if (options_.halvings > 0 && plan.evaluate_every == 0)
+      throw OptionError("eval", "sweep.halvings needs evaluations, and there are none");
+    checked.planned[hash] = {experiment, plan.sources};
+    if (member.setting == checked.plans.size()) checked.plans.push_back(std::move(plan));
   }
-  if (member.setting == checked.plans.size()) checked.plans.push_back(std::move(plan));
+  if (!goes_on) return;
+  const Changes changes = compare_settings(Config(written_tree(folder), {}).experiment(),
+                                           checked.experiment_of(checked.members.size() - 1), folder);
+  if (!changes.affect_end && !read_result(folder)["metrics"].empty()) refuse_idle_changes(changes, folder);
+  const std::vector<std::string> changed =
+      earlier ? earlier->changed_among(checked.planned.at(hash).second) : std::vector<std::string>();
+  if (changed.empty() || (changed.front().starts_with("env.") && read_result(folder)["metrics"].empty())) return;
+  throw InputError(
+      fmt::format("{} has changed since {} was trained, so old and new runs would not compare; add --restart, or "
+                  "choose another --out",
+                  fmt::join(changed, " and "), folder.string()));
 }
 
 Members::Checked Members::check(const SweepRequest& request) const {
@@ -147,9 +177,8 @@ Members::Checked Members::check(const SweepRequest& request) const {
     Json patch;
     try {
       config_of(member).use([&](const Experiment& given) {
-        Experiment experiment = as_member(given);
-        check_one(member, experiment, request, checked);
-        const Json settings = config::to_json(experiment);
+        check_one(member, as_member(given), request, checked);
+        const Json settings = config::to_json(checked.experiment_of(checked.members.size() - 1));
         if (first.is_null()) checked.list = dump(first = settings) + '\n';
         patch = Json::diff(first, settings);
       });
@@ -199,18 +228,19 @@ std::vector<std::string> member_command(const SweepRequest& request, const std::
   return words;
 }
 
-std::shared_ptr<std::FILE> prepare_folder(const Members& members, const TrainRequest& request) {
+Descriptor prepare_folder(const Members& members, const TrainRequest& request) {
   std::error_code failure;
   fs::create_directories(logs_folder(request.out), failure);
   if (failure) throw InputError(fmt::format("{}: cannot make the folder: {}", request.out.string(), failure.message()));
-  std::shared_ptr<std::FILE> lock = lock_folder(logs_folder(request.out));
+  Descriptor lock = lock_folder(logs_folder(request.out));
+  write_origin_of(request.out, request.config);
   std::vector<const Member*> old;
   for (const Member& member : members.all()) {
     if (request.restart && holds_a_run(request.out / member.name)) old.push_back(&member);
   }
   // None is emptied if any is in use.
   for (const Member* member : old) std::ignore = lock_folder(request.out / member->name);
-  for (const Member* member : old) RunFolder(request.out / member->name).begin(members.experiment_of(*member), true);
+  for (const Member* member : old) RunWriter(request.out / member->name).reset();
   return lock;
 }
 

@@ -1,8 +1,10 @@
 // The runs of a sweep.
 #pragma once
 
+#include <map>
 #include <set>
 
+#include "core/descriptor.hpp"
 #include "runners/config/matrix.hpp"
 #include "runners/config/sweep_options.hpp"
 #include "runners/formats/json.hpp"
@@ -37,16 +39,22 @@ class Members {
     std::size_t threads = 1;
     /// Every member's settings, as JSON lines. Jobs read this, so a config may be edited while they wait.
     std::string list{};
-    /// Hashes of the settings, less the seed, that have been planned.
-    std::set<std::uint64_t> planned{};
+    /// The most that a file of those may allow.
+    std::filesystem::perms mode = std::filesystem::perms::all;
+    /// By the hash of settings less the seed: the same with every default, and what they read.
+    std::map<std::uint64_t, std::pair<Experiment, Sources>> planned{};
+    /// For each member, that hash and its seed.
+    std::vector<std::pair<std::uint64_t, std::int64_t>> members{};
+
+    /// A member's, with every default.
+    [[nodiscard]] Experiment experiment_of(std::size_t index) const;
   };
   /// Makes every check that training would, with any run that is already in its folder. Throws InputError.
   [[nodiscard]] Checked check(const SweepRequest& request) const;
 
  private:
   [[nodiscard]] std::vector<std::vector<std::size_t>> choose_settings() const;
-  void check_one(const Member& member, const Experiment& experiment, const SweepRequest& request,
-                 Checked& checked) const;
+  void check_one(const Member& member, Experiment experiment, const SweepRequest& request, Checked& checked) const;
 
   config::Matrix matrix_;
   SweepOptions options_;
@@ -69,6 +77,6 @@ class Members {
 [[nodiscard]] std::vector<std::string> member_command(const SweepRequest& request, const std::string& mpirun,
                                                       const std::filesystem::path& list);
 /// Makes the sweep's folder, and returns its lock. With `restart`, it then empties the members' runs.
-[[nodiscard]] std::shared_ptr<std::FILE> prepare_folder(const Members& members, const TrainRequest& request);
+[[nodiscard]] Descriptor prepare_folder(const Members& members, const TrainRequest& request);
 
 }  // namespace knurl::sweep

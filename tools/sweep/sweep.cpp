@@ -10,10 +10,11 @@
 
 #include "core/files.hpp"
 #include "core/host.hpp"
+#include "runners/store/changes.hpp"
+#include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/tasks/progress.hpp"
 #include "runners/train/ranks/ranks.hpp"
-#include "runners/train/resume/changes.hpp"
 #include "tools/compare/stored_run.hpp"
 #include "tools/sweep/pool.hpp"
 
@@ -22,6 +23,13 @@ namespace {
 
 namespace fs = std::filesystem;
 using Indices = std::vector<std::size_t>;
+
+/// Its log may end before that.
+std::int64_t saved_step(const fs::path& run) try {
+  return Manifest::read(CheckpointFolder(run, Checkpoint::last).current()).step;
+} catch (const InputError&) {
+  return 0;
+}
 
 class Sweep {
  public:
@@ -34,8 +42,8 @@ class Sweep {
         progress_(request.train.verbosity, 0, "") {}
 
   Json run() {
-    const std::shared_ptr<std::FILE> lock = prepare_folder(members_, request_.train);
-    replace_file(list_file(request_.train.out, checked_.list), {checked_.list});
+    const Descriptor lock = prepare_folder(members_, request_.train);
+    replace_file(list_file(request_.train.out, checked_.list), {checked_.list}, checked_.mode);
     const std::size_t jobs = count_jobs();
 
     Indices alive(members_.all().size());
@@ -48,6 +56,12 @@ class Sweep {
       };
       is_cut_off_ = request_.train.should_stop() || std::ranges::any_of(alive, was_stopped);
       if (is_cut_off_) break;
+      for (const std::size_t index : alive) {
+        const bool has_trained = exists(result_file(folder_of(index))) ||
+                                 (halvings > 0 && saved_step(folder_of(index)) >= steps_of(index, halvings));
+        if (!has_trained && !failures_.contains(index) && last_step(folder_of(index)) <= steps_of(index, halvings))
+          fail(index, {}, "it ended with no result");
+      }
       std::erase_if(alive, [&](std::size_t index) { return failures_.contains(index); });
       if (halvings > 0) prune(alive, halvings);
     }
@@ -93,12 +107,12 @@ class Sweep {
   [[nodiscard]] bool has_ended(std::size_t index, std::int64_t halvings) const {
     const fs::path folder = folder_of(index);
     if (read_result(folder)["metrics"].empty()) return false;
-    Experiment wanted = members_.experiment_of(members_.all()[index]);
+    Experiment wanted = checked_.experiment_of(index);
     if (halvings > 0) {
       wanted.train.steps = steps_of(index, halvings);
       wanted.train.epochs.reset();
     }
-    return compare_settings(load_experiment(config_of_run(folder)), wanted, folder).lines.empty();
+    return compare_settings(Config(written_tree(folder), {}).experiment(), wanted, folder).lines.empty();
   }
 
   void train(const Indices& alive, std::int64_t halvings, std::size_t at_once) {
@@ -106,7 +120,9 @@ class Sweep {
     for (const std::size_t index : alive) {
       const std::int64_t steps = steps_of(index, halvings);
       const fs::path folder = folder_of(index);
-      if (has_ended(index, 0) || (halvings > 0 && (last_step(folder) > steps || has_ended(index, halvings)))) continue;
+      if (has_ended(index, 0) ||
+          (halvings > 0 && (std::max(last_step(folder), saved_step(folder)) > steps || has_ended(index, halvings))))
+        continue;
       const std::string& name = members_.all()[index].name;
       jobs.push_back(
           {name, command_, logs_folder(request_.train.out) / (name + ".log"),

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "knurl/core/array.hpp"
+#include "knurl/core/defaulted.hpp"
 #include "knurl/explorations/options.hpp"
 #include "knurl/memories/options.hpp"
 #include "knurl/memories/transitions.hpp"
@@ -19,46 +20,48 @@
 
 namespace knurl {
 
-class Archive;
-struct Knob;
-
-/// `rainbow` is `ddqn` with other defaults, so give the type in the initializer: `AgentOptions{.type = rainbow}`.
+/// `rainbow` is `ddqn` with other defaults.
 enum class AgentType : std::uint8_t { dqn, ddqn, rainbow, pqn };
 
 /// One number for each action.
-struct NoDistribution {};
+struct NoDistribution {
+  bool operator==(const NoDistribution&) const = default;
+};
 
 /// The chance of each of some evenly spaced returns.
 struct C51 {
   std::int64_t atoms = 51;
   double v_min = -10;
   double v_max = 10;
+  bool operator==(const C51&) const = default;
 };
 
 /// Evenly spaced quantiles of the return.
 struct QuantileRegression {
   std::int64_t quantiles = 32;
   double kappa = 1;
+  bool operator==(const QuantileRegression&) const = default;
 };
 
 using ReturnDistribution = std::variant<NoDistribution, C51, QuantileRegression>;
 
-/// The `agent` section of a config. Steps are environment steps, summed over copies.
+/// The `agent` section of a config. The defaults here are DQN's; docs/reference.md has each algorithm's.
+/// Steps are environment steps, summed over copies.
 struct AgentOptions {
   AgentType type = AgentType::dqn;
   double gamma = 0.99;
-  std::int64_t n_step = type == AgentType::rainbow ? 3 : 1;
+  Defaulted<std::int64_t> n_step = Defaulted<std::int64_t>::to(1);
   std::int64_t warmup_steps = 1000;
   std::int64_t learn_every_steps = 1;
   std::int64_t updates_per_learn = 1;
   std::int64_t target_sync_steps = 250;
   /// When set, it takes the place of `target_sync_steps`.
   std::optional<double> target_blend{};
-  bool dueling = type == AgentType::rainbow;
-  bool noisy = type == AgentType::rainbow;
+  Defaulted<bool> dueling = Defaulted<bool>::to(false);
+  Defaulted<bool> noisy = Defaulted<bool>::to(false);
   double noisy_sigma = 0.5;
-  bool layer_norm = type == AgentType::pqn;
-  ReturnDistribution distribution = type == AgentType::rainbow ? ReturnDistribution(C51{}) : NoDistribution{};
+  Defaulted<bool> layer_norm = Defaulted<bool>::to(false);
+  Defaulted<ReturnDistribution> distribution = Defaulted<ReturnDistribution>::to({});
   bool munchausen = false;
   double munchausen_alpha = 0.9;
   double munchausen_temperature = 0.03;
@@ -67,26 +70,18 @@ struct AgentOptions {
   double lambda = 0.65;
   std::int64_t rollout_steps = 32;
   std::int64_t passes = 4;
-
-  /// The defaults of other sections that follow from the type.
-  [[nodiscard]] MemoryOptions usual_memory() const {
-    return type == AgentType::rainbow ? MemoryOptions(PrioritizedMemory{}) : UniformMemory{};
-  }
-  [[nodiscard]] ExplorationOptions usual_exploration() const {
-    return type == AgentType::rainbow ? ExplorationOptions(Greedy{}) : EpsilonGreedy{};
-  }
 };
 
 /// All that makes an agent: the config sections of the same names, and `train.batch_size`.
 struct AgentRecipe {
   std::int64_t seed = 0;
   AgentOptions agent{};
-  MemoryOptions memory = agent.usual_memory();
-  ExplorationOptions exploration = agent.usual_exploration();
+  Defaulted<MemoryOptions> memory = Defaulted<MemoryOptions>::to({});
+  Defaulted<ExplorationOptions> exploration = Defaulted<ExplorationOptions>::to({});
   NetOptions net{};
-  LossOptions loss{};
+  Defaulted<LossOptions> loss = Defaulted<LossOptions>::to(AutomaticLoss{});
   OptimizerOptions optimizer{};
-  std::int64_t batch_size = 64;
+  Defaulted<std::int64_t> batch_size = Defaulted<std::int64_t>::to(64);
   RunOptions run{};
   LayerTable custom_layers{};
 };
@@ -127,15 +122,6 @@ class Agent {
   [[nodiscard]] virtual NamedArrays weights() = 0;
   /// Sets the target net too. Throws InputError and changes nothing unless the names and shapes are this net's.
   virtual void set_weights(const NamedArrays& weights) = 0;
-
-  /// Internal.
-  virtual void persist(const Archive& archive) = 0;
-  /// Internal. As if the last step had truncated every episode.
-  virtual void cut_episodes() = 0;
-  /// Internal. Those of the last update.
-  [[nodiscard]] virtual NamedArrays gradients() = 0;
-  /// Internal.
-  [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
 };
 
 /// Throws OptionError for an option that is out of range, or a net or memory that cannot fit.

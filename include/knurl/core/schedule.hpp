@@ -14,6 +14,7 @@ struct LinearDecay {
   double end = 0;
   std::int64_t steps = 0;
   std::optional<double> epochs{};
+  bool operator==(const LinearDecay&) const = default;
 };
 
 /// `start * rate^(step / steps)`, never past `end`. With no `rate`, it reaches `end` at `steps`.
@@ -23,6 +24,7 @@ struct ExponentialDecay {
   std::optional<double> rate{};
   std::int64_t steps = 0;
   std::optional<double> epochs{};
+  bool operator==(const ExponentialDecay&) const = default;
 };
 
 /// `end + (start - end) * (1 - step / steps)^power`, then `end`.
@@ -32,6 +34,7 @@ struct PolynomialDecay {
   std::int64_t steps = 0;
   double power = 2;
   std::optional<double> epochs{};
+  bool operator==(const PolynomialDecay&) const = default;
 };
 
 /// `start / (1 + rate * step / steps)`, never below `end`.
@@ -41,6 +44,7 @@ struct InverseTimeDecay {
   double rate = 1;
   std::int64_t steps = 0;
   std::optional<double> epochs{};
+  bool operator==(const InverseTimeDecay&) const = default;
 };
 
 /// Half a cosine wave from `start` to `end`, reached at `steps` and then held.
@@ -49,6 +53,7 @@ struct CosineDecay {
   double end = 0;
   std::int64_t steps = 0;
   std::optional<double> epochs{};
+  bool operator==(const CosineDecay&) const = default;
 };
 
 /// `values[0]` before step `boundaries[0]`, `values[1]` from there, and so on.
@@ -56,6 +61,7 @@ struct PiecewiseDecay {
   std::vector<std::int64_t> boundaries{};
   std::vector<double> values{};
   std::vector<double> epochs{};
+  bool operator==(const PiecewiseDecay&) const = default;
 };
 
 /// A constant, or one of the decays. A supervised task's may have `epochs` in place of `steps` or `boundaries`.

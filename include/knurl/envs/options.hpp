@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "knurl/core/defaulted.hpp"
 #include "knurl/core/setting.hpp"
 
 namespace knurl {
@@ -63,13 +64,13 @@ struct EnvOptions {
   std::filesystem::path plugin{};
   std::string name{};
   Settings options{};
-  std::int64_t copies = 1;
+  Defaulted<std::int64_t> copies = Defaulted<std::int64_t>::to(1);
   std::optional<std::int64_t> max_episode_steps{};
   std::string gym{};
   std::string connect{};
-  /// The lists and maps among a config's `options`, each as JSON. Only `gym` takes any.
+  /// Those of a config's `options` that are no Setting, such as lists and maps, each as JSON. Only `gym` takes any.
   std::map<std::string, std::string> json_options{};
-  std::vector<Wrapper> wrappers{};
+  Defaulted<std::vector<Wrapper>> wrappers = Defaulted<std::vector<Wrapper>>::to({});
   std::vector<std::string> log_info{};
   std::optional<std::int64_t> workers{};
   bool isolate = false;
@@ -78,6 +79,9 @@ struct EnvOptions {
   std::string python{};
   std::filesystem::path server_key{};
   std::filesystem::path client_key{};
+  /// From an option's name to the environment variable that holds its value.
+  Settings secrets{};
+  Defaulted<std::filesystem::path> working_folder = Defaulted<std::filesystem::path>::to({});
 
   bool operator==(const EnvOptions&) const = default;
 };

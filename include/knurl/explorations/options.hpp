@@ -11,14 +11,18 @@ namespace knurl {
 /// A random legal action with chance `epsilon`, otherwise the best.
 struct EpsilonGreedy {
   Schedule epsilon = LinearDecay{.start = 1, .end = 0.05, .steps = 10'000};
+  bool operator==(const EpsilonGreedy&) const = default;
 };
 
 /// Always the best action.
-struct Greedy {};
+struct Greedy {
+  bool operator==(const Greedy&) const = default;
+};
 
 /// Each legal action with a chance in proportion to exp(value / temperature).
 struct Boltzmann {
   Schedule temperature = 1.0;
+  bool operator==(const Boltzmann&) const = default;
 };
 
 /// As EpsilonGreedy, but it holds the random action for `n` steps, with a chance in proportion to `n^-exponent`.
@@ -26,6 +30,7 @@ struct EzGreedy {
   Schedule epsilon = LinearDecay{.start = 1, .end = 0.01, .steps = 10'000};
   double exponent = 2;
   std::int64_t max_steps = 10'000;
+  bool operator==(const EzGreedy&) const = default;
 };
 
 using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann, EzGreedy>;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "knurl/core/defaulted.hpp"
 #include "knurl/core/schedule.hpp"
 
 namespace knurl {
@@ -12,6 +13,7 @@ namespace knurl {
 struct UniformMemory {
   std::int64_t capacity = 100'000;
   bool share_frames = true;
+  bool operator==(const UniformMemory&) const = default;
 };
 
 /// Draws each with a chance in proportion to `(error + epsilon)^alpha`, and corrects for that by `beta`.
@@ -19,8 +21,9 @@ struct PrioritizedMemory {
   std::int64_t capacity = 100'000;
   bool share_frames = true;
   double alpha = 0.6;
-  Schedule beta = LinearDecay{.start = 0.4, .end = 1, .steps = 100'000};
+  Defaulted<Schedule> beta = Defaulted<Schedule>::to(LinearDecay{.start = 0.4, .end = 1, .steps = 100'000});
   double epsilon = 1e-6;
+  bool operator==(const PrioritizedMemory&) const = default;
 };
 
 using MemoryOptions = std::variant<UniformMemory, PrioritizedMemory>;

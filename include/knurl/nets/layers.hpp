@@ -21,6 +21,7 @@ struct Dense {
   double l2 = 0;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Dense&) const = default;
 };
 
 struct LayerNorm {
@@ -28,6 +29,7 @@ struct LayerNorm {
   double epsilon = 1e-5;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const LayerNorm&) const = default;
 };
 
 enum class Padding : std::uint8_t { valid, same };
@@ -44,6 +46,7 @@ struct Convolution {
   double l2 = 0;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Convolution&) const = default;
 };
 using Conv1d = Convolution<1, false>;
 using Conv2d = Convolution<2, false>;
@@ -56,6 +59,7 @@ struct Pooling {
   std::vector<std::int64_t> strides{};
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Pooling&) const = default;
 };
 using MaxPooling1d = Pooling<1, false>;
 using MaxPooling2d = Pooling<2, false>;
@@ -66,6 +70,7 @@ template <bool Averages>
 struct GlobalPooling {
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const GlobalPooling&) const = default;
 };
 using GlobalMaxPooling = GlobalPooling<false>;
 using GlobalAveragePooling = GlobalPooling<true>;
@@ -73,24 +78,28 @@ using GlobalAveragePooling = GlobalPooling<true>;
 struct Flatten {
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Flatten&) const = default;
 };
 
 struct Reshape {
   std::vector<std::int64_t> shape{};
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Reshape&) const = default;
 };
 
 /// Moves the first axis into the channels, for a picture that has its channels or frames first.
 struct ChannelsLast {
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const ChannelsLast&) const = default;
 };
 
 struct Dropout {
   double rate = 0.5;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Dropout&) const = default;
 };
 
 struct BatchNorm {
@@ -99,6 +108,7 @@ struct BatchNorm {
   double epsilon = 1e-5;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const BatchNorm&) const = default;
 };
 
 struct Embedding {
@@ -107,6 +117,7 @@ struct Embedding {
   std::optional<std::int64_t> count{};
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Embedding&) const = default;
 };
 
 template <int Gates>
@@ -116,6 +127,7 @@ struct Recurrent {
   bool return_sequences = false;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Recurrent&) const = default;
 };
 using Lstm = Recurrent<4>;
 using Gru = Recurrent<3>;
@@ -126,6 +138,7 @@ struct CustomLayer {
   std::string use{};
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const CustomLayer&) const = default;
 };
 
 struct Residual;
@@ -140,6 +153,9 @@ struct Residual {
   Activation activation = Activation::linear;
   std::string name{};
   std::vector<std::string> input{};
+  bool operator==(const Residual& other) const;
 };
+
+inline bool Residual::operator==(const Residual&) const = default;
 
 }  // namespace knurl

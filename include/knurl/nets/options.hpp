@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "knurl/core/defaulted.hpp"
 #include "knurl/core/schedule.hpp"
 #include "knurl/core/setting.hpp"
 #include "knurl/nets/layers.hpp"
@@ -17,8 +18,8 @@ namespace knurl {
 enum class Head : std::uint8_t { automatic, none };
 
 struct NetOptions {
-  std::vector<Layer> layers{Dense{.units = 64, .activation = Activation::relu},
-                            Dense{.units = 64, .activation = Activation::relu}};
+  Defaulted<std::vector<Layer>> layers =
+      Defaulted<std::vector<Layer>>::to(std::vector<Layer>(2, Dense{.units = 64, .activation = Activation::relu}));
   Head head = Head::automatic;
   std::filesystem::path init_from{};
   std::vector<std::string> exclude{};
@@ -31,19 +32,30 @@ struct NetOptions {
 
 struct Huber {
   double delta = 1;
+  bool operator==(const Huber&) const = default;
 };
-struct MeanSquaredError {};
-struct MeanAbsoluteError {};
+struct MeanSquaredError {
+  bool operator==(const MeanSquaredError&) const = default;
+};
+struct MeanAbsoluteError {
+  bool operator==(const MeanAbsoluteError&) const = default;
+};
 struct SoftmaxCrossEntropy {
   double label_smoothing = 0;
+  bool operator==(const SoftmaxCrossEntropy&) const = default;
 };
-struct SigmoidCrossEntropy {};
+struct SigmoidCrossEntropy {
+  bool operator==(const SigmoidCrossEntropy&) const = default;
+};
 /// The usual one for the target.
-struct AutomaticLoss {};
+struct AutomaticLoss {
+  bool operator==(const AutomaticLoss&) const = default;
+};
 /// A program's own: see custom.hpp.
 struct CustomLoss {
   /// Its key among the program's losses.
   std::string use{};
+  bool operator==(const CustomLoss&) const = default;
 };
 
 using LossOptions = std::variant<Huber, MeanSquaredError, MeanAbsoluteError, SoftmaxCrossEntropy, SigmoidCrossEntropy,
@@ -54,6 +66,7 @@ struct Adam {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;
+  bool operator==(const Adam&) const = default;
 };
 
 struct AdamW {
@@ -61,12 +74,14 @@ struct AdamW {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0.01;
+  bool operator==(const AdamW&) const = default;
 };
 
 struct Sgd {
   double momentum = 0;
   bool nesterov = false;
   double weight_decay = 0;
+  bool operator==(const Sgd&) const = default;
 };
 
 struct RmsProp {
@@ -74,16 +89,18 @@ struct RmsProp {
   double momentum = 0;
   double epsilon = 1e-8;
   double weight_decay = 0;
+  bool operator==(const RmsProp&) const = default;
 };
 
 struct Adagrad {
   double epsilon = 1e-10;
   double weight_decay = 0;
+  bool operator==(const Adagrad&) const = default;
 };
 
 struct OptimizerOptions {
   std::variant<Adam, AdamW, Sgd, RmsProp, Adagrad> type{};
-  Schedule learning_rate = 1e-3;
+  Defaulted<Schedule> learning_rate = Defaulted<Schedule>::to(1e-3);
   std::optional<double> clip_norm{};
   std::optional<double> clip_value{};
 };
@@ -96,7 +113,7 @@ struct RunOptions {
   Backend backend = Backend::automatic;
   DeviceChoice device = DeviceChoice::automatic;
   /// 0 for one on each core.
-  std::int64_t threads = 1;
+  Defaulted<std::int64_t> threads = Defaulted<std::int64_t>::to(1);
   /// The N of `cuda:N`.
   std::optional<std::int64_t> device_index{};
 };

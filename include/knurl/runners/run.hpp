@@ -29,6 +29,8 @@ struct TrainRequest {
   std::function<bool()> should_stop = [] { return false; };
   /// See hook.hpp.
   std::vector<std::shared_ptr<Hook>> hooks{};
+  /// The file that the experiment was read from, if any. The program keeps its default folder for that file.
+  std::filesystem::path config{};
 };
 
 enum class Status : std::uint8_t { finished, reached_goal, interrupted, stopped_early };
@@ -66,6 +68,12 @@ struct Result {
   /// The final evaluation of the best checkpoint: on new episodes, or the test split. Empty if interrupted.
   Metrics metrics{};
   std::optional<SupervisedScores> supervised{};
+  /// Which rows or episodes `metrics` are from, in words.
+  std::string scored_on{};
+  /// The metric that chose `best`, and its direction.
+  std::string best_by{};
+  bool lower_is_better = false;
+  std::vector<std::string> warnings{};
 };
 
 /// Throws InputError before it writes anything, or Error for a failure while running.
@@ -94,6 +102,8 @@ struct Evaluation {
   std::int64_t step = 0;
   Metrics metrics{};
   std::optional<SupervisedScores> supervised{};
+  std::string scored_on{};
+  std::vector<std::string> warnings{};
 };
 
 [[nodiscard]] Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request = {});
@@ -134,6 +144,7 @@ struct Exported {
   Checkpoint checkpoint = Checkpoint::best;
   /// The step at which it was saved.
   std::int64_t step = 0;
+  std::vector<std::string> warnings{};
 };
 
 /// Throws InputError, and leaves no file, if the format cannot hold the model.

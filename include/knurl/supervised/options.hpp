@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "knurl/core/defaulted.hpp"
 #include "knurl/core/setting.hpp"
 #include "knurl/nets/options.hpp"
 
@@ -24,22 +25,26 @@ struct CastValues {
 
   To to = To::float32;
   std::vector<std::string> features{};
+  bool operator==(const CastValues&) const = default;
 };
 
 struct ScaleValues {
   double by = 1;
   double offset = 0;
   std::vector<std::string> features{};
+  bool operator==(const ScaleValues&) const = default;
 };
 
 struct StandardizeValues {
   std::vector<std::string> features{};
+  bool operator==(const StandardizeValues&) const = default;
 };
 
 struct ResizePictures {
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::vector<std::string> features{};
+  bool operator==(const ResizePictures&) const = default;
 };
 
 using DataTransform = std::variant<CastValues, ScaleValues, StandardizeValues, ResizePictures>;
@@ -103,7 +108,7 @@ struct DataOptions {
   std::vector<std::string> missing_values{"NA", "N/A", "#N/A", "NaN", "null", "?"};
   std::optional<std::int64_t> window{};
   std::int64_t horizon = 1;
-  std::vector<DataTransform> transforms{};
+  Defaulted<std::vector<DataTransform>> transforms = Defaulted<std::vector<DataTransform>>::to({});
   std::vector<Augmentation> augment{};
   Stream stream = Stream::automatic;
   std::optional<std::int64_t> shuffle_buffer{};

@@ -24,6 +24,8 @@ class Writer {
     if (model_.frames > 0) x = add_steps(source_, model_.all_frames, add_state(x));
     add_answer(add_steps(source_, model_.after_net, add_net(source_, model_, x)));
 
+    for (const auto& [key, hash] : model_.sources)
+      usage_.push_back(fmt::format("It was trained on the {} whose hash is {}.", key, hash));
     const std::string function =
         fmt::format("static inline {}@_predict({})", result_type_, fmt::join(parameters_, ", "));
     return fmt::format(
@@ -45,19 +47,29 @@ class Writer {
     std::size_t written = 0;
     for (const portable::Input& input : model_.inputs) {
       const Name raw = model_.is_agent ? fmt::format("(observation + {})", read) : add_member(input, members);
+      if (model_.is_agent && model_.inputs.size() > 1) add_part(input, read);
       source_.copy(fmt::format("{} + {}", row, written), add_steps(source_, input.steps, raw), input.width());
       read += elements_in(input.shape);
       written += input.width();
     }
     if (model_.is_agent) {
       declarations_ += fmt::format("#define $_OBSERVATION_SIZE {}\n", read);
-      usage_.emplace_back("observation: the environment's own, with any parts one after another.");
+      usage_.emplace_back("observation: the environment's own, with any parts at the offsets above.");
     } else {
       declarations_ += "typedef struct {\n" + members + "} @_input;\n\n";
       usage_.emplace_back("input: one row, in the data's own units.");
     }
     parameters_.emplace_back(model_.is_agent ? "const float *observation" : "const @_input *input");
     return row;
+  }
+
+  /// A dict's parts are sorted by key, which is seldom the order that its environment has.
+  void add_part(const portable::Input& input, std::size_t offset) {
+    std::string name = plain_word("part_" + input.name);
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
+    while (!member_names_.insert(name).second) name += "_2";
+    declarations_ +=
+        fmt::format("#define $_{0}_OFFSET {1}\n#define $_{0}_SIZE {2}\n", name, offset, elements_in(input.shape));
   }
 
   /// What begins each name keeps it from being a keyword or a macro.

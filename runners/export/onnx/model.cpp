@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/host.hpp"
 #include "runners/export/onnx/builder.hpp"
@@ -39,6 +40,7 @@ class Writer {
     if (!model_.each_frame.empty()) width = elements_in(model_.each_frame.back().to);
     if (model_.frames > 0) x = add_steps(model_.all_frames, builder_.rows(x, {model_.frames * width}));
     add_answer(add_steps(model_.after_net, add_net(builder_, model_, x)));
+    for (const auto& [key, hash] : model_.sources) builder_.graph.properties["hash of " + key] = hash;
     return std::move(builder_.graph);
   }
 
@@ -48,12 +50,12 @@ class Writer {
     return x;
   }
 
-  [[nodiscard]] Name free_name(const std::string& wanted) const {
+  [[nodiscard]] Name free_name(const std::string& wanted) {
     Name name = as_utf8(wanted);
     const auto is_taken = [&] {
       return name.empty() || name == "prediction" || name == "values" || (answer_.box && name == "box") ||
              (answer_.has_masks && name == "mask") || name.starts_with(inner_prefix) ||
-             std::ranges::count(builder_.graph.inputs, name, &Port::name) > 0;
+             !input_names_.insert(name).second;
     };
     while (is_taken()) name.insert(0, "input_");
     return name;
@@ -163,6 +165,7 @@ class Writer {
   const portable::Model& model_;
   const Answer& answer_;
   Builder builder_;
+  std::set<Name> input_names_;
 };
 
 }  // namespace

@@ -13,10 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Knurl's own, with any that a crash left half written.
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const char* name : {manifest_name, model_name, state_name, best_name}) {
-    files.insert(files.end(), {folder / name, partial_name(folder / name)});
+  for (const char* name : {manifest_name, model_name, rows_name, state_name, best_name}) files.push_back(folder / name);
+  std::error_code missing;
+  for (const fs::path& file : fs::directory_iterator(folder, missing)) {
+    if (const fs::path own = without_partial(file); own != file && std::ranges::count(files, own) > 0)
+      files.push_back(file);
   }
   return files;
 }
@@ -53,9 +57,14 @@ std::vector<fs::path> CheckpointFolder::files() const {
 void CheckpointFolder::replace(const std::function<void(const fs::path&)>& fill) const {
   const fs::path fresh = sibling(".partial");
   dispose_of(fresh);
-  fs::create_directories(fresh);
+  fs::create_directory(fresh.parent_path());  // But never the run's folder again, if that has gone.
+  fs::create_directory(fresh);
   try {
+    copy_mode(current_, fresh);
     fill(fresh);
+    for (const fs::path& file : files_in(fresh)) {
+      if (exists(file)) copy_mode(current_ / file.filename(), file, status(file).permissions() | for_owner);
+    }
     sync_to_disk(fresh);
   } catch (const std::exception&) {
     dispose_of(fresh);

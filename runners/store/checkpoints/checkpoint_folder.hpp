@@ -13,6 +13,8 @@ namespace knurl {
 // A checkpoint's files. Only `last` has the final two.
 inline constexpr const char* manifest_name = "state.json";
 inline constexpr const char* model_name = "model.safetensors";
+/// Of a supervised model.
+inline constexpr const char* rows_name = "rows.safetensors";
 inline constexpr const char* state_name = "state.safetensors";
 inline constexpr const char* best_name = "best.safetensors";
 

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int format_version = 2;
+constexpr int format_version = 3;
 constexpr std::size_t most_bytes = 64 << 20;
 constexpr int most_depth = 16;
 
@@ -49,6 +49,7 @@ Manifest Manifest::read(const fs::path& folder) {
     state.erase("checksum");
     if (checksum_of(state) != expected) throw altered(checksum_of(state), expected);
     manifest.training = state["training"];
+    manifest.made_from = state["made_from"];
     state.at("files").get_to(manifest.checksums);
     return manifest;
   });
@@ -65,11 +66,15 @@ void Manifest::add(const std::string& name, const ModelFile& file) {
   checksums[name] = checksum_of(file);
 }
 
-void Manifest::write() const {
-  Json state{{"format_version", format_version}, {"step", step}, {"signature", signature}, {"files", checksums}};
+void Manifest::write(fs::perms most) const {
+  Json state{{"format_version", format_version},
+             {"step", step},
+             {"signature", signature},
+             {"files", checksums},
+             {"made_from", made_from}};
   if (!training.is_null()) state["training"] = training;
   state["checksum"] = checksum_of(parse(dump(state)));
-  replace_file(folder / manifest_name, {dump(state, 2), "\n"});
+  replace_file(folder / manifest_name, {dump(state, 2), "\n"}, most);
 }
 
 ModelFile read_checked(const fs::path& file, const std::string& checksum) {
@@ -80,11 +85,12 @@ ModelFile read_checked(const fs::path& file, const std::string& checksum) {
   return model;
 }
 
-void read_newest(const CheckpointFolder& folder, const std::function<void(const Manifest&)>& read) {
+std::string read_newest(const CheckpointFolder& folder, const std::function<void(const Manifest&)>& read) {
   std::string problem;
   for (auto began = folder.time(); problem.empty();) {
     try {
-      return read(Manifest::read(folder.current()));
+      read(Manifest::read(folder.current()));
+      return "";
     } catch (const InputError& error) {
       const auto now = folder.time();
       if (std::exchange(began, now) == now) problem = error.what();
@@ -94,7 +100,9 @@ void read_newest(const CheckpointFolder& folder, const std::function<void(const 
   try {
     const Manifest previous = Manifest::read(folder.previous());
     read(previous);
-    std::cerr << fmt::format("warning: {}\nUsing the previous checkpoint, from step {}\n", problem, previous.step);
+    problem += fmt::format("\nUsing the previous checkpoint, from step {}", previous.step);
+    std::cerr << "warning: " + problem + '\n';
+    return problem;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}\nThe previous checkpoint is of no use either: {}", problem, error.what()));
   }

@@ -22,13 +22,15 @@ struct Manifest {
   /// Writes a file of the checkpoint, and records it.
   void add(const std::string& name, const ModelFile& file);
   /// Comes after the files.
-  void write() const;
+  void write(std::filesystem::perms most) const;
 
   std::filesystem::path folder;
   std::int64_t step = 0;
   std::string signature{};
   /// For resuming. Null in `best`, and in format 1.
   ParsedJson training{};
+  /// A Provenance. Null before format 3.
+  ParsedJson made_from{};
   /// By file. Format 1 has none.
   std::map<std::string, std::string> checksums{};
 };
@@ -36,8 +38,8 @@ struct Manifest {
 /// Throws InputError, naming the file, unless it holds what was written.
 [[nodiscard]] ModelFile read_checked(const std::filesystem::path& file, const std::string& checksum);
 
-/// Calls `read` on the folder's current checkpoint. If that throws InputError, it tries the previous one, and says so
-/// on stderr. A trainer may be replacing them meanwhile.
-void read_newest(const CheckpointFolder& folder, const std::function<void(const Manifest&)>& read);
+/// Calls `read` on the folder's current checkpoint. If that throws InputError, it tries the previous one, and returns
+/// what was wrong, for a warning. A trainer may be replacing them meanwhile.
+[[nodiscard]] std::string read_newest(const CheckpointFolder& folder, const std::function<void(const Manifest&)>& read);
 
 }  // namespace knurl

@@ -40,6 +40,13 @@ ModelFile gather(const Ring& ring, const Segment& segment) {
 void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
   for (const Ring::Column& column : ring.columns) {
     const auto found = file.arrays.find(std::string(column.name));
+    // As in Archive::masks.
+    if (column.name.ends_with("masks") &&
+        (column.width == 0 || found == file.arrays.end() || found->second.view().size() == 0)) {
+      for (std::size_t row = segment.first; row < segment.end; ++row)
+        std::ranges::fill(row_of(ring, column, row), std::byte{1});
+      continue;
+    }
     if (found == file.arrays.end() || found->second.view().type() != column.type ||
         found->second.shape() != Shape{segment.end - segment.first, column.width}) {
       throw InputError(fmt::format("its {} do not suit this replay", column.name));
@@ -79,7 +86,7 @@ Segments segments_of(const std::string& name, const Ring& ring, const Segments& 
 }
 
 void SegmentFolder::write(const Segment& segment, const ModelFile& rows) const {
-  fs::create_directories(path_);
+  fs::create_directory(path_);
   write_model(file_of(segment), rows);
 }
 
@@ -107,8 +114,9 @@ void SegmentFolder::keep_only(const Segments& segments) const {
   std::set<fs::path> kept;
   for (const Segment& segment : segments) kept.insert(file_of(segment));
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(path_), {})) {
-    const char* pattern = "?(rank_+([0-9]).)agent.+([a-z_.])-+([0-9])-+([0-9]).safetensors?(.partial)";
-    if (!kept.contains(file) && fnmatch(pattern, file.filename().c_str(), FNM_EXTMATCH) == 0) fs::remove(file);
+    const char* pattern = "?(rank_+([0-9]).)agent.+([a-z_.])-+([0-9])-+([0-9]).safetensors";
+    if (!kept.contains(file) && fnmatch(pattern, without_partial(file).filename().c_str(), FNM_EXTMATCH) == 0)
+      fs::remove(file);
   }
   if (!is_symlink(path_) && is_empty(path_)) fs::remove(path_);
 }

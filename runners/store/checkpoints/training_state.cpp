@@ -22,8 +22,7 @@ void from_json(const ParsedJson& json, Segment& segment) {
 }
 
 ParsedJson json_of(const TrainingState& record) {
-  ParsedJson json{{"config", record.config},
-                  {"hashes", record.hashes},
+  ParsedJson json{{"hashes", record.hashes},
                   {"backend", record.backend},
                   {"milliseconds", record.milliseconds},
                   {"events", {{"file", record.events.file}, {"bytes", record.events.bytes}}},
@@ -35,8 +34,7 @@ ParsedJson json_of(const TrainingState& record) {
 }
 
 TrainingState training_state_from(const ParsedJson& json) {
-  TrainingState record{.config = json.at("config"),
-                       .backend = json.at("backend"),
+  TrainingState record{.backend = json.at("backend"),
                        .milliseconds = json.at("milliseconds"),
                        .events = {json.at("events").at("file"), json.at("events").at("bytes")}};
   json.at("hashes").get_to(record.hashes);

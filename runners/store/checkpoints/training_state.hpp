@@ -19,8 +19,6 @@ struct EventsMark {
 };
 
 struct TrainingState {
-  /// As YAML.
-  std::string config{};
   /// Of the plugin, or of each split.
   std::map<std::string, std::string> hashes{};
   std::string backend{};

@@ -27,7 +27,13 @@ class SteeringHook final : public Hook {
   }
   SteeringHook(const SteeringHook&) = delete;
   SteeringHook& operator=(const SteeringHook&) = delete;
-  ~SteeringHook() override { remove_files(); }
+  ~SteeringHook() override {
+    try {
+      remove_files();
+    } catch (const Error&) {
+      return;  // They have gone with the folder.
+    }
+  }
 
   /// Edits past the checkpoint are made again at their own steps, so a killed run ends as it would have.
   void on_start(Training& /*run*/) override {
@@ -73,7 +79,7 @@ class SteeringHook final : public Hook {
       try {
         set(earlier_.front());
       } catch (const InputError& error) {
-        run_.progress.note(fmt::format("warning: {}: {}", edits_file(run_.folder()).string(), error.what()));
+        run_.warn(fmt::format("{}: {}", edits_file(run_.folder()).string(), error.what()));
       }
     }
   }
@@ -173,8 +179,9 @@ class SteeringHook final : public Hook {
                     {"replies", replies_}};
     // Not synced, as it means nothing after a crash. Nor is failing to write it a reason to stop training.
     const fs::path file = live_file(run_.folder());
-    std::ofstream(partial_name(file)) << dump(live) << '\n';
-    std::rename(partial_name(file).c_str(), file.c_str());
+    const std::string partial = file.string() + ".partial";  // Only the process that has the run's lock writes it.
+    std::ofstream(partial) << dump(live) << '\n';
+    std::rename(partial.c_str(), file.c_str());
   }
 
   void remove_files() const {

@@ -3,6 +3,7 @@
 
 #include "core/cadence.hpp"
 #include "runners/config/describe.hpp"
+#include "runners/config/secrets.hpp"
 #include "runners/config/write.hpp"
 #include "runners/store/tensorboard/event_file.hpp"
 #include "runners/train/hooks/hooks.hpp"
@@ -35,7 +36,7 @@ void add_histograms(const std::string& group, const NamedArrays& arrays, Event& 
 
 Settings hyperparameters_of(const Experiment& experiment) {
   Settings settings;
-  for (const auto& [key, json] : config::leaves_of(config::to_json(experiment))) {
+  for (const auto& [key, json] : config::leaves_of(config::without_secrets(config::to_json(experiment)))) {
     settings[as_utf8(key)] = json.is_string()    ? Setting(as_utf8(json))
                              : json.is_boolean() ? Setting(json.get<bool>())
                                                  : Setting(json.get<double>());

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "runners/config/config.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/parse.hpp"
 #include "runners/store/run_folder.hpp"
 
@@ -24,21 +25,29 @@ bool is_on_disk(const CheckpointFolder& best, const TrainingRun& run) try {
 
 }  // namespace
 
-Resumption::Resumption(const std::filesystem::path& run, const Experiment& experiment) : run_(run) {
+Resumption::Resumption(const std::filesystem::path& run, Experiment& experiment) : run_(run) {
   const CheckpointFolder last(run, Checkpoint::last);
-  if (!last.is_filled()) {
-    changes_ = compare_settings(load_experiment(config_of_run(run)), experiment, run);
-    return;
-  }
   try {
-    read_newest(last, [&](const Manifest& manifest) { read(manifest); });
+    if (last.is_filled()) damage_ = read_newest(last, [&](const Manifest& manifest) { read(manifest); });
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}\nSo {} cannot resume; add --restart to replace it, or choose another --out",
                                  error.what(), run.string()));
   }
-  const std::string source = (manifest_->folder / manifest_name).string();
-  changes_ = compare_settings(Config(config::parse(record_.config, {.name = source, .folder = {}}), {}).experiment(),
-                              experiment, run);
+  provenance_ = saved_ ? saved_->provenance : Provenance::of(run);
+  if (!provenance_) provenance_ = {.config = to_yaml(Config(written_tree(run), {}).experiment())};
+  experiment = provenance_->keep_defaults(experiment, run);
+  changes_ = compare_settings(provenance_->experiment_at(run), experiment, run);
+}
+
+/// The same file may have been mended, and a moved one has the same hash. One that is neither is another environment.
+void Resumption::refuse_other_code(const TaskPlan& plan) const {
+  for (const std::string& key : provenance_->changed_among(plan.sources)) {
+    if (!key.starts_with("env.") || std::ranges::count(changes_.moves, key) == 0) continue;
+    throw InputError(
+        fmt::format("{} was trained on another {}, in another place and with another hash; add --restart to replace "
+                    "it, or choose another --out",
+                    run_.string(), key));
+  }
 }
 
 void Resumption::read(const Manifest& manifest) {
@@ -47,21 +56,27 @@ void Resumption::read(const Manifest& manifest) {
                      ": it holds weights alone, which net.init_from can start a new run from");
   }
   record_ = naming_file(manifest.folder / manifest_name, [&] { return training_state_from(manifest.training); });
-  model_ = manifest.read_arrays(model_name);
+  saved_.emplace(manifest);
   state_ = manifest.read_arrays(state_name).arrays;
-  best_weights_ = manifest.checksums.contains(best_name) ? manifest.read_arrays(best_name).arrays : model_.arrays;
+  best_weights_ =
+      manifest.checksums.contains(best_name) ? manifest.read_arrays(best_name).arrays : saved_->model.arrays;
   SegmentFolder(run_).check(record_.replay);
   manifest_ = manifest;
 }
 
 void Resumption::prepare(TaskSetting& setting) const {
   setting.resumes = manifest_.has_value();
-  if (model_.encoding.empty()) return;
-  setting.encoding =
-      naming_file(manifest_->folder / model_name, [&] { return supervised::encoding_from(model_.encoding); });
+  if (saved_ && !saved_->model.encoding.empty()) setting.encoding = saved_->encoding();
 }
 
 void Resumption::restore(TrainingRun& run) {
+  refuse_other_code(run.task.plan());
+  // A run's own config names every setting, but those that it left to Knurl are still so.
+  for (const std::string& key : provenance_->defaults.value_or(std::vector<std::string>())) {
+    const bool has_changed =
+        std::ranges::any_of(changes_.lines, [&](const std::string& line) { return line.starts_with(key); });
+    if (!has_changed && std::ranges::count(*run.provenance.defaults, key) == 0) run.provenance.defaults->push_back(key);
+  }
   if (!manifest_) {
     run.progress.note(fmt::format("{} has no last checkpoint, so it starts again from step 0", run_.string()));
     return report_changes(run);
@@ -111,8 +126,7 @@ void Resumption::report_changes(TrainingRun& run) {
   for (const auto& [key, hash] : plan.hashes) {
     const auto before = record_.hashes.find(key);
     if (before == record_.hashes.end() || before->second == hash) continue;
-    run.progress.note(fmt::format("warning: {} has changed since the checkpoint: its hash was {}, and is {}", key,
-                                  before->second, hash));
+    run.warn(fmt::format("{} has changed since the checkpoint: its hash was {}, and is {}", key, before->second, hash));
     changes_.affect_scores |= key != "data.train" && key != "data.test";
   }
   const auto without_reason = [](const std::string& account) { return account.substr(0, account.find(';')); };

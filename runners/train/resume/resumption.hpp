@@ -1,8 +1,9 @@
 // Going on with the run that a folder holds.
 #pragma once
 
+#include "runners/store/changes.hpp"
 #include "runners/store/checkpoints/manifest.hpp"
-#include "runners/train/resume/changes.hpp"
+#include "runners/store/checkpoints/saved_model.hpp"
 #include "runners/train/training_run.hpp"
 
 namespace knurl {
@@ -10,7 +11,11 @@ namespace knurl {
 class Resumption {
  public:
   /// Reads and checks all of the newest checkpoint, if there is one. Throws InputError if the run cannot go on.
-  Resumption(const std::filesystem::path& run, const Experiment& experiment);
+  /// `experiment` gets the defaults that the run was made with.
+  Resumption(const std::filesystem::path& run, Experiment& experiment);
+
+  /// Empty, or why the newest checkpoint was passed over.
+  [[nodiscard]] const std::string& damage() const { return damage_; }
 
   /// So that the task is made as it was the first time.
   void prepare(TaskSetting& setting) const;
@@ -21,6 +26,7 @@ class Resumption {
 
  private:
   void read(const Manifest& manifest);
+  void refuse_other_code(const TaskPlan& plan) const;
   void report_changes(TrainingRun& run);
   /// Returns its signed_score.
   [[nodiscard]] double score_best_again(TrainingRun& run) const;
@@ -28,7 +34,9 @@ class Resumption {
   std::filesystem::path run_;
   std::optional<Manifest> manifest_;
   TrainingState record_;
-  ModelFile model_;
+  std::optional<SavedModel> saved_;
+  std::optional<Provenance> provenance_;
+  std::string damage_;
   NamedArrays state_;
   NamedArrays best_weights_;
   Changes changes_;

@@ -85,7 +85,6 @@ def test_pictures_are_the_same_through_shared_memory_and_the_socket(config):
     ("env", "cause"),
     [
         (game("Spaced", kind="sequence"), "observation space['cards'] is a Sequence.*with a wrapper that pads it"),
-        (game("Spaced", kind="nested_actions"), "action space with parts"),
         ("env={gym: Pendulum-v1}", "Box actions.*add discretize_actions"),
         ("env={gym: CartPol-v1}", "env.gym: Gymnasium has no 'CartPol-v1'.*Did you mean: `CartPole`"),
         ("env={gym: 'a b'}", "env.gym: Gymnasium has no 'a b'"),

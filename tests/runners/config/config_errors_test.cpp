@@ -11,7 +11,7 @@ namespace {
 
 std::string refusal_of(const std::filesystem::path& file, const std::vector<std::string>& overrides = {}) {
   return message_of<InputError>(
-      [&] { return Config(file, overrides).use([](const Experiment& one) { return plan_task(one); }); });
+      [&] { return Config(file, overrides).use([](Experiment one) { return plan_task(one); }); });
 }
 
 /// `text` begins on line 2.
@@ -62,7 +62,7 @@ TEST_CASE("a mistake names its file, line and key, what was found and what is al
       {"version: 2", ":2: version: found 2; expected 1"},
       {"seed: !!python/object:os.system 1", ":2: seed: found the tag"},
       {"---\nseed: 1", ":3: found a second document"},
-      {"memory: {capacity: 1e15}", ":2: memory.capacity: this replay memory, with the net, cannot fit"},
+      {"memory: {capacity: 1e15}", ":2: memory.capacity: its memory of transitions, with the net, cannot fit"},
       {"net: {layers: [{dense: {units: 1e7}}, {dense: {units: 1e7}}]}", ":2: net.layers: a net of"},
   }));
   CHECK_THAT(refusal(example.first), says("run.yaml:") && says(example.second));

@@ -180,8 +180,8 @@ def test_what_a_format_cannot_hold_is_refused_by_name_and_leaves_no_file():
     train(data, "regressor", net=net)
     Path("old.h").write_text("mine")
     before = contents_of(".")
-    for out in ("new.h", "old.h"):
-        assert "the gru layer 'memory'" in knurl("export", "run", "--out", out, status=2).stderr
+    for out, cause in [("new.h", "the gru layer 'memory'"), ("old.h", "old.h exists")]:
+        assert cause in knurl("export", "run", "--out", out, status=2).stderr
     for out, cause in [("run/checkpoints/best/model.safetensors", "part of the run"), ("no/a.onnx", "No such file")]:
         assert cause in knurl("export", "run", "--out", out, status=2).stderr
     assert "--format" in knurl("export", "run", "--out", "a.bin", status=2).stderr

@@ -63,10 +63,12 @@ def test_an_override_that_does_not_suit_the_weights_is_refused(config, override,
     assert cause in knurl("eval", "run", override, status=2).stderr
 
 
-def test_weights_for_another_net_are_refused(config):
+def test_an_edited_config_does_not_change_the_net(config):
     knurl("train", config, "net.layers.0.dense.units=3", "--out", "run")
+    before = knurl_json("eval", "run")
     shutil.copy(config, "run/config.yaml")
-    assert "'dense_0.weight' is float32 [3, 4]; expected float32 [64, 4]" in knurl("eval", "run", status=2).stderr
+    assert "net.layers.0.dense.units: 3 -> 64" in knurl("eval", "run").stderr
+    assert knurl_json("eval", "run")["metrics"] == before["metrics"]
 
 
 @pytest.mark.parametrize(

@@ -46,15 +46,15 @@ TEST_CASE("a task that is saved and restored five times ends as one that never s
     experiment.env.wrappers = {NormalizeObservations{}, StackFrames{3}, RepeatActions{2}};
     experiment.env.workers = 3;
   }
-  const auto whole = make_task(experiment, Purpose::training);
+  const auto whole = make_task(experiment);
   while (whole->steps() < 1200) whole->advance();
 
   const TemporaryFolder folder;
-  auto task = make_task(experiment, Purpose::training);
+  auto task = make_task(experiment);
   for (const std::int64_t stop : {4, 104, 333, 700, 1001}) {
     while (task->steps() < stop) task->advance();
     write_safetensors(folder / "state", state_of(*task));
-    task = make_task(experiment, Purpose::training);
+    task = make_task(experiment);
     task->persist(Archive::restoring_from(read_safetensors(folder / "state")));
   }
   while (task->steps() < 1200) task->advance();

@@ -31,7 +31,7 @@ class Board:
     token: str
 
     def request(self, path, body=None, status=200, **headers):
-        usual = {"Origin": f"http://127.0.0.1:{self.port}", "X-Knurl-Token": self.token} if body else {}
+        usual = {"Origin": f"http://127.0.0.1:{self.port}", "X-Knurl-Token": self.token}
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
             sent = {name: value for name, value in (usual | headers).items() if value is not None}
             connection.request("POST" if body else "GET", path, body and json.dumps(body), sent)

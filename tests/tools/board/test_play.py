@@ -76,9 +76,8 @@ def test_gymnasiums_own_cartpole_is_recorded_with_no_display(config, monkeypatch
 
 
 @pytest.mark.parametrize("env", [f"{{gym: '{GAMES}:Game'}}", f"{{plugin: {BUILD}/tests/first_header.so}}"])
-def test_one_that_cannot_render_says_so_and_leaves_the_file(config, env):
+def test_one_that_cannot_render_says_so_and_leaves_no_file(config, env):
     knurl("train", config, f"env={env}", "train.steps=9", "--out", "run")
-    Path("a.gif").write_text("mine")
     assert "cannot render" in knurl("play", "run", "--out", "a.gif", status=2).stderr
-    assert Path("a.gif").read_text() == "mine"
+    assert list(Path().glob("a.gif*")) == []
     assert "ends in .gif" in knurl("play", "run", "--out", "a.mp4", status=2).stderr

@@ -9,7 +9,7 @@ from program import knurl, metrics_of
 from served import training
 
 
-def test_a_change_needs_the_token_and_the_origin_and_every_request_the_host(board, config):
+def test_reading_needs_the_token_a_change_the_origin_too_and_every_request_the_host(board, config):
     with training(config):
         wish = {"id": "live", "action": "pause"}
         for headers in (
@@ -20,6 +20,8 @@ def test_a_change_needs_the_token_and_the_origin_and_every_request_the_host(boar
         ):
             for path in ("/api/steer", "/api/show"):
                 board.request(path, wish, 403, **headers)
+        for token in (None, board.token[:-1]):
+            board.request("/api/runs", status=403, **{"X-Knurl-Token": token})
         for host in ("example.test", f"127.0.0.1.example.test:{board.port}", "localhost.example.test"):
             board.request("/api/steer", wish, 403, Host=host, Origin=f"http://{host}")
             for path in ("/", "/api/runs"):
@@ -44,7 +46,7 @@ def test_a_signal_ends_it_cleanly_at_once_or_with_a_connection_open(is_visited):
         port = json.loads(server.stdout.readline())["port"]
         if is_visited:
             visitor.connect(("127.0.0.1", port))
-            visitor.sendall(b"GET /api/runs HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            visitor.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert b" 200 " in visitor.recv(100)
         server.terminate()
         assert server.wait(30) == 143, server.stderr.read()

@@ -66,7 +66,10 @@ def test_ranks_give_one_ranks_losses_and_metrics(backend, ranks):
 
 CASES = {
     "ddqn": (AGENT, ["train.batch_size=15", "agent.warmup_steps=0", "agent.n_step=20"]),
-    "rainbow": (AGENT, ["agent.type=rainbow", "train.steps=600"]),
+    "rainbow": (
+        AGENT,
+        ["agent.type=rainbow", "train.steps=600", "memory.beta={type: linear, start: 0.4, end: 1, steps: 600}"],
+    ),
     "pqn": (AGENT, ["agent={type: pqn, rollout_steps: 5}", "train.batch_size=13"]),
     "pictures": (PICTURES, ["train.epochs=6"]),
 }

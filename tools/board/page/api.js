@@ -30,7 +30,7 @@ async function read(response) {
 
 /** @template T @param {string} name @param {Record<string, string>} [query] @returns {Promise<T>} */
 export async function get(name, query) {
-  return read(await fetch(`api/${name}?${new URLSearchParams(query)}`));
+  return read(await fetch(`api/${name}?${new URLSearchParams(query)}`, { headers: { "X-Knurl-Token": token } }));
 }
 
 /** @template T @param {string} name @param {object} wish @returns {Promise<T>} */

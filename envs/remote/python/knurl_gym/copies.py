@@ -1,15 +1,14 @@
 """A batch of plain environments. Gymnasium's vector environments would reset themselves."""
 
 import math
-import sys
 from array import array
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
-from knurl_gym.loader import Env
+from knurl_gym.loader import Env, seed_globals
+from knurl_gym.masks import has_mask_in_observation, mask_method, mask_width, write_mask
 from knurl_gym.protocol import Message, RefusalError
 from knurl_gym.spaces import Rows
 
@@ -20,23 +19,30 @@ STEP_RESULT = "(observation, reward, terminated, truncated, info)"
 
 
 class Copies:
-    def __init__(self, envs: Sequence[Env], rows: Rows, spare_rows: Rows, info_names: Sequence[str]) -> None:
+    def __init__(
+        self, envs: Sequence[Env], rows: tuple[Rows, Rows], info_names: Sequence[str], masks: int, is_checked: bool
+    ) -> None:
         self.envs = envs
-        self.rows = rows
-        self.spare_rows = spare_rows
+        self.rows, self.spare_rows = rows
         self.info_names = info_names
-        self.unseen_names = set(info_names)
-        actions = envs[0].action_space
-        self.masks = np.ones((len(envs), int(actions.n) if isinstance(actions, spaces.Discrete) else 0), np.bool_)
-        self.has_masked = False
+        self.masks = np.ones((len(envs), masks), np.bool_)
+        self.mask_methods = [mask_method(env) for env in envs]
+        self.observes_mask = has_mask_in_observation(envs[0])
+        self.has_masked = self.observes_mask or any(self.mask_methods)
+        self.has_begun = [False] * len(envs)
+        # Seeding Atari loads its ROM again, which takes twenty times as long as a reset.
+        self.seeds_once = hasattr(envs[0].unwrapped, "ale") and not is_checked
 
     def reset(self, chosen: Sequence[int], seeds: Sequence[int], rows: Rows) -> Message:
+        if not any(self.has_begun):
+            seed_globals(seeds[0] % SEEDS)
         for row, (copy, seed) in enumerate(zip(chosen, seeds, strict=True)):
-            result = self.envs[copy].reset(seed=seed % SEEDS)
+            result = self.envs[copy].reset(seed=None if self.seeds_once and self.has_begun[copy] else seed % SEEDS)
+            self.has_begun[copy] = True
             if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], dict):
                 raise RefusalError("reset must return (observation, info)")
             rows.write(row, result[0])
-            self.write_mask(row, result[1])
+            self.find_mask(row, copy, *result)
         return {"masks": self.masks[: len(chosen)].tobytes()}
 
     def step(self, actions: Sequence[Any]) -> Message:
@@ -51,8 +57,12 @@ class Copies:
             rewards.append(reward if isinstance(reward, NUMBER) else number_in(reward, "the reward"))
             terminations.append(terminated if type(terminated) is bool else flag_in(terminated, "terminated"))
             truncations.append(truncated if type(truncated) is bool else flag_in(truncated, "truncated"))
+            if not isinstance(info, dict):
+                if info is not None:
+                    raise RefusalError(f"step's info is a {type(info).__name__}; expected a dict, as in {STEP_RESULT}")
+                info = {}
             if info or self.has_masked:
-                self.write_mask(row, info)
+                self.find_mask(row, row, observation, info)
             if self.info_names:
                 numbers += self.numbers_in(info)
         return {
@@ -63,25 +73,21 @@ class Copies:
             "info": array("f", numbers).tobytes(),
         }
 
-    def write_mask(self, row: int, info: dict[str, Any]) -> None:
+    def find_mask(self, row: int, copy: int, observation: Any, info: dict[str, Any]) -> None:  # noqa: ANN401
+        method = self.mask_methods[copy]
         mask = info.get("action_mask")
+        if mask is None:
+            mask = method() if method else observation["action_mask"] if self.observes_mask else None
         if mask is not None and self.masks.size:
-            if np.shape(mask) != self.masks[row].shape:
-                raise RefusalError(f"action_mask has shape {np.shape(mask)}; expected {self.masks[row].shape}")
-            self.masks[row] = mask
-            if (self.masks[row] != mask).any():
-                raise RefusalError(f"action_mask is {mask!r:.100}; expected 0 or 1 for each action")
+            write_mask(self.masks[row], mask)
             self.has_masked = True
+        elif mask is not None and mask_width(self.envs[0].action_space):
+            raise RefusalError("info has an action_mask, and the first reset's had none; give one there too")
         elif self.has_masked:
             self.masks[row] = True
 
     def numbers_in(self, info: dict[str, Any]) -> list[float]:
-        self.unseen_names.difference_update(info)
         return [number_in(info[name], f"info['{name}']") if name in info else math.nan for name in self.info_names]
-
-    def warn_of_unseen_names(self) -> None:
-        for name in sorted(self.unseen_names):
-            print(f"warning: env.log_info has {name!r}, which no step's info held", file=sys.stderr)
 
 
 def flag_in(value: object, name: str) -> bool:

@@ -1,30 +1,36 @@
 """From `env.gym` to environments."""
 
 import importlib.util
+import random
 import re
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 
+from knurl_gym.options import with_tuples
 from knurl_gym.protocol import RefusalError
 
 Env = gymnasium.Env[Any, Any]
 
 
 class Source:
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
+    def __init__(self, name: str, options: dict[str, Any], limit: int | None = None, is_checked: bool = False) -> None:
+        """`limit` takes the place of the environment's own time limit, and 0 removes it."""
         self.name = name
         self.options = options
+        self.limit = limit
+        self.is_checked = is_checked
         self.function: Callable[..., Env] | None = None
         self.max_episode_steps = 0
 
     def make(self) -> Env:
         try:
-            return self.call_function() if ".py:" in self.name else self.look_up()
+            return self.take_time_limit(self.call_function() if ".py:" in self.name else self.look_up())
         except gymnasium.error.DependencyNotInstalled as error:
             raise RefusalError(f"{error} (with {sys.executable})", "env.gym") from error
         except ModuleNotFoundError as error:
@@ -42,42 +48,77 @@ class Source:
 
     def look_up(self) -> Env:
         options = dict(self.options)
-        limit = options.pop("max_episode_steps", None)
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))  # For `module:Id`. Last, so that a stray file hides no package.
+        if self.limit is not None:
+            options["max_episode_steps"] = self.limit or -1
         try:
-            # Knurl applies the time limit, so that a config can lengthen it too.
-            env = gymnasium.make(self.name, **{"disable_env_checker": True, **options}, max_episode_steps=-1)
+            return gymnasium.make(self.name, **{"disable_env_checker": True, **options})
         except gymnasium.error.Error as error:
             is_unknown = isinstance(error, gymnasium.error.UnregisteredEnv | gymnasium.error.DeprecatedEnv)
             if is_unknown or str(error).startswith(("Malformed environment ID", "No registered env")):
-                raise RefusalError(f"Gymnasium has no '{self.name}': {error}", "env.gym") from error
+                advice = "" if ":" in self.name else f" If a module registers it, name that too: MODULE:{self.name}"
+                cause = str(error).partition(" Have you installed")[0]
+                raise RefusalError(f"Gymnasium has no '{self.name}': {cause}{advice}", "env.gym") from error
             raise
-        registered = gymnasium.registry.get(env.unwrapped.spec.id) if env.unwrapped.spec else None
-        self.max_episode_steps = max(int(limit or (registered and registered.max_episode_steps) or 0), 0)
-        return env
 
     def call_function(self) -> Env:
         self.function = self.function or import_function(self.name)
-        env = self.function(**self.options)
+        env = self.function(**with_tuples(self.options, self.function))
         if not isinstance(env, gymnasium.Env):
             raise RefusalError(f"{self.name} returned {type(env).__name__}; expected a gymnasium.Env", "env.gym")
-        # Any other wrapper around a time limit may count steps differently, so that limit is left to itself.
+        return env
+
+    def take_time_limit(self, env: Env) -> Env:
+        """Knurl applies one that is outermost. Any other stays, as what is around it may count steps differently."""
         if type(env) is gymnasium.wrappers.TimeLimit:
             self.max_episode_steps = int(env._max_episode_steps)
-            return env.env
+            env = env.env
+        for wrapper in wrappers_of(env):
+            if isinstance(wrapper, gymnasium.wrappers.TimeLimit) and self.limit is not None:
+                wrapper._max_episode_steps = self.limit or sys.maxsize
         return env
+
+
+def wrappers_of(env: Env) -> Iterator[Env]:
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
+
+def objection_to(env: Env) -> str | None:
+    for wrapper in wrappers_of(env):
+        if isinstance(wrapper, gymnasium.wrappers.NormalizeObservation) and wrapper.update_running_mean:
+            return "the statistics of Gymnasium's NormalizeObservation are in no checkpoint or export; remove it, and add normalize_observations to env.wrappers"
+        if isinstance(wrapper, gymnasium.wrappers.NormalizeReward):
+            return "Gymnasium's NormalizeReward would put every score on a scale that changes; remove it, and add normalize_rewards to env.wrappers"
+    return None
+
+
+def seed_globals(seed: int) -> None:
+    """Many environments draw from these, and not from their own generator."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
 
 
 def import_function(name: str) -> Callable[..., Env]:
     path, _, attribute = name.rpartition(":")
     file = Path(path).absolute()
-    spec = importlib.util.spec_from_file_location(file.stem if file.stem not in sys.modules else "knurl_user_env", file)
+    # A file in a package has its place there, so that it can import the rest.
+    root = file.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    dotted = ".".join(file.with_suffix("").relative_to(root).parts)
+    spec = importlib.util.spec_from_file_location(dotted if dotted not in sys.modules else "knurl_user_env", file)
     if not file.is_file() or spec is None or spec.loader is None:
         raise RefusalError(f"{file} does not exist", "env.gym")
     sys.path.insert(0, str(file.parent))  # As for a script, so that it can import its neighbours.
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    if root == file.parent:
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    else:
+        sys.path.insert(0, str(root))
+        module = importlib.import_module(dotted)
     function: Callable[..., Env] | None = getattr(module, attribute, None)
     if not callable(function):
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == spec.name]

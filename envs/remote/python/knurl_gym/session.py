@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from knurl_gym import shared
 from knurl_gym.copies import Copies
-from knurl_gym.loader import Env, Source
+from knurl_gym.loader import Env, Source, objection_to
+from knurl_gym.masks import has_mask_in_observation, mask_method, mask_width
 from knurl_gym.protocol import (
     MOST_BYTES,
     MOST_COPIES,
@@ -34,6 +35,7 @@ class Session:
         self.has_offered = False
         self.envs: list[Env] = []
         self.info_names: list[str] = []
+        self.mask_width = 0
         self.layouts: tuple[Layout, Layout] | None = None
         self.copies: Copies | None = None
 
@@ -76,12 +78,13 @@ class Session:
         env = self.source.make()
         self.envs.append(env)
         self.layouts = Layout(env.observation_space, "observation"), Layout(env.action_space, "action")
+        self.mask_width = mask_width(env.action_space) if may_mask(env) else 0
         return {
             "id": self.source.name,
             "observation_space": self.layouts[0].description,
             "action_space": self.layouts[1].description,
-            # Only a reset could show whether it has any, and until it does they allow every action.
-            "masks": isinstance(env.action_space, spaces.Discrete),
+            "masks": self.mask_width > 0,
+            "objection": objection_to(env),
             "max_episode_steps": self.source.max_episode_steps,
             "info_names": self.info_names,
             "renders": env.render_mode == "rgb_array",
@@ -100,19 +103,26 @@ class Session:
         segment = shared.create(size) if field(request, "share", bool, False) else None
         self.has_offered = segment is not None
         rows = Rows(layout, segment.rows if segment else np.zeros(size, np.uint8).data)
-        self.copies = Copies(self.envs, rows, Rows(layout, np.zeros(size, np.uint8).data), self.info_names)
+        spare = Rows(layout, np.zeros(size, np.uint8).data)
+        self.copies = Copies(self.envs, (rows, spare), self.info_names, self.mask_width, self.source.is_checked)
         return {"shared": segment.offer if segment else None}
 
     def close(self) -> Message:
         self.is_closed = True
-        if self.copies:
-            self.copies.warn_of_unseen_names()
         with ExitStack() as closing:  # One that raises does not stop the rest.
             for env in self.envs:
                 closing.callback(env.close)
             # Python does not free what the watching thread can still reach, and some simulators report that as a leak.
             self.envs, self.copies = [], None
         return {}
+
+
+def may_mask(env: Env) -> bool:
+    """A Discrete's are cheap, so they are always there. Those of several elements can take much of a replay."""
+    if isinstance(env.action_space, spaces.Discrete) or mask_method(env) or has_mask_in_observation(env):
+        return True
+    first = env.reset(seed=0) if mask_width(env.action_space) else None
+    return isinstance(first, tuple) and isinstance(first[-1], dict) and first[-1].get("action_mask") is not None
 
 
 def reset(request: Message, copies: Copies) -> Message:

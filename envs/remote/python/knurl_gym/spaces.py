@@ -1,5 +1,7 @@
 """Gymnasium's spaces as the protocol describes them, and their values as rows of bytes."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,17 +76,29 @@ class Layout:
 
     def actions_in(self, data: bytes) -> list[Any]:
         """Each as the environment's own space would sample it."""
-        space = self.space
-        if isinstance(space, spaces.Discrete):
-            numbers = memoryview(data).cast("i").tolist()
-            if min(numbers) < int(space.start) or max(numbers) >= int(space.start) + int(space.n):
-                raise RefusalError(f"bad request: an action is not in {space}")
-            return numbers
-        values = np.frombuffer(data, self.row)["0"]
-        typed = (values if np.issubdtype(space.dtype, np.floating) else values.round()).astype(space.dtype)
-        if isinstance(space, spaces.Box):
-            np.clip(typed, space.low, space.high, out=typed)  # A bound as float32 may lie outside the float64 one.
-        return [typed[i, ...] for i in range(len(typed))]
+        table = np.frombuffer(data, self.row)
+        return actions_of(self.space, (table[name] for name in self.row.names or ()))
+
+
+def actions_of(space: spaces.Space[Any], columns: Iterator[NDArray[Any]]) -> list[Any]:
+    if isinstance(space, spaces.Tuple):
+        return list(zip(*[actions_of(part, columns) for part in space.spaces], strict=True))
+    if isinstance(space, spaces.Dict):
+        parts = {key: actions_of(space[key], columns) for key in sorted(space.spaces, key=str)}
+        return [
+            dict(zip(space.spaces, row, strict=True)) for row in zip(*map(parts.__getitem__, space.spaces), strict=True)
+        ]
+    values = next(columns)
+    if isinstance(space, spaces.Discrete):
+        numbers = values.tolist()
+        if min(numbers) < int(space.start) or max(numbers) >= int(space.start) + int(space.n):
+            raise RefusalError(f"bad request: an action is not in {space}")
+        return list(values.astype(space.dtype))
+    rounds = values.dtype.kind == "f" and np.dtype(space.dtype).kind != "f"
+    typed = (values.round() if rounds else values).astype(space.dtype)
+    if isinstance(space, spaces.Box) and typed.dtype != values.dtype:
+        np.clip(typed, space.low, space.high, out=typed)  # A bound as float32 may lie outside the float64 one.
+    return [typed[i, ...] for i in range(len(typed))]
 
 
 class Rows:
@@ -106,11 +120,19 @@ class Rows:
                 for key in leaf.path:
                     part = part[key]
                 value = np.asarray(part)
+                if value.dtype == object and isinstance(part, np.ndarray):
+                    value = np.array(value.tolist())
             except (LookupError, TypeError, ValueError) as error:
                 raise RefusalError(f"{name_of('observation', leaf.path)} is missing or ragged: {error!r}") from error
+            if value.size == 1 == math.prod(leaf.shape):
+                value = value.reshape(leaf.shape)
             # NumPy would stretch a wrong shape, and wrap or cut a wrong number, in silence.
             if value.shape != leaf.shape or value.dtype.kind not in "biuf":
-                found = f"shape {value.shape}" if value.dtype.kind in "biuf" else f"the type {type(part).__name__}"
+                found = (
+                    f"shape {value.shape}"
+                    if value.dtype.kind in "biuf"
+                    else f"the type {getattr(part, 'dtype', type(part).__name__)}"
+                )
                 raise RefusalError(f"{name_of('observation', leaf.path)} has {found}; its space has shape {leaf.shape}")
             column[row, ...] = value
             if leaf.dtype.kind != "f" and value.dtype != leaf.dtype and (column[row] != value).any():

@@ -1,16 +1,18 @@
 """The process: it reads its assignment from stdin, and answers until it is closed or killed."""
 
 import faulthandler
-import json
+import os
 import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 
 import msgpack
 import zmq
 
-from knurl_gym.loader import Source
+from knurl_gym.loader import Source, seed_globals
+from knurl_gym.options import decode_option
 from knurl_gym.protocol import Message, error_reply
 from knurl_gym.session import Session
 
@@ -59,8 +61,13 @@ class Worker:
 def main() -> None:
     faulthandler.enable()  # A crash in a C extension prints its Python traceback.
     assignment = msgpack.unpackb(sys.stdin.buffer.read(), unicode_errors="surrogateescape")
-    options = assignment["options"] | {name: json.loads(text) for name, text in assignment["json_options"].items()}
+    options = assignment["options"] | {name: decode_option(text) for name, text in assignment["json_options"].items()}
+    if assignment["folder"] and Path(assignment["folder"]).is_dir():
+        os.chdir(assignment["folder"])
+    sys.path.append(str(Path.cwd()))  # Last, so that a stray file hides no package.
+    seed_globals(0)  # What a constructor draws is then the same in training as in every evaluation.
+    source = Source(assignment["gym"], options, assignment.get("max_episode_steps"), assignment["guarded"])
     with zmq.Context() as context, context.socket(zmq.REP) as socket:
         socket.linger = 1000  # For the reply to `close`.
         socket.connect(assignment["address"])
-        Worker(Session(Source(assignment["gym"], options)), socket).run()
+        Worker(Session(source), socket).run()

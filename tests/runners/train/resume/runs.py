@@ -27,6 +27,7 @@ PICTURES = {
         "train": "x.npy",
         "labels": "y.npy",
         "validation": 0.2,
+        "test": 0.1,
         "transforms": ["standardize"],
         "augment": ["flip_left_right", {"crop": {"padding": 1}}, "noise"],
     },
@@ -54,10 +55,11 @@ def events_of(run):
 def outcome_of(run):
     values = [(event.step, value) for event in events_of(run) for value in event.summary.value]
     result = json.loads(Path(run, "result.json").read_text())
+    left_out = ("run_dir", "train_seconds", "warnings")
     names = ["last/model.safetensors", "last/state.safetensors", "best/model.safetensors", "../metrics.jsonl"]
     return {
         **{name: Path(run, "checkpoints", name).read_bytes() for name in names},
-        "result": {key: value for key, value in result.items() if key not in ("run_dir", "train_seconds")},
+        "result": {key: value for key, value in result.items() if key not in left_out},
         "scalars": [
             (step, value.tag, value.simple_value)
             for step, value in values

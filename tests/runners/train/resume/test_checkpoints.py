@@ -50,6 +50,7 @@ def test_a_bad_checkpoint_is_named_and_the_previous_one_is_used(pattern, damage,
     assert f"{file}: " in log
     assert cause in log
     assert "Using the previous checkpoint, from step 2800" in log
+    assert cause in json.loads(Path("run/result.json").read_text())["warnings"][0]
     assert outcome_of("run") == expected
     assert Path("run/checkpoints/last.unused/state.json").exists()
 

@@ -195,8 +195,10 @@ def test_a_plugin_that_has_changed_is_named_and_one_that_has_moved_is_not(train)
 
 
 def test_data_that_has_changed_is_named():
-    write_table("held.csv", insects(30, seed=1))
-    config = write_config({"train": write_table("a.csv", insects()), "target": "kind", "validation": "held.csv"})
+    held = {
+        split: write_table(f"{split}.csv", insects(30, seed=3 + i)) for i, split in enumerate(["validation", "test"])
+    }
+    config = write_config({"train": write_table("a.csv", insects()), "target": "kind", **held})
     knurl("train", config, "--out", "run")
     write_table("b.csv", insects(), delimiter=";", lineterminator="\r\n")
     assert "warning" not in knurl("train", config, "data.train=b.csv", "train.epochs=4", "--out", "run").stderr
@@ -258,7 +260,7 @@ def test_a_stored_run_opens_and_resumes(name):
     budget = f"train.steps={stored['steps'] + 20}"
     log = knurl("train", "run/config.yaml", budget, *moved, "--out", "run").stderr
     assert f"from step {stored['steps']}" in log
-    assert "warning" not in log
+    assert log.count("warning") == log.count("with no data.test") == (name == "format_2_table")
     assert ("new episodes" in log) == (name == "format_2_frames")
     assert metrics_of("run")[: len(lines)] == lines
     # As the version that wrote it went on, but for how this CPU rounds.

@@ -11,7 +11,11 @@ namespace knurl {
 struct Changes {
   /// For the log: "train.steps: 1000 -> 2000".
   std::vector<std::string> lines{};
-  /// Those of them that only matter to steps still to come.
+  /// Likewise, those that a run cannot take.
+  std::vector<std::string> refused{};
+  /// The keys that say where something now is.
+  std::vector<std::string> moves{};
+  /// Those of `lines` that only matter to steps still to come.
   std::vector<std::string> for_training{};
   /// Scores from before them may not be compared with later ones.
   bool affect_scores = false;
@@ -20,7 +24,9 @@ struct Changes {
   bool may_lower_budget = false;
 };
 
-/// Throws InputError, listing each difference that a run cannot take.
+[[nodiscard]] Changes changes_between(const Experiment& before, const Experiment& now);
+
+/// The same. Throws InputError, listing each difference that a run cannot take.
 [[nodiscard]] Changes compare_settings(const Experiment& before, const Experiment& now,
                                        const std::filesystem::path& run);
 

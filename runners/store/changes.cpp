@@ -1,4 +1,4 @@
-#include "runners/train/resume/changes.hpp"
+#include "runners/store/changes.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "runners/config/describe.hpp"
+#include "runners/config/secrets.hpp"
 #include "runners/config/write.hpp"
 
 namespace knurl {
@@ -58,49 +59,56 @@ bool is_move(const Difference& change) {
 bool may_apply(const Difference& change, TaskType task) {
   if (change.key == "train.batch_size") return task == TaskType::agent;
   if (change.is_among({"optimizer.type", "objectives.*.optimizer.type"})) return false;
-  return is_move(change) || change.is_among({"comment",
-                                             "train",
-                                             "eval",
-                                             "run",
-                                             "exports",
-                                             "metrics",
-                                             "optimizer",
-                                             "exploration",
-                                             "objectives.*.optimizer.*",
-                                             "agent.warmup_steps",
-                                             "agent.learn_every_steps",
-                                             "agent.updates_per_learn",
-                                             "agent.target_*",
-                                             "agent.lambda",
-                                             "agent.passes",
-                                             "memory.beta",
-                                             "env.workers",
-                                             "env.isolate",
-                                             "env.python",
-                                             "env.timeout_seconds",
-                                             "env.shared_memory",
-                                             "env.*_key",
-                                             "data.dir",
-                                             "data.mirror",
-                                             "data.augment",
-                                             "data.stream",
-                                             "data.shuffle_buffer"});
+  // A password may expire.
+  const bool is_secret = config::without_secrets(change.before, change.key) == "(hidden)";
+  return is_secret || is_move(change) ||
+         change.is_among({"comment",
+                          "train",
+                          "eval",
+                          "run",
+                          "exports",
+                          "metrics",
+                          "optimizer",
+                          "exploration",
+                          "objectives.*.optimizer.*",
+                          "agent.warmup_steps",
+                          "agent.learn_every_steps",
+                          "agent.updates_per_learn",
+                          "agent.target_*",
+                          "agent.lambda",
+                          "agent.passes",
+                          "memory.beta",
+                          "env.workers",
+                          "env.isolate",
+                          "env.python",
+                          "env.timeout_seconds",
+                          "env.shared_memory",
+                          "env.*_key",
+                          "env.secrets",
+                          "env.working_folder",
+                          "data.dir",
+                          "data.mirror",
+                          "data.augment",
+                          "data.stream",
+                          "data.shuffle_buffer"});
 }
 
 Json settings_of(const Experiment& experiment) { return Json::parse(dump(config::to_json(experiment))); }
 
 }  // namespace
 
-Changes compare_settings(const Experiment& before, const Experiment& now, const std::filesystem::path& run) {
+Changes changes_between(const Experiment& before, const Experiment& now) {
   std::vector<Difference> found;
   find_differences({"", settings_of(before), settings_of(now)}, found);
   if (before.task != now.task) std::erase_if(found, [](const Difference& one) { return one.key != "task"; });
 
   Changes changes;
-  std::vector<std::string> refused;
   for (const Difference& one : found) {
-    const std::string line = fmt::format("{}: {:.200} -> {:.200}", one.key, dump(one.before), dump(one.now));
-    (may_apply(one, now.task) ? changes.lines : refused).push_back(line);
+    const std::string line =
+        fmt::format("{}: {:.200} -> {:.200}", one.key, dump(config::without_secrets(one.before, one.key)),
+                    dump(config::without_secrets(one.now, one.key)));
+    if (is_move(one)) changes.moves.push_back(one.key);
+    (may_apply(one, now.task) ? changes.lines : changes.refused).push_back(line);
     if (one.is_among(
             {"optimizer", "exploration", "agent", "memory", "objectives", "train.batch_size", "data.augment"})) {
       changes.for_training.push_back(line);
@@ -111,11 +119,16 @@ Changes compare_settings(const Experiment& before, const Experiment& now, const 
     const bool rises = one.before.is_number() && one.now.is_number() && one.now > one.before;
     changes.may_lower_budget |= one.is_among({"train.steps", "train.epochs"}) && !one.now.is_null() && !rises;
   }
-  if (refused.empty()) return changes;
+  return changes;
+}
+
+Changes compare_settings(const Experiment& before, const Experiment& now, const std::filesystem::path& run) {
+  Changes changes = changes_between(before, now);
+  if (changes.refused.empty()) return changes;
   throw InputError(
       fmt::format("{} holds a run whose settings differ, in ways that it cannot go on with:\n  {}\n"
                   "Put them back, add --restart to replace the run, or choose another --out",
-                  run.string(), fmt::join(refused, "\n  ")));
+                  run.string(), fmt::join(changes.refused, "\n  ")));
 }
 
 void refuse_idle_changes(const Changes& changes, const std::filesystem::path& run) {

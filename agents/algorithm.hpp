@@ -1,0 +1,74 @@
+// One row for each AgentType: all that the rest of Knurl knows of an algorithm.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/archive.hpp"
+#include "core/knob.hpp"
+#include "core/option.hpp"
+#include "knurl/agents/agent.hpp"
+#include "nets/estimator.hpp"
+
+namespace knurl {
+
+/// What a run needs of an agent, beyond what a program's own loop does.
+class ManagedAgent : public Agent {
+ public:
+  virtual void persist(const Archive& archive) = 0;
+  /// As if the last step had truncated every episode.
+  virtual void cut_episodes() = 0;
+  /// Those of the last update.
+  [[nodiscard]] virtual NamedArrays gradients() = 0;
+  [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
+};
+
+/// What an agent is made for. `spaces.copies` are one rank's, while the batch, the memory and the steps are the team's.
+struct AgentContext {
+  const Spaces& spaces;
+  /// Valid, and with its defaults.
+  const AgentRecipe& recipe;
+  const Team& team;
+};
+
+struct AgentPlan {
+  /// The first is the one that acts.
+  std::vector<EstimatorSpec> nets;
+  /// What its replay or rollout takes when full, and the key that sizes that.
+  double memory_bytes = 0;
+  std::string memory_key = "memory.capacity";
+  /// The step of the first update, and the settings that decide it, in words.
+  std::int64_t first_update = 0;
+  std::string first_update_cause{};
+  std::vector<std::string> notes{};
+  std::vector<std::string> warnings{};
+};
+
+struct Algorithm {
+  std::string_view name;
+  std::string_view title;
+  /// Its keys under `agent`, after `gamma`.
+  Options (*fields)(AgentOptions& options);
+  void (*fill_defaults)(AgentRecipe& recipe);
+  /// Allocates nothing large. Throws OptionError for options that do not go together.
+  AgentPlan (*plan)(const AgentContext& context);
+  std::unique_ptr<ManagedAgent> (*make)(const AgentContext& context, const AgentPlan& plan);
+  /// The default of `env.copies`.
+  std::int64_t copies = 1;
+};
+
+/// The usual `make`.
+template <class Kind>
+std::unique_ptr<ManagedAgent> make_as(const AgentContext& context, const AgentPlan& plan) {
+  return std::make_unique<Kind>(context, plan);
+}
+
+/// In the order of AgentType.
+[[nodiscard]] std::span<const Algorithm* const> algorithms();
+[[nodiscard]] inline const Algorithm& algorithm_of(AgentType type) {
+  return *algorithms()[static_cast<std::size_t>(type)];
+}
+
+}  // namespace knurl

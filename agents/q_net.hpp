@@ -1,0 +1,13 @@
+// A net of action values: its options, and its plan.
+#pragma once
+
+#include "agents/algorithm.hpp"
+
+namespace knurl {
+
+[[nodiscard]] Options q_net_fields(AgentOptions& options);
+
+/// `batch_rows` are those of all ranks.
+[[nodiscard]] EstimatorSpec plan_q_net(const AgentContext& context, std::size_t batch_rows);
+
+}  // namespace knurl

@@ -1,0 +1,42 @@
+// A policy in the environment that it is scored in.
+#pragma once
+
+#include <memory>
+
+#include "agents/play.hpp"
+#include "core/load_callbacks.hpp"
+#include "runners/store/checkpoints/saved_model.hpp"
+
+namespace knurl {
+
+/// Not yet open. Errors name `eval.env` where that is what was written.
+[[nodiscard]] std::unique_ptr<Env> make_eval_env(const Experiment& experiment,
+                                                 const std::function<bool()>& should_stop = {});
+
+/// With no weights yet. Only a checkpoint from before format 3, which lacks the spaces, needs its environment started.
+[[nodiscard]] std::unique_ptr<Policy> policy_of(const SavedModel& saved, const Experiment& experiment);
+
+class Evaluator {
+ public:
+  /// Opens `given`.
+  Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, LoadCallbacks callbacks);
+
+  /// Returns nothing if `should_stop` says so first.
+  [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop);
+
+  Policy policy;
+  /// The environment has no time limit that Knurl knows of.
+  const bool is_guarded;
+  EnvDriver env;
+
+ private:
+  std::size_t episodes_;
+  InfoLog info_;
+  LoadCallbacks callbacks_;
+};
+
+/// On other episodes than those that chose the best checkpoint.
+[[nodiscard]] std::optional<Evaluation> evaluate_agent(const SavedModel& saved, const Experiment& experiment,
+                                                       const LoadCallbacks& callbacks);
+
+}  // namespace knurl
