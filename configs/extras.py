@@ -1,5 +1,6 @@
 """Environments that need more than an id. `make extras` installs their packages."""
 
+import importlib
 import warnings
 from typing import Any
 
@@ -25,5 +26,8 @@ def atari(game: str = "Pong", render_mode: str | None = None) -> Env:
 
     Actions are sticky, and losing a life ends no episode, as Machado et al. (2018) advise.
     """
-    env = gymnasium.make(f"ale_py:ALE/{game}-v5", frameskip=1, render_mode=render_mode, disable_env_checker=True)
+    registration = importlib.import_module("ale_py.registration")
+    if "ALE/Pong-v5" not in gymnasium.registry:  # Beside Gymnasium 1.0, importing it does not register them.
+        registration.register_v5_envs()
+    env = gymnasium.make(f"ALE/{game}-v5", frameskip=1, render_mode=render_mode, disable_env_checker=True)
     return gymnasium.wrappers.AtariPreprocessing(env, noop_max=0)

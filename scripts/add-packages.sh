@@ -14,3 +14,10 @@ else
   echo "error: the linters come from conda-forge. Install micromamba, mamba or conda, and remove .env/." >&2
   exit 1
 fi
+
+if [[ $1 == test ]]; then
+  # The oldest and the newest that Knurl supports. A test puts one on PYTHONPATH.
+  for version in 1.0.0 1.4.0; do
+    .env/bin/python -m pip install --quiet --upgrade --no-deps --target ".env/gymnasium/$version" "gymnasium==$version"
+  done
+fi

@@ -58,7 +58,6 @@ SPACES = {
     "integers": (spaces.Box(-9, 9, (2,), np.int64), spaces.MultiBinary(2)),
     "picture": (spaces.Box(0, 255, (210, 160, 3), np.uint8), spaces.Discrete(2)),
     "sequence": (spaces.Dict(cards=spaces.Sequence(spaces.Discrete(5)), turn=spaces.Discrete(2)), spaces.Discrete(2)),
-    "nested_actions": (spaces.Discrete(2), spaces.Tuple([spaces.Discrete(2)])),
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 from processes import background, has_trained, marked, serving, wait_until
-from program import BUILD, GAMES, knurl, knurl_json, weights_of
+from program import BUILD, GAMES, KNURL, knurl, knurl_json, require, run, weights_of
 
 
 def connect(server):
@@ -30,6 +30,15 @@ def test_a_run_through_a_server_is_the_same_run(config, served, local):
         assert knurl_json("env", "bench", server.address, "--seconds", "0.01")["transport"] == "shared memory"
         wait_until(lambda: marked() == [server.pid])
     assert weights_of("remote") == weights_of("local")
+
+
+def test_another_user_is_not_let_in():
+    require("setpriv", root=True)
+    with serving("FrozenLake-v1") as server:
+        bench = [KNURL, "env", "bench", server.address, "--seconds", "0.01", "env.timeout_seconds=2"]
+        other = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        assert "only the user who started it" in run(*other, *bench, status=1).stderr
+        run(*bench)
 
 
 def test_it_listens_on_loopback_by_default():
