@@ -12,7 +12,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "core/host.hpp"
+#include "core/random.hpp"
 
 namespace knurl {
 

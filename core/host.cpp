@@ -1,6 +1,5 @@
 #include "core/host.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -8,7 +7,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <random>
 #include <set>
 #include <vector>
 
@@ -44,13 +42,6 @@ double usable_bytes() {
   return limit;
 }
 
-// Found while the library loads: the loader may know it by a relative path, and programs change folder.
-const fs::path library_folder = [] {
-  Dl_info info{};
-  dladdr(reinterpret_cast<void*>(&usable_bytes), &info);
-  return fs::weakly_canonical(info.dli_fname).parent_path();
-}();
-
 }  // namespace
 
 void require_memory(const std::string& key, std::string_view what, double bytes) {
@@ -76,20 +67,6 @@ std::size_t usable_cores() {
     if (std::size_t quota = 0, period = 1; file >> quota >> period) count = std::min(count, quota / period);
   }
   return std::max<std::size_t>(count, 1);
-}
-
-std::string random_token() {
-  std::random_device device;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
-}
-
-fs::path parts_folder() { return library_folder / "knurl"; }
-
-void* load_function(const fs::path& library, const char* name) {
-  // Never closed: a library may have started threads or registered exit handlers.
-  void* handle = dlopen(fs::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw InputError(dlerror());
-  return dlsym(handle, name);
 }
 
 }  // namespace knurl

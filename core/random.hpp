@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -66,5 +67,8 @@ class Random {
 
   std::uint64_t state_;
 };
+
+/// Unguessable, and so never the same twice.
+[[nodiscard]] std::string random_token();
 
 }  // namespace knurl

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/host.hpp"
 #include "core/option.hpp"
+#include "core/parts.hpp"
 #include "envs/exit_guard.hpp"
 #include "knurl/core/error.hpp"
 

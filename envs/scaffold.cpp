@@ -6,8 +6,8 @@
 #include <map>
 
 #include "core/files.hpp"
-#include "core/host.hpp"
 #include "core/option.hpp"
+#include "core/parts.hpp"
 
 namespace knurl {
 namespace {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/host.hpp"
+#include "core/parts.hpp"
 #include "nets/fused/fused_estimator.hpp"
 
 namespace knurl {
@@ -74,10 +75,10 @@ double estimator_bytes(const EstimatorSpec& spec) {
   const double copies = spec.optimizer ? 8 : 2;
   const double row_copies = spec.optimizer ? 4 : 1;
   const auto rows = static_cast<double>(spec.batch_size);
-  double floats = rows * static_cast<double>(fused::stride_for(spec.net.inputs()));
+  double floats = rows * static_cast<double>(stride_for(spec.net.inputs()));
   for (const LayerPlan& layer : spec.net.layers) {
     const auto outputs = static_cast<double>(layer.outputs());
-    const auto padded = static_cast<double>(fused::stride_for(layer.outputs()));
+    const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
   }
   return floats * sizeof(float);

@@ -11,8 +11,10 @@
 namespace knurl {
 
 Estimator::Estimator(EstimatorSpec spec)
-    : spec_(std::move(spec)), input_width_(spec_.net.inputs()), output_width_(spec_.net.outputs()) {
-  if (spec_.terms.empty()) spec_.terms.push_back({"loss", {spec_.loss}, 0, output_width_});
+    : spec_(std::move(spec)),
+      dropout_(spec_.team->own(Random(spec_.seed, "dropout"))),
+      input_width_(spec_.net.inputs()),
+      output_width_(spec_.net.outputs()) {
   for (const Term& term : spec_.terms) target_width_ += term.width;
   for (const LayerPlan& layer : spec_.net.layers) {
     noise_.emplace_back(layer.is_noisy ? layer.inputs() + layer.outputs() : 0);
@@ -58,20 +60,35 @@ std::size_t Estimator::count_rows(ArrayView inputs) const {
   return inputs.size() / width;
 }
 
-void Estimator::predict(ArrayView inputs, std::span<float> outputs) {
+void Estimator::predict(ArrayView inputs, std::span<float> outputs, Random* dropout) {
   const std::size_t rows = count_rows(inputs);
   if (outputs.size() != rows * output_width_) {
     throw InputError(fmt::format("expected room for {} outputs, got {}", rows * output_width_, outputs.size()));
   }
-  run_predict(inputs, rows, outputs);
+  run_predict(inputs, rows, outputs, dropout);
 }
 
-void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
+std::size_t Estimator::count_training_rows(ArrayView inputs) const {
   if (!spec_.optimizer) throw InputError("an estimator with no optimizer cannot fit");
   const std::size_t rows = count_rows(inputs);
   if (rows < 1 || rows > spec_.batch_size) {
     throw InputError(fmt::format("expected 1 to {} rows, got {}", spec_.batch_size, rows));
   }
+  return rows;
+}
+
+Forward Estimator::forward(ArrayView inputs) {
+  Random dropout = dropout_stream();
+  return run_forward(inputs, count_training_rows(inputs), dropout);
+}
+
+void Estimator::step(double learning_rate, float share) {
+  ++updates_;
+  run_step(learning_rate, share);
+}
+
+void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
+  const std::size_t rows = count_training_rows(inputs);
   const bool by_column = targets.columns.size() > 0;
   const std::size_t values = rows * (by_column ? spec_.column_width : target_width_);
   if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
@@ -81,8 +98,9 @@ void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_ra
   if (!targets.weights.empty() && targets.weights.size() != targets.columns.size()) {
     throw InputError("expected a weight for each column");
   }
-  ++updates_;
-  run_fit(inputs, rows, targets, learning_rate);
+  Random dropout = dropout_stream();
+  run_fit(inputs, rows, targets, dropout);
+  step(learning_rate, targets.share);
 }
 
 void Estimator::average(const std::vector<std::span<float>>& parts, float share) {

@@ -9,7 +9,7 @@
 #include "core/archive.hpp"
 #include "core/knob.hpp"
 #include "core/team.hpp"
-#include "nets/loss.hpp"
+#include "nets/batch_loss.hpp"
 #include "nets/plan.hpp"
 
 namespace knurl {
@@ -19,32 +19,22 @@ inline constexpr double leaky_slope = 0.01;
 /// Added to the gradient's length before `clip_norm` divides by it, as in PyTorch.
 inline constexpr double clip_epsilon = 1e-6;
 
-/// One named loss, on some of the net's outputs.
-struct Term {
-  std::string name;
-  Loss loss;
-  std::size_t offset;
-  std::size_t width;
-  double weight = 1;
-  /// Its own, whose schedule counts updates. Otherwise it has the estimator's.
-  std::optional<OptimizerOptions> optimizer{};
-  /// Empty, or for each layer whether this term may train it.
-  std::vector<bool> layers{};
-
-  /// Such a term takes a step of its own. The others are summed, and take one together.
-  [[nodiscard]] bool stands_alone() const { return optimizer || !layers.empty(); }
-};
+/// A factor for each element, from Knurl's own stream, so that back ends agree.
+inline void draw_dropout(double rate, Random& random, std::span<float> factors) {
+  const auto gain = static_cast<float>(1 / (1 - rate));
+  const auto least = static_cast<std::uint64_t>(rate * 0x1p63);
+  for (float& factor : factors) factor = gain * static_cast<float>(random.next() / 2 >= least);
+}
 
 struct EstimatorSpec {
   NetPlan net;
-  LossOptions loss{};
   /// Without one, the estimator cannot `fit`, and holds nothing but weights.
   std::optional<OptimizerOptions> optimizer{};
   /// The most rows that `fit` takes. `predict` takes any number.
   std::size_t batch_size = 1;
   /// 0 for one on each core.
   std::size_t threads = 1;
-  /// If there are none, there is one: `loss`, on every output.
+  /// What `fit` minimises.
   std::vector<Term> terms{};
   /// For dropout.
   std::int64_t seed = 0;
@@ -54,16 +44,13 @@ struct EstimatorSpec {
   const Team* team = &Team::alone();
 };
 
-struct Targets {
-  /// float32. For each row of inputs: each term's targets in turn, or those of its column if there are `columns`.
-  ArrayView values;
-  /// int32, or empty: for each row, the one column that its values are for.
-  ArrayView columns{};
-  /// With `columns`: empty, or a factor for each row's loss.
-  std::span<const float> weights{};
-  /// These rows' share of those that the team fits on.
-  float share = 1;
+/// A training pass. Both last until the next pass of any kind, and `gradient` begins as zeros, for a loss to fill in.
+struct Forward {
+  Matrix outputs;
+  Matrix gradient;
 };
+
+enum class Wanted : std::uint8_t { weights, inputs };
 
 /// Inputs are rows of float32 or uint8, one after another.
 class Estimator {
@@ -79,7 +66,8 @@ class Estimator {
   /// Its learning rates, penalties and objectives' weights, in `spec`.
   [[nodiscard]] std::vector<Knob> knobs();
 
-  void predict(ArrayView inputs, std::span<float> outputs);
+  /// Dropout drops nothing, unless it is given a stream to draw from.
+  void predict(ArrayView inputs, std::span<float> outputs, Random* dropout = nullptr);
 
   /// Draws new noise for the noisy layers, which `predict` and `fit` use until `disable_noise`.
   void resample_noise(Random random);
@@ -88,7 +76,14 @@ class Estimator {
   /// One step of the optimizer on the mean loss of these rows.
   void fit(ArrayView inputs, const Targets& targets, double learning_rate);
 
-  /// The last fit's loss before its step, with penalties. Apart from `fit`, so that a device need not wait.
+  // The parts of `fit`, for a loss that is not a comparison with targets.
+  Forward forward(ArrayView inputs);
+  /// Finds one kind of gradient. It returns that of the inputs, if that is wanted.
+  virtual Matrix backward(Wanted wanted = Wanted::weights) = 0;
+  /// Averages the gradients over the ranks, by each one's `share` of the rows, clips them, and counts the update.
+  void step(double learning_rate, float share = 1);
+
+  /// The last fit's loss before its step, with penalties.
   [[nodiscard]] virtual double loss() const = 0;
   /// Likewise, each term's mean before its weight.
   [[nodiscard]] virtual double term_loss(std::size_t term) const = 0;
@@ -120,13 +115,19 @@ class Estimator {
 
  private:
   // Sizes are checked before these are called.
-  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) = 0;
-  virtual void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) = 0;
+  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) = 0;
+  virtual Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) = 0;
+  /// All of `fit` but the step.
+  virtual void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) = 0;
+  virtual void run_step(double learning_rate, float share) = 0;
   virtual void exchange(Slot slot, const Archive& archive) = 0;
 
   [[nodiscard]] std::size_t count_rows(ArrayView inputs) const;
+  [[nodiscard]] std::size_t count_training_rows(ArrayView inputs) const;
+  [[nodiscard]] Random dropout_stream() const { return dropout_.branch(static_cast<std::uint64_t>(updates_ + 1)); }
 
   EstimatorSpec spec_;
+  Random dropout_;
   std::size_t input_width_;
   std::size_t output_width_;
   std::size_t target_width_ = 0;

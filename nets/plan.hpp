@@ -127,11 +127,6 @@ struct NetChanges {
 [[nodiscard]] NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t outputs,
                                const LayerTable& custom = {}, const NetChanges& changes = {});
 
-/// For rows of plain numbers.
-[[nodiscard]] inline NetPlan plan_net(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
-  return plan_net(options, NetInput{{inputs}}, outputs);
-}
-
 /// What a transposed convolution cuts from the start of an axis, to keep its size.
 [[nodiscard]] inline std::int64_t leading_cut(const Conv2dTranspose& convolution, std::size_t axis) {
   if (convolution.padding == Padding::valid) return 0;

@@ -96,7 +96,6 @@ class Designer {
     for (std::size_t i = 0; i < terms.size(); ++i) attach(i, terms[i], net);
     check_head_is_trained(terms);
     result.spec = {std::move(net),
-                   {},
                    recipe_.optimizer,
                    static_cast<std::size_t>(recipe_.batch_size),
                    static_cast<std::size_t>(recipe_.run.threads),

@@ -36,7 +36,9 @@ class Learner {
   [[nodiscard]] const Encoding& encoding() const { return encoding_; }
   [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] const Feed& feed() const { return *feed_; }
+  [[nodiscard]] std::unique_ptr<Pass> in_order(DataSplit split) { return feed_->in_order(split); }
   [[nodiscard]] std::int64_t epoch_steps() const;
   [[nodiscard]] Estimator& estimator() const { return *estimator_; }
 
@@ -49,11 +51,6 @@ class Learner {
   /// Has no effect on training. Returns nothing if `should_stop` says so first.
   [[nodiscard]] std::optional<Scores> score(DataSplit split, const Portion& portion,
                                             const std::function<bool()>& should_stop);
-
-  /// The first few examples of a split, as the net is given them. With `random` they are augmented.
-  [[nodiscard]] Batch first_examples(DataSplit split, std::size_t rows, Random* random);
-  /// Evenly spaced `among` its first so many, which may be sorted by class.
-  [[nodiscard]] Batch spread_examples(DataSplit split, std::size_t rows, std::size_t among);
 
   /// The place in the data follows from the number of updates.
   void persist(const Archive& archive);

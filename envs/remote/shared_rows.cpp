@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/host.hpp"
+#include "core/random.hpp"
 #include "envs/remote/sockets.hpp"
 
 namespace knurl::remote {

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "core/host.hpp"
+#include "core/random.hpp"
 #include "envs/remote/limits.hpp"
 
 namespace knurl::remote {

@@ -6,7 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/host.hpp"
+#include "core/parts.hpp"
+#include "core/random.hpp"
 #include "envs/env.hpp"
 
 namespace knurl::remote {

@@ -25,8 +25,7 @@ void live_columns_of_tiles(Matrix matrix, std::uint32_t* room, Indices* lists) {
   *lists = live_columns(matrix, room);
 }
 
-/// How some neighbouring vectors of a row are packed. They are moved a row at a time, which the cache can
-/// set_next_seeds.
+/// How some neighbouring vectors of a row are packed. They are moved a row at a time, which the cache can foresee.
 struct Stretch {
   static constexpr std::size_t most = 16;
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "knurl/nets/options.hpp"
-#include "nets/fused/matrix.hpp"
+#include "nets/matrix.hpp"
 
 namespace knurl::fused {
 

@@ -19,6 +19,7 @@
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
+#include <c10/core/GradMode.h>
 
 #include <algorithm>
 #include <array>
@@ -84,7 +85,13 @@ Tensor apply(const Convolution<Axes, false>& convolution, const Turn& turn) {
     if (more != Pair{}) picture = at::constant_pad_nd(picture, {0, more[1], 0, more[0]});
   }
   const Tensor weight = Axes == 1 ? turn.arrays[0].unsqueeze(2) : turn.arrays[0];
-  return from_picture(at::conv2d(picture, weight, turn.arrays[1], pair_of(convolution.strides), padding));
+  Pair strides = pair_of(convolution.strides);
+  if (kernel == Pair{1, 1}) {
+    // Given the strides itself, LibTorch 2.8 corrupts the heap on AVX2.
+    picture = picture.slice(2, 0, {}, strides[0]).slice(3, 0, {}, strides[1]);
+    strides = {1, 1};
+  }
+  return from_picture(at::conv2d(picture, weight, turn.arrays[1], strides, padding));
 }
 
 Tensor apply(const Conv2dTranspose& convolution, const Turn& turn) {
@@ -121,20 +128,17 @@ Tensor apply(const Reshape& /*reshape*/, const Turn& turn) { return turn.x; }
 Tensor apply(const Residual& /*sum*/, const Turn& turn) { return turn.x; }
 Tensor apply(const ChannelsLast& /*layer*/, const Turn& turn) { return turn.x.movedim(1, turn.x.dim() == 5 ? 3 : -1); }
 
-/// From Knurl's own stream, as LibTorch's generator is shared by the whole process.
 Tensor apply(const Dropout& dropout, const Turn& turn) {
   if (turn.random == nullptr || dropout.rate == 0) return turn.x;
   const Tensor mask = at::empty(turn.x.sizes(), at::kFloat);
-  const auto gain = static_cast<float>(1 / (1 - dropout.rate));
-  const auto least = static_cast<std::uint64_t>(dropout.rate * 0x1p63);
-  for (float& factor : elements_of(mask)) factor = gain * static_cast<float>(turn.random->next() / 2 >= least);
+  draw_dropout(dropout.rate, *turn.random, elements_of(mask));
   return turn.x * mask;
 }
 
 Tensor apply(const BatchNorm& norm, const Turn& turn) {
   const Tensor x = turn.x.movedim(-1, 1);
   // A frozen layer keeps its statistics, and one value has no variance.
-  const bool measures = turn.random != nullptr && turn.layer.trains && x.numel() > x.size(1);
+  const bool measures = c10::GradMode::is_enabled() && turn.layer.trains && x.numel() > x.size(1);
   const Tensors& arrays = turn.arrays;
   return at::batch_norm(x, arrays[0], arrays[1], arrays[2], arrays[3], measures, norm.momentum, norm.epsilon, false)
       .movedim(1, -1);
@@ -154,7 +158,7 @@ Tensor apply(const Embedding& embedding, const Turn& turn) {
 template <int Gates>
 Tensor apply(const Recurrent<Gates>& recurrent, const Turn& turn) {
   const Tensor state = turn.x.new_zeros({recurrent.layers, turn.x.size(0), recurrent.units});
-  const bool trains = turn.random != nullptr;
+  const bool trains = c10::GradMode::is_enabled();
   const Tensor steps =
       std::is_same_v<Recurrent<Gates>, Lstm>
           ? std::get<0>(at::lstm(turn.x, {state, state}, turn.arrays, true, recurrent.layers, 0, trains, false, true))

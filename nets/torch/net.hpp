@@ -6,8 +6,8 @@
 
 namespace knurl::torch_backend {
 
-/// `arrays` has each layer's, in its plan's order. It is a training pass if there is a `random`, for dropout to draw
-/// from. Returns a row of outputs for each row of `rows`.
+/// `arrays` has each layer's, in its plan's order. It is a training pass if autograd is on, and dropout drops if there
+/// is a `random`. Returns a row of outputs for each row of `rows`.
 [[nodiscard]] Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows,
                              Random* random);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/from_blob.h>
 
 #include <span>
 #include <vector>
@@ -21,6 +22,12 @@ using Tensors = std::vector<Tensor>;
 [[nodiscard]] inline std::span<float> elements_of(const Tensor& batch, std::int64_t row) {
   const auto width = static_cast<std::size_t>(batch.numel() / batch.size(0));
   return elements_of(batch).subspan(static_cast<std::size_t>(row) * width, width);
+}
+
+/// Shares the view's memory, which is only read.
+[[nodiscard]] inline Tensor rows_of(ArrayView view, std::size_t rows, at::ScalarType type) {
+  const auto count = static_cast<std::int64_t>(rows);
+  return at::from_blob(const_cast<void*>(view.data()), {count, static_cast<std::int64_t>(view.size()) / count}, type);
 }
 
 [[nodiscard]] inline std::vector<std::int64_t> batch_of(std::int64_t rows, const Shape& shape) {

@@ -1,92 +1,32 @@
 // The back end for every layer, and the reference for `fused`: autograd and LibTorch's own operations.
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/arange.h>
-#include <ATen/ops/binary_cross_entropy_with_logits.h>
-#include <ATen/ops/cross_entropy_loss.h>
-#include <ATen/ops/from_blob.h>
-#include <ATen/ops/huber_loss.h>
-#include <ATen/ops/l1_loss.h>
-#include <ATen/ops/mse_loss.h>
-#include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "core/option.hpp"
 #include "nets/backends.hpp"
-#include "nets/torch/custom.hpp"
+#include "nets/torch/groups.hpp"
+#include "nets/torch/losses.hpp"
 #include "nets/torch/net.hpp"
-#include "nets/torch/optimizer.hpp"
 
 namespace knurl::torch_backend {
 namespace {
 
-/// Shares the view's memory, which is only read.
-Tensor rows_of(ArrayView view, std::size_t rows, at::ScalarType type) {
-  const auto count = static_cast<std::int64_t>(rows);
-  return at::from_blob(const_cast<void*>(view.data()), {count, static_cast<std::int64_t>(view.size()) / count}, type);
+Tensor floats_of(ArrayView inputs, std::size_t rows) {
+  return rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
 }
 
-Tensor columns_of(const Tensor& rows, std::size_t offset, std::size_t width) {
-  const auto count = static_cast<std::int64_t>(width);
-  return count == rows.size(1) ? rows : rows.narrow(1, static_cast<std::int64_t>(offset), count);
-}
-
-Tensor mean_loss(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
-  const bool weighs = !loss.class_weights.empty();
-  const Tensor weights = weighs ? rows_of(loss.class_weights, wanted.size(1), at::kFloat) : Tensor();
-  return std::visit(
-      Overloaded{[&](const Huber& huber) { return at::huber_loss(outputs, wanted, at::Reduction::Mean, huber.delta); },
-                 [&](const MeanSquaredError&) { return at::mse_loss(outputs, wanted); },
-                 [&](const MeanAbsoluteError&) { return at::l1_loss(outputs, wanted); },
-                 [&](const SoftmaxCrossEntropy& softmax) {
-                   const Tensor rows =
-                       at::cross_entropy_loss(outputs, wanted, {}, at::Reduction::None, -100, softmax.label_smoothing);
-                   return (weighs ? rows * wanted.matmul(weights).flatten() : rows).mean();
-                 },
-                 [&](const SigmoidCrossEntropy&) {
-                   const Tensor each = weighs ? weights.select(1, 0).lerp(weights.select(1, 1), wanted) : Tensor();
-                   return at::binary_cross_entropy_with_logits(outputs, wanted, each);
-                 },
-                 [&](const auto&) { return custom_loss(loss, outputs, wanted); }},
-      loss.options);
-}
-
-/// Each row's, for a chosen column.
-Tensor row_losses(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
-  constexpr auto each = at::Reduction::None;
-  if (std::holds_alternative<SoftmaxCrossEntropy>(loss.options)) {
-    return at::cross_entropy_loss(outputs, wanted, {}, each);
-  }
-  if (std::holds_alternative<MeanSquaredError>(loss.options)) return at::mse_loss(outputs, wanted, each).mean(1);
-  if (std::holds_alternative<MeanAbsoluteError>(loss.options)) return at::l1_loss(outputs, wanted, each).mean(1);
-  const double delta = std::get<Huber>(loss.options).delta;
-  if (!loss.is_quantile) return at::huber_loss(outputs, wanted, each, delta).mean(1);
-  const Tensor errors = wanted.unsqueeze(1) - outputs.unsqueeze(2);
-  const Tensor levels = (at::arange(outputs.size(1), at::kFloat).unsqueeze(1) + 0.5) / outputs.size(1);
-  const Tensor weights = (levels - (errors < 0).to(at::kFloat)).abs();
-  return (weights * at::huber_loss(errors, errors.new_zeros(errors.sizes()), each, delta)).mean(2).sum(1) / delta;
+Matrix matrix_of(const Tensor& rows) {
+  const auto columns = static_cast<std::size_t>(rows.size(1));
+  return {rows.data_ptr<float>(), static_cast<std::size_t>(rows.size(0)), columns, columns};
 }
 
 void exchange_one(const Archive& archive, const std::string& name, const Tensor& tensor) {
   archive.array(name, elements_of(tensor), Shape(tensor.sizes().begin(), tensor.sizes().end()));
 }
-
-/// The terms that take one step together, and what they train.
-struct Group {
-  /// Begins the names of its moments.
-  std::string prefix;
-  std::vector<std::size_t> terms;
-  OptimizerOptions optimizer;
-  /// The layers whose L1 and L2 it minimises: each belongs to the first group that trains it.
-  std::vector<std::size_t> penalised{};
-  std::vector<std::string> names{};
-  std::vector<Parameter> parameters{};
-  OptimizerStep step{};
-};
 
 class TorchEstimator final : public Estimator {
  public:
@@ -99,14 +39,25 @@ class TorchEstimator final : public Estimator {
         arrays.back().set_requires_grad(given.optimizer && layer.trains && !array.is_buffer);
       }
     }
-    if (given.optimizer) make_groups(*given.optimizer);
+    if (given.optimizer) groups_ = make_groups(spec(), arrays_);
+  }
+
+  Matrix backward(Wanted wanted) override {
+    const Tensor loss = (outputs_ * gradient_).sum();
+    if (wanted == Wanted::weights) {
+      find_gradients(groups_.front(), loss);
+      return {};
+    }
+    loss.backward({}, false, false, Tensors{inputs_});
+    gradient_ = inputs_.grad().contiguous();
+    return matrix_of(gradient_);
   }
 
   [[nodiscard]] double loss() const override { return loss_.item<double>(); }
-  [[nodiscard]] double term_loss(std::size_t term) const override { return term_losses_.at(term).item<double>(); }
+  [[nodiscard]] double term_loss(std::size_t term) const override { return losses_.means.at(term).item<double>(); }
 
   void errors(std::span<float> rows) const override {
-    const Tensor means = differences_.abs().mean(1).contiguous();
+    const Tensor means = losses_.differences.abs().mean(1).contiguous();
     std::copy_n(elements_of(means).begin(), std::min(rows.size(), elements_of(means).size()), rows.begin());
   }
 
@@ -122,80 +73,57 @@ class TorchEstimator final : public Estimator {
   }
 
  private:
-  void make_groups(const OptimizerOptions& shared) {
-    groups_.push_back({"", {}, shared});
-    for (std::size_t i = 0; i < spec().terms.size(); ++i) {
-      const Term& term = spec().terms[i];
-      if (term.stands_alone()) {
-        groups_.push_back({term.name + "/", {i}, term.optimizer.value_or(shared)});
-      } else {
-        groups_.front().terms.push_back(i);
-      }
-    }
-    std::erase_if(groups_, [](const Group& group) { return group.terms.empty(); });
-
-    for (std::size_t index = 0; index < arrays_.size(); ++index) {
-      const LayerPlan& layer = spec().net.layers[index];
-      bool is_claimed = false;
-      for (Group& group : groups_) {
-        const std::vector<bool>& allowed = spec().terms[group.terms.front()].layers;
-        if (!allowed.empty() && !allowed[index]) continue;
-        if (!std::exchange(is_claimed, true)) group.penalised.push_back(index);
-        for (std::size_t i = 0; i < layer.arrays.size(); ++i) {
-          const Tensor& value = arrays_[index][i];
-          if (!value.requires_grad()) continue;
-          group.names.push_back(layer.name + "." + layer.arrays[i].name);
-          group.parameters.push_back({value, value.new_zeros(value.sizes()), value.new_zeros(value.sizes())});
-        }
-      }
-    }
-    for (Group& group : groups_) group.step = make_optimizer(group.optimizer, group.parameters);
-  }
-
-  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs) override {
+  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) override {
     if (rows == 0) return;
     const c10::NoGradGuard no_gradients;
-    const Tensor values = forward(inputs, rows, nullptr).contiguous();
+    const Tensor values = run_layers(floats_of(inputs, rows), dropout).contiguous();
     std::ranges::copy(elements_of(values), outputs.begin());
   }
 
-  void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, double learning_rate) override {
-    Random random = spec().team->own(Random(spec().seed, "dropout")).branch(static_cast<std::uint64_t>(updates()));
-    const Tensors losses = compare(forward(inputs, rows, &random), targets);
+  Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) override {
+    inputs_ = floats_of(inputs, rows).clone().set_requires_grad(true);
+    outputs_ = run_layers(inputs_, &dropout).contiguous();
+    gradient_ = outputs_.new_zeros(outputs_.sizes());
+    return {matrix_of(outputs_), matrix_of(gradient_)};
+  }
 
-    // Every group's gradients are taken before any step changes a weight.
-    std::vector<Tensors> gradients;
+  void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) override {
+    const Tensors losses = losses_.compare(run_layers(floats_of(inputs, rows), &dropout), targets);
     loss_ = at::zeros({}, at::kFloat);
-    for (const Group& group : groups_) {
-      const Tensor total = total_of(group, losses);
-      loss_ += total.detach();
-      Tensors values;
-      for (const Parameter& parameter : group.parameters) values.push_back(parameter.value);
-      for (const Tensor& value : values) value.mutable_grad().reset();
-      if (total.requires_grad()) total.backward({}, &group != &groups_.back(), false, values);
-      Tensors& own = gradients.emplace_back();
-      for (const Tensor& value : values) own.push_back(value.grad());
-    }
-
-    const c10::NoGradGuard no_gradients;
-    if (spec().team->size() > 1) average_with_team(gradients, targets.share);
-    for (std::size_t index = 0; index < groups_.size(); ++index) {
-      const Group& group = groups_[index];
-      clip(group.optimizer, gradients[index]);
-      for (std::size_t i = 0; i < group.parameters.size(); ++i) {
-        group.parameters[i].value.mutable_grad() = gradients[index][i];
+    for (Group& group : groups_) {
+      Tensor total;
+      for (const std::size_t term : group.terms) {
+        const double weight = spec().terms[term].weight;
+        const Tensor share = weight == 1 ? losses[term] : losses[term] * weight;
+        total = total.defined() ? total + share : share;
       }
-      const std::optional<OptimizerOptions>& own = spec().terms[group.terms.front()].optimizer;
-      group.step(own ? value_at(own->learning_rate, updates() - 1) : learning_rate, updates());
+      find_gradients(group, total);
     }
   }
 
+  void find_gradients(Group& group, const Tensor& loss) {
+    const Tensor total = with_penalties(loss, group, spec().net, arrays_);
+    loss_ += total.detach();
+    Tensors values;
+    for (const Parameter& parameter : group.parameters) values.push_back(parameter.value);
+    for (const Tensor& value : values) value.mutable_grad().reset();
+    if (total.requires_grad()) total.backward({}, &group != &groups_.back(), false, values);
+    group.gradients.clear();
+    for (const Tensor& value : values) group.gradients.push_back(value.grad());
+  }
+
+  void run_step(double learning_rate, float share) override {
+    const c10::NoGradGuard no_gradients;
+    if (spec().team->size() > 1) average_with_team(share);
+    for (const Group& group : groups_) take_step(group, learning_rate, updates());
+  }
+
   /// Batch norm's running statistics too, so that every rank keeps the same net.
-  void average_with_team(std::vector<Tensors>& gradients, float share) {
+  void average_with_team(float share) {
     std::vector<std::span<float>> parts{elements_of(loss_)};
-    for (const Tensor& loss : term_losses_) parts.push_back(elements_of(loss));
-    for (Tensors& group : gradients) {
-      for (Tensor& gradient : group) {
+    for (const Tensor& loss : losses_.means) parts.push_back(elements_of(loss));
+    for (Group& group : groups_) {
+      for (Tensor& gradient : group.gradients) {
         if (gradient.defined()) parts.push_back(elements_of(gradient = gradient.contiguous()));
       }
     }
@@ -206,59 +134,6 @@ class TorchEstimator final : public Estimator {
       }
     }
     average(parts, share);
-  }
-
-  /// Each term's mean loss.
-  Tensors compare(const Tensor& outputs, const Targets& targets) {
-    const auto rows = static_cast<std::size_t>(outputs.size(0));
-    const Tensor all_wanted = rows_of(targets.values.as<float>(), rows, at::kFloat);
-    if (targets.columns.size() > 0) return {compare_columns(outputs, all_wanted, targets)};
-    Tensors losses;
-    term_losses_.clear();
-    std::size_t offset = 0;
-    for (const Term& term : spec().terms) {
-      const Tensor wanted = columns_of(all_wanted, offset, term.width);
-      const Tensor found = columns_of(outputs, term.offset, term.width);
-      if (losses.empty()) differences_ = found.detach() - wanted;
-      losses.push_back(mean_loss(term.loss, found, wanted));
-      term_losses_.push_back(losses.back().detach());
-      offset += term.width;
-    }
-    return losses;
-  }
-
-  Tensor compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets) {
-    const auto rows = static_cast<std::size_t>(outputs.size(0));
-    const std::int64_t width = wanted.size(1);
-    const Tensor columns = rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong);
-    const Tensor found = outputs.gather(1, width == 1 ? columns : columns * width + at::arange(width));
-    const Loss& loss = spec().terms.front().loss;
-    const bool is_plain = width == 1 && targets.weights.empty();
-    Tensor losses = is_plain ? mean_loss(loss, found, wanted) : row_losses(loss, found, wanted);
-    differences_ = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
-    if (!targets.weights.empty()) losses = losses * rows_of(targets.weights, rows, at::kFloat).flatten();
-    if (!is_plain) losses = losses.mean();
-    term_losses_ = {losses.detach()};
-    return losses;
-  }
-
-  [[nodiscard]] Tensor total_of(const Group& group, const Tensors& losses) const {
-    Tensor total;
-    for (const std::size_t term : group.terms) {
-      const double weight = spec().terms[term].weight;
-      const Tensor share = weight == 1 ? losses[term] : losses[term] * weight;
-      total = total.defined() ? total + share : share;
-    }
-    for (const std::size_t index : group.penalised) {
-      const auto penalise = [&](const auto& layer) {
-        if constexpr (requires { layer.l1; }) {
-          if (layer.l1 > 0) total = total + arrays_[index][0].abs().sum() * layer.l1;
-          if (layer.l2 > 0) total = total + arrays_[index][0].square().sum() * layer.l2;
-        }
-      };
-      std::visit(penalise, spec().net.layers[index].options);
-    }
-    return total;
   }
 
   void exchange(Slot slot, const Archive& archive) override {
@@ -283,8 +158,7 @@ class TorchEstimator final : public Estimator {
     }
   }
 
-  [[nodiscard]] Tensor forward(ArrayView inputs, std::size_t rows, Random* random) const {
-    const Tensor x = rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
+  [[nodiscard]] Tensor run_layers(const Tensor& x, Random* random) const {
     const NetPlan& net = spec().net;
     std::vector<Tensors> arrays = arrays_;
     for (std::size_t index = 0; index < arrays.size(); ++index) {
@@ -298,23 +172,14 @@ class TorchEstimator final : public Estimator {
     return run_net(net, arrays, net.input_scale == 1 ? x : x * net.input_scale, random);
   }
 
-  static void clip(const OptimizerOptions& options, Tensors gradients) {
-    std::erase_if(gradients, [](const Tensor& gradient) { return !gradient.defined(); });
-    Tensors lengths;
-    for (const Tensor& gradient : gradients) {
-      if (options.clip_value) gradient.clamp_(-*options.clip_value, *options.clip_value);
-      if (options.clip_norm) lengths.push_back(gradient.norm());
-    }
-    if (lengths.empty()) return;
-    const Tensor scale = (*options.clip_norm / (at::stack(lengths).norm() + clip_epsilon)).clamp_max(1.0);
-    for (const Tensor& gradient : gradients) gradient.mul_(scale);
-  }
-
   std::vector<Tensors> arrays_;
   std::vector<Group> groups_;
-  Tensor loss_;
-  Tensors term_losses_;
-  Tensor differences_;
+  Losses losses_{spec().terms};
+  Tensor loss_ = at::zeros({}, at::kFloat);
+  // Of the last `forward`.
+  Tensor inputs_;
+  Tensor outputs_;
+  Tensor gradient_;
 };
 
 }  // namespace

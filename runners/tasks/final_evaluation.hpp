@@ -7,7 +7,7 @@
 namespace knurl {
 
 /// On other episodes or rows than those that chose the best checkpoint. It makes a task unless it is given one. Returns
-/// nothing if the setting's callbacks says to stop first.
+/// nothing if the setting's callbacks say to stop first.
 [[nodiscard]] std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment,
                                                          TaskSetting setting, std::unique_ptr<Task> task = {});
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "supervised/samples.hpp"
+
 namespace knurl {
 namespace {
 
@@ -47,7 +49,7 @@ void add_answers(supervised::Learner& learner, const Subject& subject, std::map<
   const bool validates = learner.feed().has(DataSplit::validation) && !learner.feed().streams();
   const auto [batch, found, truths] = answers_for(
       learner,
-      learner.first_examples(validates ? DataSplit::validation : DataSplit::train, ImageGrid::most_pictures, nullptr));
+      first_examples(learner, validates ? DataSplit::validation : DataSplit::train, ImageGrid::most_pictures, nullptr));
 
   const std::vector<double> originals = subject.take_all(batch);
   ImageGrid grid = subject.grid(originals, originals);
@@ -100,7 +102,7 @@ std::map<std::string, ImageGrid> pictures_of(supervised::Learner& learner) {
 
   Random random(learner.estimator().updates(), "pictures");
   const std::vector<double> inputs =
-      subject.take_all(learner.first_examples(DataSplit::train, ImageGrid::most_pictures, &random));
+      subject.take_all(first_examples(learner, DataSplit::train, ImageGrid::most_pictures, &random));
   std::map<std::string, ImageGrid> grids{{"inputs", subject.grid(inputs, inputs)}};
   const supervised::Head& head = learner.design().head;
   if (head.has_box || head.kind == supervised::Head::Kind::reconstruction) add_answers(learner, subject, grids);

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/host.hpp"
 #include "core/option.hpp"
+#include "core/parts.hpp"
 #include "supervised/download/fetch.hpp"
 
 namespace knurl::supervised {

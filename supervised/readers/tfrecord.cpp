@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/host.hpp"
+#include "core/parts.hpp"
 #include "supervised/readers/bytes.hpp"
 #include "supervised/readers/crc32c.hpp"
 #include "supervised/readers/example.hpp"

@@ -4,6 +4,7 @@
 
 #include "nets/backends.hpp"
 #include "nets/fused/fused_estimator.hpp"
+#include "support/backends.hpp"
 #include "support/catch.hpp"
 
 using namespace knurl;
@@ -114,7 +115,9 @@ void compare(const Case& test) {
   const NetPlan net =
       plan_net({.layers = test.layers, .trainable = test.trainable, .input_scale = test.weighs ? 0.5 : 1},
                {{test.inputs}}, test.outputs, {}, test.changes);
-  const EstimatorSpec spec{net, test.loss, test.optimizer, test.rows, 1, test.terms, 0, test.column_width};
+  EstimatorSpec spec = knurl::test::fitting(net, test.loss, test.optimizer, test.rows);
+  if (!test.terms.empty()) spec.terms = test.terms;
+  spec.column_width = test.column_width;
   for (const fused::Kernels* kernels : fused::all_kernels()) {
     INFO(kernels->target);
     const auto ours = fused::make_estimator(spec, *kernels);
@@ -239,7 +242,8 @@ TEST_CASE("the back ends agree on every optimizer, with and without clipping") {
 
 TEST_CASE("either back end goes on from the other's saved state") {
   const Case test{.optimizer = {Adam{.epsilon = 1e-4}}};
-  const EstimatorSpec spec{plan_net({test.layers}, test.inputs, test.outputs), test.loss, test.optimizer, test.rows};
+  const EstimatorSpec spec = knurl::test::fitting(knurl::test::plan_flat({test.layers}, test.inputs, test.outputs),
+                                                  test.loss, test.optimizer, test.rows);
   const bool from_torch = GENERATE(false, true);
   const auto first = make_estimator(from_torch ? Backend::torch : Backend::fused, spec);
   const auto second = make_estimator(from_torch ? Backend::fused : Backend::torch, spec);

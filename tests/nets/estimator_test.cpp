@@ -13,7 +13,8 @@ namespace {
 
 /// output = weight * input + bias
 std::unique_ptr<Estimator> line(Backend backend, float weight, float bias) {
-  auto estimator = make_estimator(backend, {plan_net({.layers = {}}, 1, 1), MeanSquaredError{}, {{Sgd{}}}, 2});
+  auto estimator =
+      make_estimator(backend, test::fitting(test::plan_flat({.layers = {}}, 1, 1), MeanSquaredError{}, {Sgd{}}, 2));
   estimator->set_weights({{"head.weight", {std::vector{weight}, {1, 1}}}, {"head.bias", {std::vector{bias}, {1}}}});
   return estimator;
 }
@@ -75,7 +76,7 @@ TEST_CASE("arguments of the wrong size are refused") {
 }
 
 TEST_CASE("on every vector target, a row's outputs do not depend on the rows around it") {
-  const EstimatorSpec spec{.net = plan_net({}, 3, 2), .batch_size = 32};
+  const EstimatorSpec spec{.net = test::plan_flat({}, 3, 2), .batch_size = 32};
   Random random(0, "data");
   std::vector<float> inputs(3 * 75);
   for (float& input : inputs) input = static_cast<float>(random.uniform());
@@ -97,7 +98,7 @@ TEST_CASE("on every vector target, a row's outputs do not depend on the rows aro
 
 TEST_CASE("no activation hides a NaN") {
   const auto activation = static_cast<Activation>(GENERATE(range(0, static_cast<int>(Activation::tanh) + 1)));
-  const EstimatorSpec spec{plan_net({{Dense{4, activation}}}, 1, 1)};
+  const EstimatorSpec spec{test::plan_flat({{Dense{4, activation}}}, 1, 1)};
   for (const fused::Kernels* kernels : fused::all_kernels()) {
     CAPTURE(activation, kernels->target);
     const auto estimator = fused::make_estimator(spec, *kernels);
@@ -107,14 +108,14 @@ TEST_CASE("no activation hides a NaN") {
 }
 
 TEST_CASE("a plan names its layers and counts their parameters") {
-  const NetPlan plan = plan_net({{Dense{8}, LayerNorm{.name = "norm"}}}, 4, 2);
+  const NetPlan plan = test::plan_flat({{Dense{8}, LayerNorm{.name = "norm"}}}, 4, 2);
   CHECK(plan.parameters() == 40 + 16 + 18);
   const NamedArrays weights = initial_weights(plan, Random(0, "weights"));
   CHECK(weights.at("dense_0.weight").shape() == Shape{8, 4});
   CHECK(weights.at("norm.weight") == Array(std::vector<float>(8, 1), {8}));
   CHECK(weights.at("head.bias").shape() == Shape{2});
 
-  CHECK(plan_net({{Dense{2}}, Head::none}, 4, 2).parameters() == 10);
-  CHECK_THROWS_WITH(plan_net({{Dense{3}}, Head::none}, 4, 2), says("2 outputs; found 3"));
-  CHECK_THROWS_WITH(plan_net({{Dense{.units = 3, .name = "head"}}}, 4, 2), says("net.layers.0.dense.name"));
+  CHECK(test::plan_flat({{Dense{2}}, Head::none}, 4, 2).parameters() == 10);
+  CHECK_THROWS_WITH(test::plan_flat({{Dense{3}}, Head::none}, 4, 2), says("2 outputs; found 3"));
+  CHECK_THROWS_WITH(test::plan_flat({{Dense{.units = 3, .name = "head"}}}, 4, 2), says("net.layers.0.dense.name"));
 }

@@ -4,6 +4,7 @@
 
 #include "agents/recipe.hpp"
 #include "nets/backends.hpp"
+#include "support/backends.hpp"
 #include "support/catch.hpp"
 #include "support/tables.hpp"
 
@@ -41,8 +42,8 @@ std::vector<float> noise(std::size_t count) {
 
 TEST_CASE("a custom layer's gradients reach its weights and the layers before it") {
   const NetOptions net{{Dense{3, Activation::tanh}, CustomLayer{"squares"}}};
-  const EstimatorSpec spec{
-      plan_net(net, NetInput{{2}}, 1, {{"squares", std::make_shared<Squares>()}}), MeanSquaredError{}, {{Sgd{}}}, 5};
+  const EstimatorSpec spec = test::fitting(plan_net(net, NetInput{{2}}, 1, {{"squares", std::make_shared<Squares>()}}),
+                                           MeanSquaredError{}, {Sgd{}}, 5);
   const auto estimator = make_estimator(Backend::torch, spec);
   const auto loss_with = [&](const NamedArrays& weights) {
     estimator->set_weights(weights);
@@ -65,7 +66,7 @@ TEST_CASE("a custom layer's gradients reach its weights and the layers before it
 }
 
 TEST_CASE("dropout keeps the mean, and draws anew at each update") {
-  const EstimatorSpec spec{plan_net({{Dropout{0.75}}}, 1, 1), MeanSquaredError{}, {{Sgd{}}}, 4000};
+  const EstimatorSpec spec = test::fitting(test::plan_flat({{Dropout{0.75}}}, 1, 1), MeanSquaredError{}, {Sgd{}}, 4000);
   const auto estimator = make_estimator(Backend::torch, spec);
   estimator->set_weights({{"head.weight", {std::vector{1.0F}, {1, 1}}}, {"head.bias", {std::vector{0.0F}, {1}}}});
   std::array<std::vector<float>, 2> outputs;
@@ -123,7 +124,8 @@ TEST_CASE("a convolution takes a stack's frames as channels") {
 
 TEST_CASE("a ReLU that waits until after a max pool gives the same gradients") {
   const auto gradients_with = [](std::vector<Layer> layers) {
-    const EstimatorSpec spec{plan_net({std::move(layers)}, NetInput{{6, 6, 2}}, 1), MeanSquaredError{}, {{Sgd{}}}, 3};
+    const EstimatorSpec spec =
+        test::fitting(plan_net({std::move(layers)}, NetInput{{6, 6, 2}}, 1), MeanSquaredError{}, {Sgd{}}, 3);
     const auto estimator = make_estimator(Backend::torch, spec);
     estimator->set_weights(initial_weights(spec.net, Random(0, "weights")));
     estimator->fit(noise(216), {noise(3)}, 0);

@@ -3,7 +3,7 @@
 
 #include <iostream>
 
-#include "core/host.hpp"
+#include "core/parts.hpp"
 #include "runners/tasks/progress.hpp"
 
 using namespace knurl;

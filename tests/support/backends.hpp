@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "knurl/nets/options.hpp"
+#include "nets/estimator.hpp"
 
 namespace knurl::test {
 
@@ -13,6 +13,16 @@ inline std::vector<Backend> backends() {
 #else
   return {Backend::fused};
 #endif
+}
+
+inline NetPlan plan_flat(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
+  return plan_net(options, {{inputs}}, outputs);
+}
+
+/// With one loss, on every output.
+inline EstimatorSpec fitting(const NetPlan& net, const LossOptions& loss, const OptimizerOptions& optimizer,
+                             std::size_t rows) {
+  return {.net = net, .optimizer = optimizer, .batch_size = rows, .terms = {{"loss", {loss}, 0, net.outputs()}}};
 }
 
 }  // namespace knurl::test

@@ -7,7 +7,8 @@
 
 #include "core/child.hpp"
 #include "core/files.hpp"
-#include "core/host.hpp"
+#include "core/parts.hpp"
+#include "core/random.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/steering.hpp"

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/files.hpp"
-#include "core/host.hpp"
 #include "core/option.hpp"
+#include "core/parts.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
 #include "runners/store/outputs.hpp"
 #include "tools/board/board.hpp"

@@ -11,7 +11,7 @@
 namespace knurl {
 namespace {
 
-/// Those that stay apart for most kinds of colour render_error. Only so many groups are drawn.
+/// Those that stay apart for most kinds of colour blindness. Only so many groups are drawn.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
 constexpr double width = 800;
 constexpr double left = 70;

@@ -8,6 +8,7 @@
 #include "runners/tasks/supervised_pictures.hpp"
 #include "runners/tasks/tasks.hpp"
 #include "supervised/describe.hpp"
+#include "supervised/samples.hpp"
 #include "tools/show/show.hpp"
 
 namespace knurl::show {
@@ -65,7 +66,7 @@ std::string answer_text(const Head& head, Values answer, std::span<const Field> 
 Json rows_of(supervised::Learner& learner, DataSplit split) {
   const Head& head = learner.design().head;
   const std::span<const Field> features = learner.encoding().features();
-  const Answers answers = answers_for(learner, learner.spread_examples(split, shown_rows, scored_rows));
+  const Answers answers = answers_for(learner, spread_examples(learner, split, shown_rows, scored_rows));
   Json rows = Json::array();
   for (std::size_t row = 0; row < answers.batch.rows(); ++row) {
     Json& json = rows.emplace_back(Json{{"cells", cells_of(features, answers.batch.inputs_of(row))},

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/host.hpp"
+#include "core/parts.hpp"
 #include "runners/export/onnx/builder.hpp"
 #include "runners/formats/json.hpp"
 

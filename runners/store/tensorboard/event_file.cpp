@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "core/files.hpp"
-#include "core/host.hpp"
+#include "core/parts.hpp"
 #include "runners/store/run_folder.hpp"
 #include "supervised/readers/crc32c.hpp"
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/host.hpp"
+#include "core/parts.hpp"
 
 namespace knurl {
 namespace {

@@ -28,7 +28,7 @@ class Resumption {
   void read(const Manifest& manifest);
   void refuse_other_code(const TaskPlan& plan) const;
   void report_changes(TrainingRun& run);
-  /// Returns its signed_score.
+  /// Returns its signed score.
   [[nodiscard]] double score_best_again(TrainingRun& run) const;
 
   std::filesystem::path run_;

@@ -99,7 +99,7 @@ def test_large_numbers_lose_nothing_in_scaling_and_categories_keep_their_spellin
         ([{"out": "a.h"}], "set format to c"),
         (["c", "c"], "same file"),
         ([{"out": "a.csv/in/a.onnx"}], "Not a directory"),
-        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of the run"),
+        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of a run"),
     ],
 )
 def test_exports_are_checked_before_training(exports, cause):
@@ -182,7 +182,7 @@ def test_what_a_format_cannot_hold_is_refused_by_name_and_leaves_no_file():
     before = contents_of(".")
     for out, cause in [("new.h", "the gru layer 'memory'"), ("old.h", "old.h exists")]:
         assert cause in knurl("export", "run", "--out", out, status=2).stderr
-    for out, cause in [("run/checkpoints/best/model.safetensors", "part of the run"), ("no/a.onnx", "No such file")]:
+    for out, cause in [("run/checkpoints/best/model.safetensors", "part of a run"), ("no/a.onnx", "No such file")]:
         assert cause in knurl("export", "run", "--out", out, status=2).stderr
     assert "--format" in knurl("export", "run", "--out", "a.bin", status=2).stderr
     assert contents_of(".") == before

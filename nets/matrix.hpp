@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace knurl::fused {
+namespace knurl {
 
 /// Floats in the widest vector. The layout is the same on every target.
 inline constexpr std::size_t line_floats = 16;
@@ -54,4 +54,4 @@ class Buffer {
   std::size_t columns_ = 0;
 };
 
-}  // namespace knurl::fused
+}  // namespace knurl

@@ -1,0 +1,27 @@
+// The terms of a loss, as LibTorch's operations.
+#pragma once
+
+#include "nets/batch_loss.hpp"
+#include "nets/torch/tensors.hpp"
+
+namespace knurl::torch_backend {
+
+class Losses {
+ public:
+  explicit Losses(std::span<const Term> terms) : terms_(terms) {}
+
+  /// Returns each term's mean loss.
+  Tensors compare(const Tensor& outputs, const Targets& targets);
+
+  // Of the last comparison, and outside autograd.
+  Tensors means;
+  /// In the first term.
+  Tensor differences;
+
+ private:
+  Tensor compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets);
+
+  std::span<const Term> terms_;
+};
+
+}  // namespace knurl::torch_backend
