@@ -29,6 +29,8 @@ dependencies:
   - zlib >=1.2.11,<2
   - libpng >=1.6,<2
   - libjpeg-turbo >=2.1,<4
+  - libexif >=0.6.21
+  - libutf8proc >=2.6,<3
   - libprotobuf >=3.21
   - libcurl >=7.85,<9
   - openssl >=3,<4

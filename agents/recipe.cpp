@@ -39,6 +39,7 @@ void validate(AgentRecipe recipe) {
                         describe_batch_size(recipe.batch_size),
                         {"run", describe(recipe.run)}};
   for (const Option& option : options) validate(option, std::string(option.name));
+  if (recipe.net.ensemble != 1) throw OptionError("net.ensemble", "is only for supervised tasks; remove it");
   refuse_epochs(recipe.optimizer.learning_rate, "optimizer.learning_rate");
 }
 

@@ -7,7 +7,7 @@ set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME lib
 knurl_compile(knurl_library)
 target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
 
-knurl_objects(core FOLDERS core OPTIMIZE 2 USES ZLIB::ZLIB ${CMAKE_DL_LIBS})
+knurl_objects(core FOLDERS core OPTIMIZE 2 USES ZLIB::ZLIB knurl_unicode ${CMAKE_DL_LIBS})
 knurl_objects(envs FOLDERS envs EXCEPT "/(plugins|templates|remote)/" OPTIMIZE 3)
 knurl_objects(remote FOLDERS envs/remote EXCEPT worker_main OPTIMIZE 1 USES knurl_transport)
 knurl_objects(agents FOLDERS memories explorations agents OPTIMIZE 3)

@@ -75,7 +75,7 @@ struct List {
   /// One item may be written without brackets.
   bool takes_one = false;
   /// Where a number goes that is written in place of the list.
-  std::variant<std::monostate, std::optional<std::int64_t>*, std::optional<double>*> number{};
+  std::variant<std::monostate, std::int64_t*, double*, std::optional<std::int64_t>*, std::optional<double>*> number{};
 };
 
 /// A map whose keys Knurl passes on without knowing them.

@@ -7,6 +7,7 @@
 
 #include "core/host.hpp"
 #include "core/parts.hpp"
+#include "nets/ensemble.hpp"
 #include "nets/fused/fused_estimator.hpp"
 
 namespace knurl {
@@ -81,11 +82,14 @@ double estimator_bytes(const EstimatorSpec& spec) {
     const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
   }
-  return floats * sizeof(float);
+  return floats * sizeof(float) * static_cast<double>(spec.net.members);
 }
 
 std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec) {
-  return backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, chosen_kernels());
+  std::vector<std::unique_ptr<Estimator>> members(spec.net.members);
+  for (auto& member : members)
+    member = backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, chosen_kernels());
+  return members.size() == 1 ? std::move(members.front()) : std::make_unique<Ensemble>(spec, std::move(members));
 }
 
 }  // namespace knurl

@@ -64,8 +64,10 @@ Options fields_of_kind(auto& variant) {
 Section describe(NetOptions& options) {
   const auto fields = [&options] {
     return Options{
-        defaulted(options.layers,
-                  {"layers", list_of(options.layers), "The hidden layers; by default, two of 64 ReLU units"}),
+        defaulted(options.layers, {"layers", list_of(options.layers),
+                                   "The hidden layers; by default, what suits the task and its inputs"}),
+        defaulted("ensemble", options.ensemble, "Trains this many supervised nets, and averages their outputs",
+                  at_least(1).up_to(64)),
         {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
         {"input_scale", &options.input_scale, "Multiplies every input, such as the bytes of a picture", sizes},
         {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},

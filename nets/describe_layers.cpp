@@ -35,7 +35,9 @@ Options own_fields(Convolution<Axes, Transposed>& layer) {
 template <int Axes, bool Averages>
 Options own_fields(Pooling<Axes, Averages>& layer) {
   return {extents("pool_size", layer.pool_size, "For every axis, or for each; by default 2"),
-          extents("strides", layer.strides, "By default, `pool_size`")};
+          extents("strides", layer.strides, "By default, `pool_size`"),
+          {"padding", choice_of(layer.padding, {"valid", "same"}),
+           "As a convolution's. What it adds is in no maximum or mean"}};
 }
 
 Options own_fields(Reshape& layer) {
@@ -64,7 +66,9 @@ Options own_fields(Recurrent<Gates>& layer) {
 }
 
 Options own_fields(Residual& layer) {
-  return {required({"layers", list_of(layer.layers), "The block's input is added to their outputs"})};
+  return {required({"layers", list_of(layer.layers), "The block's input is added to their outputs"}),
+          {"shortcut", list_of(layer.shortcut),
+           "Layers that the input passes first; by default, a projection if its shape needs one"}};
 }
 
 Options own_fields(CustomLayer& layer) {

@@ -114,6 +114,8 @@ class Estimator {
   }
 
  private:
+  friend class Ensemble;
+
   // Sizes are checked before these are called.
   virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) = 0;
   virtual Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) = 0;

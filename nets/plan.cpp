@@ -52,7 +52,7 @@ std::size_t NetPlan::outputs() const {
 std::size_t NetPlan::parameters() const {
   std::size_t count = 0;
   for (const LayerPlan& layer : layers) count += layer.parameters();
-  return count;
+  return count * members;
 }
 
 std::vector<std::string> NetPlan::names() const {
@@ -93,11 +93,14 @@ std::vector<bool> NetPlan::matching(const std::vector<std::string>& patterns, co
 
 NamedArrays initial_weights(const NetPlan& plan, const Random& random) {
   NamedArrays weights;
-  for (const LayerPlan& layer : plan.layers) {
-    Random stream = random.branch(stable_hash(layer.name));
-    const NamedArrays own = layer.code ? layer.code->parameters(layer.input_shape) : NamedArrays();
-    for (const ParameterPlan& array : layer.arrays) {
-      weights[layer.name + "." + array.name] = layer.code ? own.at(array.name) : drawn(array, stream);
+  for (std::size_t member = 0; member < plan.members; ++member) {
+    for (const LayerPlan& layer : plan.layers) {
+      const std::string name = member_prefix(member) + layer.name;
+      Random stream = random.branch(stable_hash(name));
+      const NamedArrays own = layer.code ? layer.code->parameters(layer.input_shape) : NamedArrays();
+      for (const ParameterPlan& array : layer.arrays) {
+        weights[name + "." + array.name] = layer.code ? own.at(array.name) : drawn(array, stream);
+      }
     }
   }
   return weights;

@@ -99,6 +99,8 @@ struct NetPlan {
   /// The layers whose outputs make a row of the net's, one after another. The first is the last layer.
   std::vector<std::size_t> output_layers;
   double input_scale = 1;
+  /// Copies of the layers, each with its own weights, whose outputs are averaged.
+  std::size_t members = 1;
 
   [[nodiscard]] std::size_t inputs() const { return elements_in(input.shape); }
   [[nodiscard]] std::size_t outputs() const;
@@ -112,6 +114,11 @@ struct NetPlan {
   /// For each layer, whether a pattern names it or its block. Throws OptionError on `key` for one that names none.
   [[nodiscard]] std::vector<bool> matching(const std::vector<std::string>& patterns, const std::string& key) const;
 };
+
+/// Begins the names of a member's weights. The first member has none.
+[[nodiscard]] inline std::string member_prefix(std::size_t member) {
+  return member == 0 ? "" : "ensemble/" + std::to_string(member) + ".";
+}
 
 /// What an agent's options change in its net.
 struct NetChanges {

@@ -17,7 +17,7 @@ using From = Link::From;
 
 bool is_plain_name(const std::string& name) {
   return name.size() <= 100 && std::ranges::all_of(name, [](unsigned char letter) {
-           return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+           return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
          });
 }
 
@@ -40,11 +40,12 @@ class Planner {
   }
 
   /// Returns the last one's outputs. `block` is empty, or the name of their block and a dot.
-  Link add_all(const std::vector<Layer>& layers, Link previous, const std::string& block, const std::string& parent) {
+  Link add_all(const std::vector<Layer>& layers, Link previous, const std::string& block, const std::string& list) {
     for (std::size_t place = 0; place < layers.size(); ++place) {
       Layer layer = layers[place];
-      const std::string key = fmt::format("{}.layers.{}.{}", parent, place, name_of(layer));
-      const std::string name = claim_name(layer, place, block, key);
+      const std::string key = fmt::format("{}.{}.{}", list, place, name_of(layer));
+      const std::string name = claim_name(
+          layer, list.ends_with("shortcut") ? fmt::format("shortcut_{}", place) : std::to_string(place), block, key);
       const bool feeds_recurrent =
           place + 1 < layers.size() && is_one_of<Lstm, Gru>(layers[place + 1]) && inputs_of(layers[place + 1]).empty();
       if (auto* lstm = std::get_if<Lstm>(&layer)) lstm->return_sequences |= feeds_recurrent;
@@ -102,12 +103,13 @@ class Planner {
     return activation == Activation::linear ? link : add(name + ".layer_norm", LayerNorm{activation}, {link});
   }
 
-  std::string claim_name(const Layer& layer, std::size_t place, const std::string& block, const std::string& key) {
+  std::string claim_name(const Layer& layer, const std::string& place, const std::string& block,
+                         const std::string& key) {
     std::string name = std::visit([](const auto& kind) { return kind.name; }, layer);
     if (name.empty()) name = fmt::format("{}_{}", name_of(layer), place);
     if (!is_plain_name(name) || !taken_.insert(block + name).second) {
       throw OptionError(key + ".name", fmt::format("found {}; expected a name that no other layer or the head has, of "
-                                                   "at most 100 letters, digits, _ and -",
+                                                   "at most 100 letters, digits, dots, _ and -",
                                                    quote(name)));
     }
     if (plan_.layers.size() >= most_layers) {
@@ -163,7 +165,11 @@ class Planner {
                  const std::string& key) {
     if (links.size() != 1 || block.layers.empty()) throw InputError("a block needs one input, and some layers");
     Link shortcut = links.front();
-    const Link branch = add_all(block.layers, shortcut, name + ".", key);
+    const Link branch = add_all(block.layers, shortcut, name + ".", key + ".layers");
+    shortcut = add_all(block.shortcut, shortcut, name + ".", key + ".shortcut");
+    if (branch.shape != shortcut.shape && !block.shortcut.empty()) {
+      throw InputError(fmt::format("its layers make {}, and its shortcut {}", branch.shape, shortcut.shape));
+    }
     if (branch.shape != shortcut.shape) {
       const Shape before = shortcut.shape;
       if (!taken_.insert(name + ".projection").second) throw InputError("the name 'projection' is the block's own");
@@ -201,7 +207,7 @@ NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t o
                  const NetChanges& changes) {
   const bool adds_head = options.head == Head::automatic;
   Planner planner(input, custom, adds_head, changes);
-  const Link last = planner.add_all(options.layers, {From::row, 0, input.shape}, "", "net");
+  const Link last = planner.add_all(options.layers, {From::row, 0, input.shape}, "", "net.layers");
   if (adds_head) {
     planner.add("head", Dense{static_cast<std::int64_t>(outputs)}, {last});
   } else if (options.layers.empty() || elements_in(last.shape) != outputs) {
@@ -213,6 +219,7 @@ NetPlan plan_net(const NetOptions& options, const NetInput& input, std::size_t o
   NetPlan& plan = planner.plan();
   plan.layers.back().state_outputs = changes.state_outputs;
   plan.input_scale = options.input_scale;
+  plan.members = static_cast<std::size_t>(options.ensemble);
   plan.output_layers = {plan.layers.size() - 1};
   if (!options.trainable.empty()) {
     const std::vector<bool> chosen = plan.matching(options.trainable, "net.trainable");

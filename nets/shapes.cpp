@@ -115,7 +115,9 @@ void infer(Pooling<Axes, Averages>& pooling, LayerPlan& layer) {
   spread(pooling.pool_size, Axes, "pool_size");
   spread(pooling.strides, Axes, "strides");
   for (std::size_t axis = 0; axis < Axes; ++axis) {
-    layer.shape[axis] = count_places(layer, axis, pooling.pool_size, pooling.strides);
+    layer.shape[axis] = pooling.padding == Padding::same
+                            ? (layer.input_shape[axis] - 1) / as_size(pooling.strides[axis]) + 1
+                            : count_places(layer, axis, pooling.pool_size, pooling.strides);
   }
 }
 

@@ -19,6 +19,7 @@ with_apt_and_pip() {
   local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
     nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
     protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev libcpp-httplib-dev libgif-dev
+    libexif-dev libutf8proc-dev
     pkgconf cargo time)
   local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2")
   local missing=() as_root=()

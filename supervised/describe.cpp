@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/files.hpp"
 #include "knurl/core/error.hpp"
@@ -26,9 +28,14 @@ Options fields(CastValues& cast) {
   return {{"to", choice_of(cast.to, {"float32", "int32", "uint8"}), "Whole types clamp, and drop the fraction"}};
 }
 Options fields(ScaleValues& scale) {
-  return {{"by", &scale.by, "The factor"}, {"offset", &scale.offset, "Added after it"}};
+  return {{"by", one_or_list_of(scale.by_channel, &scale.by), "The factor, or one for each channel; by default 1"},
+          {"offset", one_or_list_of(scale.offset_by_channel, &scale.offset), "Added after it; by default 0"}};
 }
 Options fields(StandardizeValues& /*standardize*/) { return {}; }
+Options fields(RelativeValues& /*relative*/) { return {}; }
+
+Options fields(BinValues& bins) { return {{"count", &bins.count, "The most for each number", at_least(1).up_to(256)}}; }
+
 Options fields(ResizePictures& resize) {
   const Range pixels = at_least(1).up_to(16'384);
   return {{"height", &resize.height, "In pixels", pixels, true}, {"width", &resize.width, "In pixels", pixels, true}};
@@ -45,7 +52,7 @@ Options fields(GaussianNoise& noise) {
 
 Choice metric_types(MetricOptions::Type& type) {
   return choice_of(type, {"accuracy", "top_k", "precision", "recall", "f1", "auc", "confusion_matrix", "mse", "rmse",
-                          "mae", "r2", "iou", "custom"});
+                          "mae", "r2", "iou", "average_precision", "custom"});
 }
 
 Section describe(ClassWeights& weights) {
@@ -77,8 +84,8 @@ Options source_fields(DataOptions& data) {
       {"columns", list_of(data.columns), "The names, for a table that has no header"},
       {"shape", list_of(data.shape), "Of a feature that is stored flat", at_least(1).up_to(supervised::most_elements)},
       {"stream", choice_of(data.stream, {"auto", "always", "never"}), "Whether each epoch reads the files again"},
-      {"shuffle_buffer", &data.shuffle_buffer, "Rows that a stream mixes; by default, those that fit in 64 MiB",
-       at_least(1).up_to(1e9)},
+      {"shuffle_buffer", &data.shuffle_buffer,
+       "Makes a stream mix only so many rows at a time, and use no temporary file", at_least(1).up_to(1e9)},
   };
 }
 
@@ -102,9 +109,15 @@ Options column_fields(DataOptions& data) {
       {"letter_case", choice_of(data.letter_case, {"check", "exact", "ignore"}),
        "`check` refuses training values that differ only in case"},
       {"window", &data.window, "Makes each input of this many rows in a row", at_least(1).up_to(1 << 20)},
-      {"horizon", &data.horizon, "The target is this many rows after the window's last", at_least(0).up_to(1 << 20)},
+      {"horizon", one_or_list_of(data.horizons, &data.horizon),
+       "The target is this many rows after the window's last; by default 1. A list forecasts each",
+       at_least(0).up_to(1 << 20)},
+      {"time", &data.time, "The column that orders a series, or `none`; by default, the first that holds dates"},
+      {"series", &data.series, "The column that says which series a row belongs to; by default, each file is one"},
+      {"date_order", choice_of(data.date_order, {"auto", "day_first", "month_first"}), "For dates such as 01/02/2024"},
       defaulted(data.transforms,
-                {"transforms", one_or_list_of(data.transforms), "Applied in order, to every split and in prediction"}),
+                {"transforms", one_or_list_of(data.transforms),
+                 "Applied in order, to every split and in prediction; by default, what suits the data"}),
       {"augment", one_or_list_of(data.augment), "Random changes, in training only"},
   };
 }
@@ -121,6 +134,13 @@ void check(const DataOptions& data) {
   if (data.delimiter.size() > 1 || data.delimiter.find_first_of("\"\r\n") != std::string::npos) {
     throw OptionError("delimiter",
                       fmt::format("found {}; expected one character, such as \";\" or \"\\t\"", quote(data.delimiter)));
+  }
+  if (!data.window && (!data.time.empty() || !data.series.empty() || !data.horizons.empty())) {
+    throw OptionError("window", "is missing, and time, series and a list of horizons are only for windows");
+  }
+  if (std::set(data.horizons.begin(), data.horizons.end()).size() < data.horizons.size() ||
+      std::ranges::count(data.horizons, 0) > 0) {
+    throw OptionError("horizon", "expected a list of different numbers, each at least 1");
   }
   if (!data.features.empty() && !data.ignore.empty()) {
     throw OptionError("ignore", "has no effect beside features, which lists every input; remove one");
@@ -144,7 +164,7 @@ Section describe(DataTransform& transform) {
     return fields(kind) + Options{{"features", one_or_list_of(kind.features), "By default, all that it suits"}};
   };
   return {.fields = [&transform, fields_of] { return std::visit(fields_of, transform); },
-          .kind = choice_of(transform, {"cast", "scale", "standardize", "resize"}),
+          .kind = choice_of(transform, {"cast", "scale", "standardize", "resize", "bins", "relative"}),
           .kind_key = ""};
 }
 

@@ -75,6 +75,14 @@ class Designer {
       key = key_of(i, "loss");
     }
     make_head(key);
+    const bool rebuilds =
+        head_.kind == Kind::reconstruction || std::ranges::count(objectives_, "input", &ObjectiveOptions::target) > 0;
+    const auto is_reshaped = [](const Field& field) {
+      return field.step<BinValues>() != nullptr || field.step<RelativeValues>() != nullptr;
+    };
+    if (rebuilds && std::ranges::any_of(encoding.features(), is_reshaped)) {
+      throw OptionError("data.transforms", "bins and relative make inputs that cannot be rebuilt; use standardize");
+    }
   }
 
   Design finish() {
@@ -102,10 +110,10 @@ class Designer {
                    std::move(terms),
                    recipe_.seed};
     result.names_terms = !recipe_.objectives.empty() || head_.has_box;
-    require_memory(
-        "net.layers",
-        fmt::format("a net of {} parameters, with batches of {},", result.spec.net.parameters(), recipe_.batch_size),
-        estimator_bytes(result.spec));
+    require_memory("net.layers",
+                   fmt::format("a net of {} parameters, with batches of {},", result.spec.net.parameters(),
+                               recipe_.batch_size.get()),
+                   estimator_bytes(result.spec));
     return result;
   }
 

@@ -21,7 +21,8 @@ void add_box(std::span<const float> box, std::vector<double>& answer) {
 
 }  // namespace
 
-void Head::read(std::span<const float> net_outputs, const Encoding& encoding, std::vector<double>& answer) const {
+void Head::read(std::span<const float> net_outputs, const Batch& batch, std::size_t row, const Encoding& encoding,
+                std::vector<double>& answer) const {
   const std::span<const float> own = net_outputs.first(outputs);
   answer.assign(own.begin(), own.end());
   if (outputs < names.size()) answer.insert(answer.begin(), -answer.front());
@@ -31,6 +32,7 @@ void Head::read(std::span<const float> net_outputs, const Encoding& encoding, st
     const double largest = std::ranges::max(answer);
     for (double& value : answer) value = std::exp(value - largest);
   } else if (kind == Kind::values) {
+    batch.add_last(row, answer);
     restore_targets(encoding, answer);
   }
   if (kind == Kind::classes) {
@@ -38,6 +40,29 @@ void Head::read(std::span<const float> net_outputs, const Encoding& encoding, st
     for (double& value : answer) value = sum > 0 ? value / sum : 1 / static_cast<double>(answer.size());
   }
   if (has_box) add_box(net_outputs.subspan(outputs), answer);
+}
+
+std::string Head::baseline_name(const Encoding& encoding) const {
+  const auto lacks_means = [](const Field& field) { return field.counts.empty() && field.fill.empty(); };
+  if (kind == Kind::reconstruction || std::ranges::any_of(encoding.with(Field::Role::target), lacks_means)) return "";
+  return has_classes() ? "majority" : encoding.anchors().empty() ? "mean" : "last value";
+}
+
+void Head::read_baseline(const Batch& batch, std::size_t row, const Encoding& encoding,
+                         std::vector<double>& answer) const {
+  answer.clear();
+  for (const Field& field : encoding.with(Field::Role::target)) {
+    const double rows = std::accumulate(field.counts.begin(), field.counts.end(), 0.0);
+    for (const double count : field.counts) answer.push_back(count / rows);
+    if (!field.counts.empty()) continue;
+    for (std::size_t i = 0; i < field.packed_size(); ++i) answer.push_back(field.fill[i % field.fill.size()]);
+    field.transform(std::span(answer).last(field.packed_size()));
+  }
+  if (kind == Kind::values) {
+    batch.repeat_last(row, answer);
+    restore_targets(encoding, answer);
+  }
+  if (has_box) answer.insert(answer.end(), {0, 0, 1, 1});
 }
 
 void Head::read_truth(const Batch& batch, std::size_t row, const Encoding& encoding,

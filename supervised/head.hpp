@@ -26,7 +26,12 @@ struct Head {
 
   /// One row's outputs as probabilities, or as values in their own units; then any box, as corners from 0 to 1. A
   /// reconstruction stays in the units of the net's inputs.
-  void read(std::span<const float> net_outputs, const Encoding& encoding, std::vector<double>& answer) const;
+  void read(std::span<const float> net_outputs, const Batch& batch, std::size_t row, const Encoding& encoding,
+            std::vector<double>& answer) const;
+  /// The answer that needs no model: the training rows' majority or mean, or a window's last value.
+  void read_baseline(const Batch& batch, std::size_t row, const Encoding& encoding, std::vector<double>& answer) const;
+  /// Which of those, in words. Empty if the task has none.
+  [[nodiscard]] std::string baseline_name(const Encoding& encoding) const;
   /// The right answer, in the same form.
   void read_truth(const Batch& batch, std::size_t row, const Encoding& encoding, std::vector<double>& answer) const;
 };

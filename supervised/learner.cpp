@@ -8,6 +8,7 @@
 #include "core/epochs.hpp"
 #include "supervised/data/inherit.hpp"
 #include "supervised/data/survey.hpp"
+#include "supervised/defaults.hpp"
 #include "supervised/describe.hpp"
 
 namespace knurl::supervised {
@@ -30,9 +31,12 @@ void clear_unknown_ids(const NetPlan& net, NamedArrays& weights) {
 Learner::Learner(Recipe recipe, LoadCallbacks callbacks, const std::optional<Pretrained>& pretrained)
     : recipe_(std::move(recipe)), corpus_(recipe_, std::move(callbacks)) {
   Splitter splitter = find_kinds(corpus_, encoding_);
+  choose_transforms(recipe_, encoding_);
+  encoding_.bind(recipe_.data.transforms);
   if (pretrained) splitter = inherit_split(splitter, corpus_, encoding_, pretrained->encoding);
   fit_statistics(corpus_, splitter, encoding_);
   if (pretrained) inherit_fields(encoding_, pretrained->encoding, pretrained->gives_head, corpus_.callbacks());
+  choose_training(recipe_, encoding_);
   plan();
   std::vector<std::string> features;
   for (const Field& field : encoding_.features()) features.push_back(field.name);
@@ -67,7 +71,7 @@ void Learner::prepare_training(const Splitter& splitter) {
 
 void Learner::plan() {
   design_ = supervised::design(recipe_, encoding_);
-  metrics_ = choose_metrics(recipe_, design_.head);
+  metrics_ = choose_metrics(recipe_, design_.head, encoding_);
   example_.resize(encoding_.packed_example());
   sums_.resize(2 + design_.goals.size());
   std::ignore = choose_backend(recipe_.run, design_.spec);

@@ -19,6 +19,7 @@ struct Portion {
   std::optional<std::int64_t> batches{};
   /// A seeded sample of so many.
   std::optional<std::size_t> sample{};
+  bool has_baseline = false;
 };
 
 class Learner {
@@ -61,7 +62,7 @@ class Learner {
   void check_sigmoid_targets();
   void read_example();
   void predict(const Batch& batch);
-  void score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses);
+  void score_batch(const Batch& batch, Scorer& scorer, Scorer* baseline, std::vector<double>& losses);
 
   Recipe recipe_;
   Corpus corpus_;

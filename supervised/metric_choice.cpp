@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "supervised/describe.hpp"
 #include "supervised/metrics.hpp"
@@ -12,10 +13,24 @@ namespace {
 using Type = MetricOptions::Type;
 using Kind = Head::Kind;
 
+/// Average precision holds a number for each class and row.
+constexpr std::size_t most_ranked_classes = 50;
 constexpr std::size_t most_confused_classes = 1000;
 
-std::vector<MetricOptions> usual_metrics(const Head& head) {
+/// The rarest, if it has under three fifths of an even share. Accuracy then hides how it fares.
+std::optional<std::size_t> rare_class(const Encoding& encoding) {
+  const std::span<const Field> targets = encoding.with(Field::Role::target);
+  if (targets.empty() || targets.front().counts.empty()) return std::nullopt;
+  const std::vector<double>& counts = targets.front().counts;
+  const auto rarest = std::ranges::min_element(counts);
+  const bool is_rare =
+      *rarest * static_cast<double>(counts.size()) < 0.6 * std::accumulate(counts.begin(), counts.end(), 0.0);
+  return is_rare && counts.size() <= most_ranked_classes ? std::optional(rarest - counts.begin()) : std::nullopt;
+}
+
+std::vector<MetricOptions> usual_metrics(const Head& head, bool has_rare_class) {
   if (head.has_box) return {{Type::accuracy}, {Type::iou}};
+  if (has_rare_class) return {{Type::accuracy}, {Type::recall}, {Type::average_precision}};
   switch (head.kind) {
     case Kind::classes: return {{Type::accuracy}};
     case Kind::flags: return {{Type::accuracy}, {Type::f1}};
@@ -40,9 +55,10 @@ std::string_view unmet_need(Type type, const Head& head) {
 
 bool is_error(Type type) { return type == Type::mse || type == Type::rmse || type == Type::mae; }
 
-std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head) {
+std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head, const Encoding& encoding) {
+  const std::optional<std::size_t> rare = recipe.metrics.empty() ? rare_class(encoding) : std::nullopt;
   std::vector<Metric> metrics;
-  for (const MetricOptions& options : recipe.metrics.empty() ? usual_metrics(head) : recipe.metrics) {
+  for (const MetricOptions& options : recipe.metrics.empty() ? usual_metrics(head, rare.has_value()) : recipe.metrics) {
     const std::string key = fmt::format("metrics.{}", metrics.size());
     if (const std::string_view need = unmet_need(options.type, head); !need.empty()) {
       throw OptionError(key, fmt::format("found {}, which needs {}", name_of(options.type), need));
@@ -55,6 +71,7 @@ std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head) {
       }
       metric = {options, options.use, found->second.lower_is_better, found->second};
     }
+    metric.positive = rare.value_or(1);
     if (!options.name.empty()) metric.name = options.name;
     const bool is_reserved =
         std::ranges::count(std::array{"loss", "rows", "episodes", "updates", "target_syncs"}, metric.name) > 0 ||

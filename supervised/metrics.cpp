@@ -43,6 +43,21 @@ double area_under_curve(std::vector<std::pair<double, bool>>& rows) {
   return positives > 0 && negatives > 0 ? wins / (positives * negatives) : NAN;
 }
 
+/// The mean, over the positive rows, of the precision at each one's score. NaN if there are none.
+double average_precision(std::vector<std::pair<double, bool>>& rows) {
+  std::ranges::sort(rows, std::greater());
+  double hits = 0;
+  double tied = 0;
+  double sum = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    tied += rows[i].second ? 1 : 0;
+    if (i + 1 < rows.size() && rows[i + 1].first == rows[i].first) continue;
+    hits += tied;
+    sum += std::exchange(tied, 0) * hits / static_cast<double>(i + 1);
+  }
+  return hits > 0 ? sum / hits : NAN;
+}
+
 }  // namespace
 
 Scorer::Scorer(const std::vector<Metric>& metrics, const Head& head) : metrics_(metrics), head_(head) {
@@ -52,7 +67,8 @@ Scorer::Scorer(const std::vector<Metric>& metrics, const Head& head) : metrics_(
   counts_.resize(ranks_.size());
   errors_.resize(has_classes ? 0 : width);
   for (const Metric& metric : metrics) {
-    keeps_rows_ |= metric.options.type == Type::auc || metric.options.type == Type::custom;
+    keeps_rows_ |= metric.options.type == Type::auc || metric.options.type == Type::average_precision ||
+                   metric.options.type == Type::custom;
     if (metric.options.type != Type::confusion_matrix) continue;
     confusion_.assign(width, std::vector<std::int64_t>(head.kind == Kind::flags ? 4 : width));
   }
@@ -111,13 +127,14 @@ void Scorer::add_values(Values answer, Values truth) {
   }
 }
 
-double Scorer::of_counts(const MetricOptions& metric) const {
+double Scorer::of_counts(const Metric& whole) const {
+  const MetricOptions& metric = whole.options;
   const auto score = [&](const Counts& one) {
     return metric.type == Type::f1 ? ratio(2 * one.hits, one.chosen + one.actual)
                                    : ratio(one.hits, metric.type == Type::precision ? one.chosen : one.actual);
   };
   if (metric.average == Average::automatic && head_.kind == Kind::classes && counts_.size() == 2) {
-    return score(counts_[1]);
+    return score(counts_[whole.positive]);
   }
   Counts all;
   double sum = 0;
@@ -140,17 +157,17 @@ double Scorer::of_errors(Type type, const Errors& errors) const {
   return type == Type::mse ? errors.squares / rows_ : std::sqrt(errors.squares / rows_);
 }
 
-double Scorer::auc() const {
+double Scorer::of_ranking(const Metric& metric) const {
   std::vector<std::pair<double, bool>> rows(static_cast<std::size_t>(rows_));
   const std::size_t width = answers_.size() / rows.size();
   double sum = 0;
   double defined = 0;
-  for (std::size_t column = head_.kind == Kind::classes && counts_.size() == 2 ? 1 : 0; column < counts_.size();
-       ++column) {
+  for (std::size_t column = 0; column < counts_.size(); ++column) {
+    if (head_.kind == Kind::classes && counts_.size() == 2 && column != metric.positive) continue;
     for (std::size_t row = 0; row < rows.size(); ++row) {
       rows[row] = {answers_[row * width + column], truths_[row * width + column] > 0.5};
     }
-    const double area = area_under_curve(rows);
+    const double area = metric.options.type == Type::auc ? area_under_curve(rows) : average_precision(rows);
     if (std::isnan(area)) continue;
     sum += area;
     ++defined;
@@ -167,8 +184,9 @@ double Scorer::value_of(const Metric& metric) const {
              rows_;
     case Type::precision:
     case Type::recall:
-    case Type::f1: return of_counts(metric.options);
-    case Type::auc: return auc();
+    case Type::f1: return of_counts(metric);
+    case Type::auc:
+    case Type::average_precision: return of_ranking(metric);
     case Type::iou: return overlap_ / rows_;
     case Type::custom: return metric.code.compute({static_cast<std::size_t>(rows_), answers_, truths_});
     default: break;

@@ -11,6 +11,8 @@ struct Scores {
   std::map<std::string, double> numbers{};
   /// A row for each true class; or for each flag: true negatives, false positives, false negatives, true positives.
   std::vector<std::vector<std::int64_t>> confusion{};
+  /// The same metrics, of the head's baseline.
+  std::map<std::string, double> baseline{};
 };
 
 struct Metric {
@@ -18,14 +20,16 @@ struct Metric {
   std::string name;
   bool lower_is_better;
   MetricCode code{};
+  /// Of two classes, the one that it scores.
+  std::size_t positive = 1;
 };
 
 [[nodiscard]] bool is_error(MetricOptions::Type type);
 
 /// The config's, or the task's usual ones. Throws OptionError for one that does not suit the head.
-[[nodiscard]] std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head);
+[[nodiscard]] std::vector<Metric> choose_metrics(const Recipe& recipe, const Head& head, const Encoding& encoding);
 
-/// It holds every row only for AUC and a program's own metrics.
+/// It holds every row only for AUC, average precision and a program's own metrics.
 class Scorer {
  public:
   /// Both must outlive it.
@@ -52,9 +56,9 @@ class Scorer {
   void add_class(std::span<const double> answer, std::span<const double> truth);
   void add_flags(std::span<const double> answer, std::span<const double> truth);
   void add_values(std::span<const double> answer, std::span<const double> truth);
-  [[nodiscard]] double of_counts(const MetricOptions& metric) const;
+  [[nodiscard]] double of_counts(const Metric& whole) const;
   [[nodiscard]] double of_errors(MetricOptions::Type type, const Errors& errors) const;
-  [[nodiscard]] double auc() const;
+  [[nodiscard]] double of_ranking(const Metric& metric) const;
   [[nodiscard]] double value_of(const Metric& metric) const;
 
   const std::vector<Metric>& metrics_;

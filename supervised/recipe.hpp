@@ -20,9 +20,13 @@ struct Recipe {
   std::vector<MetricOptions> metrics{};
   std::vector<ObjectiveOptions> objectives{};
   OptimizerOptions optimizer{};
-  std::int64_t batch_size = 64;
+  Defaulted<std::int64_t> batch_size = 64;
   RunOptions run{};
   Extensions extensions{};
+  /// The config names neither steps nor epochs.
+  bool lacks_budget = false;
+  /// What Knurl then chose, if the usual will not do.
+  std::optional<double> epochs{};
 
   [[nodiscard]] bool has_classes() const { return task == TaskType::classifier || task == TaskType::detector; }
 };

@@ -27,7 +27,7 @@ void Learner::predict(const Batch& batch) {
   check_outputs(outputs_);
 }
 
-void Learner::score_batch(const Batch& batch, Scorer& scorer, std::vector<double>& losses) {
+void Learner::score_batch(const Batch& batch, Scorer& scorer, Scorer* baseline, std::vector<double>& losses) {
   predict(batch);
   const std::size_t width = design_.spec.net.outputs();
   std::vector<float> unused_gradient(width);
@@ -42,9 +42,12 @@ void Learner::score_batch(const Batch& batch, Scorer& scorer, std::vector<double
                              std::span(unused_gradient).first(term.width));
       targets = targets.subspan(term.width);
     }
-    design_.head.read(outputs, encoding_, answer);
+    design_.head.read(outputs, batch, row, encoding_, answer);
     design_.head.read_truth(batch, row, encoding_, truth);
     scorer.add(answer, truth);
+    if (baseline == nullptr) continue;
+    design_.head.read_baseline(batch, row, encoding_, answer);
+    baseline->add(answer, truth);
   }
 }
 
@@ -53,6 +56,8 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
   const std::unique_ptr<Pass> pass = feed_->in_order(split);
   Batch batch(encoding_, design_.goals);
   Scorer scorer(metrics_, design_.head);
+  std::optional<Scorer> baseline;
+  if (portion.has_baseline && !design_.head.baseline_name(encoding_).empty()) baseline.emplace(metrics_, design_.head);
   std::vector<double> losses(design_.goals.size());
   std::vector<float> example(example_.size());
 
@@ -70,7 +75,7 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
     if (design_.spec.team->any(should_stop())) return std::nullopt;
     if (batch.rows() == 0) break;
     rows += batch.rows();
-    score_batch(batch, scorer, losses);
+    score_batch(batch, scorer, baseline ? &*baseline : nullptr, losses);
   }
   if (rows == 0) throw OptionError(fmt::format("data.{}", name_of(split)), "it has no rows to score");
   if (const auto* reader = dynamic_cast<const ExampleReader*>(pass.get()); reader != nullptr && !batch_) {
@@ -78,6 +83,7 @@ std::optional<Scores> Learner::score(DataSplit split, const Portion& portion,
   }
 
   Scores scores = scorer.finish();
+  if (baseline) scores.baseline = baseline->finish().numbers;
   for (std::size_t i = 0; i < losses.size(); ++i) {
     const Term& term = design_.spec.terms[i];
     scores.numbers["loss"] += term.weight * losses[i] / static_cast<double>(rows);

@@ -43,6 +43,7 @@ HOMES = {
     "utf8proc.h": "core/text.cpp",
     "zlib.h": ("core/checksum.cpp", "supervised/readers/"),
     "png.h": "supervised/readers/",
+    "libexif/": "supervised/readers/",
     "turbojpeg.h": "supervised/readers/",
     "example.pb.h": "supervised/readers/",
     "event.pb.h": "runners/store/tensorboard/",

@@ -114,7 +114,15 @@ Tensor apply(const Pooling<Axes, Averages>& pooling, const Turn& turn) {
   const Pair size = pair_of(pooling.pool_size);
   const Pair strides = pair_of(pooling.strides);
   const Tensor picture = as_picture(turn.x);
-  return from_picture(Averages ? at::avg_pool2d(picture, size, strides) : at::max_pool2d(picture, size, strides));
+  const auto pooled = [&](const Tensor& x) {
+    return Averages ? at::avg_pool2d(x, size, strides) : at::max_pool2d(x, size, strides);
+  };
+  if (pooling.padding == Padding::valid) return from_picture(pooled(picture));
+  const std::array margins{(size[1] - 1) / 2, size[1] / 2, (size[0] - 1) / 2, size[0] / 2};
+  const Tensor y = pooled(at::constant_pad_nd(picture, margins, Averages ? 0 : -INFINITY));
+  if (!Averages) return from_picture(y);
+  return from_picture(y /
+                      pooled(at::constant_pad_nd(picture.new_ones({1, 1, picture.size(2), picture.size(3)}), margins)));
 }
 
 template <bool Averages>

@@ -66,7 +66,7 @@ std::string recipe_of(const Experiment& experiment) {
   const Json all = config::to_json(experiment);
   Json recipe;
   for (const char* place : {"/task", "/agent", "/env/wrappers", "/data/transforms", "/net/layers", "/net/head",
-                            "/net/input_scale", "/loss"}) {
+                            "/net/input_scale", "/net/ensemble", "/loss"}) {
     if (const Json::json_pointer key(place); all.contains(key)) recipe[key] = all[key];
   }
   return dump(recipe);

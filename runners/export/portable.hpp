@@ -7,6 +7,7 @@
 #include "knurl/runners/experiment.hpp"
 #include "nets/plan.hpp"
 #include "runners/store/checkpoints/saved_model.hpp"
+#include "supervised/data/encoding.hpp"
 
 namespace knurl::portable {
 
@@ -53,8 +54,12 @@ struct Expectation {
   bool takes_softmax;
 };
 
+struct Ramps {
+  std::vector<supervised::Ramp> each;
+};
+
 struct Step {
-  std::variant<Affine, Clip, Round, Fill, Gray, Rescale, OneHot, Expectation> change;
+  std::variant<Affine, Clip, Round, Fill, Gray, Rescale, OneHot, Expectation, Ramps> change;
   Shape from;
   Shape to = from;
 };
@@ -62,18 +67,36 @@ using Steps = std::vector<Step>;
 
 enum class Type : std::uint8_t { real, whole, text };
 
+/// How a table's reader takes a text. Spaces around it make no difference.
+struct Spelling {
+  /// By `text_key`, the number that each stands for. Any other is -1.
+  std::map<std::string, std::int64_t> keys{};
+  bool ignores_case = false;
+};
+
 struct Input {
   std::string name;
   Type type = Type::real;
   /// Of one frame. Empty for one value.
   Shape shape{};
   Steps steps{};
-  /// For text: the number that each stands for. Any other is -1.
+  /// For a category: those that are spelt as in training; and then each spelling in turn, of which the last to match
+  /// wins.
   std::map<std::string, std::int64_t> places{};
+  std::vector<Spelling> spellings{};
+  /// For a date: how many of the last calendar features it gives. They are NaN for any other text.
+  std::size_t calendar = 0;
+  bool is_day_first = false;
+  /// NaN is the frame before's value, if there is one.
+  bool carries_forward = false;
+  /// After its steps, it has one more number: 1 if it was NaN.
+  bool marks_missing = false;
   /// A picture of any height and width, which its first step resizes.
   bool has_any_size = false;
 
-  [[nodiscard]] std::size_t width() const { return elements_in(steps.empty() ? shape : steps.back().to); }
+  [[nodiscard]] std::size_t width() const {
+    return elements_in(steps.empty() ? shape : steps.back().to) + (marks_missing ? 1 : 0);
+  }
 };
 
 /// The actions or labels, of which the one with the highest output is the prediction.
@@ -120,20 +143,26 @@ struct Model {
   Steps each_frame{};
   /// Of a stack or a window, the oldest first; 0 if there is none.
   std::size_t frames = 0;
+  /// These come before `all_frames`, and the anchors' part after `after_net`.
+  std::vector<supervised::RelativeInput> relative{};
+  std::vector<supervised::Anchor> anchors{};
   Steps all_frames{};
   NetPlan net{};
   NamedArrays weights{};
   Steps after_net{};
   Answer answer{};
 
-  [[nodiscard]] const Array& array(const LayerPlan& layer, std::size_t index) const {
-    return weights.at(layer.name + "." + layer.arrays.at(index).name);
+  [[nodiscard]] const Array& array(const LayerPlan& layer, std::size_t index, std::size_t member = 0) const {
+    return weights.at(member_prefix(member) + layer.name + "." + layer.arrays.at(index).name);
   }
   /// A batch norm, as it is outside training.
-  [[nodiscard]] Step step_of(const BatchNorm& norm, const LayerPlan& layer) const;
+  [[nodiscard]] Step step_of(const BatchNorm& norm, const LayerPlan& layer, std::size_t member) const;
   /// Throws InputError unless the checkpoint has this signature, and every array of the net.
   void take_weights(const SavedModel& saved, const std::string& signature);
 };
+
+/// For each `letter_key` that is made of the letters in these keys, every letter that has it.
+[[nodiscard]] std::map<std::u32string, std::u32string> letters_by_key(const Spelling& spelling);
 
 [[nodiscard]] Model agent_model(const Experiment& experiment, const SavedModel& saved);
 [[nodiscard]] Model supervised_model(const Experiment& experiment, const SavedModel& saved);

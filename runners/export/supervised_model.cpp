@@ -5,6 +5,7 @@
 #include "runners/config/scalars.hpp"
 #include "runners/export/portable.hpp"
 #include "runners/tasks/tasks.hpp"
+#include "supervised/data/packer.hpp"
 #include "supervised/head.hpp"
 #include "supervised/readers/source.hpp"
 #include "supervised/readers/words.hpp"
@@ -16,34 +17,22 @@ using supervised::Encoding;
 using supervised::Field;
 using Kind = supervised::Head::Kind;
 
-/// A table's reader takes any letter case. No format can, so they are given the usual three.
-std::vector<std::string> spellings_of(const std::string& text) {
-  const std::string lower = supervised::lower_case(text);
-  std::string upper = text;
-  std::ranges::transform(upper, upper.begin(),
-                         [](unsigned char letter) { return letter < 128 ? std::toupper(letter) : letter; });
-  const bool begins_plainly = !text.empty() && static_cast<unsigned char>(text[0]) < 128;
-  return {text, lower, upper, begins_plainly ? upper.substr(0, 1) + lower.substr(1) : text};
-}
-
 Input category_input(const Field& field, const DataOptions& data) {
   Input input{field.name, Type::text};
   const std::vector<std::string>& values = field.vocabulary.values();
-  const auto add = [&](const std::string& text, std::size_t place, bool ignores_case) {
-    for (const std::string& spelling : ignores_case ? spellings_of(text) : std::vector{text}) {
-      input.places.emplace(spelling, place);
-    }
-  };
-  for (std::size_t i = 0; i < values.size(); ++i) add(values[i], i, false);
-  for (std::size_t i = 0; i < values.size(); ++i) add(values[i], i, data.letter_case != DataOptions::LetterCase::exact);
-  // A table's 1.0 was read as 1.
-  for (std::size_t i = 0; i < values.size() && !supervised::find_column(data.categories, field.name); ++i) {
-    if (config::as_whole_number(values[i])) add(values[i] + ".0", i, false);
+  Spelling& loose =
+      input.spellings.emplace_back(Spelling{.ignores_case = data.letter_case != DataOptions::LetterCase::exact});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    input.places.emplace(values[i], i);
+    loose.keys.emplace(text_key(values[i], loose.ignores_case), i);
+    // A table's 1.0 was read as 1.
+    if (!config::as_whole_number(values[i]) || supervised::find_column(data.categories, field.name)) continue;
+    for (const char* ending : {".", ".0", ".00", ".000"}) loose.keys.emplace(values[i] + ending, i);
   }
-  if (data.missing == DataOptions::Missing::impute) {
-    const auto commonest = static_cast<std::size_t>(std::ranges::max_element(field.counts) - field.counts.begin());
-    add("", commonest, false);
-    for (const std::string& marker : data.missing_values) add(marker, commonest, true);
+  if (data.missing != DataOptions::Missing::error) {
+    Spelling& blanks = input.spellings.emplace_back(Spelling{{{"", place_of_blank(field)}}, true});
+    for (const std::string& marker : data.missing_values)
+      blanks.keys.emplace(text_key(marker, true), place_of_blank(field));
   }
   const auto count = static_cast<std::int64_t>(values.size());
   input.steps = {field.ids ? Step{Affine().add(0, 1, 1), {}} : Step{OneHot().add(0, 0, count), {}, {values.size()}}};
@@ -62,9 +51,16 @@ void add_transform(const DataTransform& transform, const Field& field, Steps& st
     if (!field.mean.empty()) steps.push_back({affine, field.shape});
   };
   const auto scale = [&](const ScaleValues& options) {
-    steps.push_back({Affine().add(0, options.by, options.offset), field.shape});
+    Affine affine;
+    for (std::size_t i = 0; i < supervised::channels_of(options); ++i) {
+      const auto [by, offset] = supervised::scaling_of(options, i);
+      affine.add(0, by, offset);
+    }
+    steps.push_back({affine, field.shape});
   };
-  std::visit(Overloaded{cast, standardize, scale, [](const ResizePictures&) {}}, transform);
+  const auto bin = [&](const BinValues&) { steps.push_back({Ramps{field.ramps}, field.shape, {field.ramps.size()}}); };
+  std::visit(Overloaded{cast, standardize, scale, bin, [](const ResizePictures&) {}, [](const RelativeValues&) {}},
+             transform);
 }
 
 /// Knurl transforms a lone number in double precision. As one step, its scaling loses nothing in float32 either.
@@ -78,7 +74,7 @@ void add_folded_transforms(const Field& field, Steps& steps) {
   };
   for (const DataTransform& transform : field.steps) {
     const auto* scale = std::get_if<ScaleValues>(&transform);
-    if (scale != nullptr && scale->by != 0) {
+    if (scale != nullptr && scale->by != 0 && scale->by_channel.empty() && scale->offset_by_channel.empty()) {
       gain *= scale->by;
       center -= scale->offset / gain;
     } else if (std::holds_alternative<StandardizeValues>(transform) && !field.mean.empty()) {
@@ -94,8 +90,14 @@ void add_folded_transforms(const Field& field, Steps& steps) {
 }
 
 /// Pictures are resized as they are read, before anything else.
-Input number_input(const Field& field, const DataOptions& data) {
+Input number_input(const Field& field, const DataOptions& data, const Encoding& encoding) {
   Input input{field.name, Type::real, field.is_array() ? field.shape : Shape()};
+  if (field.kind == Field::Kind::date)
+    input = {
+        .name = field.name, .type = Type::text, .calendar = field.shape.front(), .is_day_first = encoding.is_day_first};
+  input.marks_missing = field.marks_missing;
+  input.carries_forward = data.missing != DataOptions::Missing::error && field.kind == Field::Kind::number &&
+                          encoding.window > 0 && encoding.format >= 3;
   Shape shape = field.shape;
   for (const DataTransform& transform : field.steps) {
     const auto* size = std::get_if<ResizePictures>(&transform);
@@ -107,10 +109,11 @@ Input number_input(const Field& field, const DataOptions& data) {
     input.steps.push_back({Rescale{}, before, shape});
     if (field.is_bytes) input.steps.push_back({Round::half_even, shape});
   }
-  if (data.missing == DataOptions::Missing::impute) {
+  if (data.missing != DataOptions::Missing::error) {
     const bool has_means = !field.ids && !field.fill.empty();
     input.steps.push_back({has_means ? Fill{{field.fill.begin(), field.fill.end()}} : Fill{{0}}, field.shape});
   }
+  if (field.kind == Field::Kind::date && field.steps.empty()) input.steps.push_back({Affine().add(0, 1), field.shape});
   if (field.is_array()) {
     for (const DataTransform& transform : field.steps) add_transform(transform, field, input.steps);
   } else {
@@ -170,9 +173,11 @@ Model supervised_model(const Experiment& experiment, const SavedModel& saved) {
       .frames = encoding.window, .net = design.spec.net, .answer = answer_of(design.head, encoding, experiment.data)};
   model.take_weights(saved, supervised_signature(experiment.task, model.net));
   for (const Field& field : encoding.features()) {
-    model.inputs.push_back(
-        (field.kind == Field::Kind::category ? category_input : number_input)(field, experiment.data));
+    model.inputs.push_back(field.kind == Field::Kind::category ? category_input(field, experiment.data)
+                                                               : number_input(field, experiment.data, encoding));
   }
+  model.relative = encoding.relative_inputs();
+  std::ranges::copy_if(encoding.anchors(), std::back_inserter(model.anchors), &supervised::Anchor::is_relative);
   return model;
 }
 

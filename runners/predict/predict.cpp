@@ -31,7 +31,11 @@ void select_named(const std::string& name, Predictor& predictor, Selection& sele
   std::vector<std::string> known{columns.front().name};
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (std::ranges::count(known, columns[i].group) == 0) known.push_back(columns[i].group);
-    if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name)) continue;
+    // Regressed numbers are both the prediction and the values.
+    const bool is_regressed =
+        columns[i].name.starts_with("prediction_") && columns[i].group == "prediction" && name == "values";
+    if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name) && !is_regressed)
+      continue;
     selection.names.push_back(columns[i].name);
     selection.places.push_back({i});
   }

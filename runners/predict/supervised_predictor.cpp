@@ -24,10 +24,9 @@ class SupervisedPredictor final : public Predictor {
         design_(design(recipe_, encoding_)),
         names_files_(std::ranges::count(encoding_.features(), Field::Kind::picture, &Field::kind) > 0 ||
                      supervised::format_of(input.front().path) == DataOptions::Format::images),
-        cursor_(std::move(input), encoding_.features(), {&recipe_.data, {}, true, names_of(encoding_.truths())},
-                callbacks),
+        cursor_(std::move(input), encoding_.features(), request(), callbacks),
         packer_(cursor_),
-        window_(encoding_.steps(), packed_size(encoding_.features())),
+        windows_(encoding_, cursor_, 0),
         batch_(encoding_, {}),
         example_(encoding_.packed_inputs()) {
     spec = design_.spec;
@@ -39,13 +38,11 @@ class SupervisedPredictor final : public Predictor {
     batch_.clear();
     rows_.clear();
     while (batch_.rows() < spec.batch_size && cursor_.next()) {
-      if (cursor_.begins_shard()) window_.clear();
-      window_.add(packer_);
-      if (window_.is_full()) window_.copy_oldest(example_);
-      lacks_a_window_ = lacks_a_window_ && !window_.is_full();
+      const bool is_full = windows_.add(packer_, DataSplit::test, example_);
+      lacks_a_window_ = lacks_a_window_ && !is_full;
       batch_.add(example_);
       carried.add_row(cursor_.source());
-      rows_.push_back({window_.is_full(), packer_.picture_size(), file_name()});
+      rows_.push_back({is_full, packer_.picture_size(), file_name()});
     }
     if (rows_.empty()) packer_.report(callbacks_);
     if (rows_.empty() && lacks_a_window_) {
@@ -58,7 +55,7 @@ class SupervisedPredictor final : public Predictor {
 
   void answer(std::size_t row, std::span<const float> outputs, std::vector<Setting>& values) override {
     const supervised::Head& head = design_.head;
-    head.read(outputs, encoding_, answer_);
+    head.read(outputs, batch_, row, encoding_, answer_);
     const std::span<double> own = std::span(answer_).first(head.names.size());
     double squares = 0;
     if (head.kind == Kind::classes) values.emplace_back(head.names[std::ranges::max_element(own) - own.begin()]);
@@ -85,10 +82,11 @@ class SupervisedPredictor final : public Predictor {
     return encoding;
   }
 
-  static std::vector<std::string> names_of(std::span<const Field> fields) {
-    std::vector<std::string> names(fields.size());
-    std::ranges::transform(fields, names.begin(), &Field::name);
-    return names;
+  [[nodiscard]] supervised::ReadRequest request() const {
+    supervised::ReadRequest request = encoding_.request(recipe_.data);
+    request.predicts = true;
+    for (const Field& field : encoding_.truths()) request.targets.push_back(field.name);
+    return request;
   }
 
   void name_columns() {
@@ -173,7 +171,7 @@ class SupervisedPredictor final : public Predictor {
   bool names_files_;
   supervised::Cursor cursor_;
   supervised::Packer packer_;
-  supervised::Window window_;
+  supervised::Windows windows_;
   supervised::Batch batch_;
   std::vector<float> example_;
   std::vector<std::pair<const Field*, const Term*>> extras_;

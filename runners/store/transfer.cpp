@@ -122,6 +122,10 @@ NamedArrays normalizer_of(supervised::Encoding encoding, const std::vector<DataT
   std::vector<double> means;
   std::vector<double> variances;
   for (const supervised::Field& field : encoding.features()) {
+    if (!field.ramps.empty()) {
+      throw OptionError("net.init_from",
+                        "it was trained on bins, which no wrapper makes; train it with data.transforms: [standardize]");
+    }
     std::vector<double> zeros(field.expanded_size(), 0);
     std::vector<double> ones(field.expanded_size(), 1);
     field.restore(zeros.data());
@@ -148,7 +152,13 @@ void carry_preprocessing(InitialModel& model, Experiment& experiment) {
   if (!model.transforms && model.encoding && std::ranges::any_of(model.encoding->features(), is_standardized))
     transforms = {StandardizeValues{}};
   if (experiment.task != TaskType::agent) {
-    if (model.encoding) experiment.data.transforms.default_to(transforms);
+    if (!model.encoding) return;
+    experiment.data.transforms.default_to(transforms);
+    if (experiment.net.layers.is_given() || !model.layers) return;
+    experiment.net.layers.default_to(*model.layers);
+    std::size_t members = 1;
+    while (model.arrays.contains(member_prefix(members) + "head.weight")) ++members;
+    experiment.net.ensemble.default_to(static_cast<std::int64_t>(members));
     return;
   }
   Defaulted<std::vector<Wrapper>>& wrappers = experiment.env.wrappers;
@@ -192,6 +202,7 @@ InitialModel read_initial_model(const NetOptions& options) try {
   const config::Node tree = config::parse(settings, {.name = file.string(), .folder = {}, .has_lines = false});
   read_list_at(tree, "data", "transforms", initial.transforms);
   read_list_at(tree, "env", "wrappers", initial.wrappers);
+  read_list_at(tree, "net", "layers", initial.layers);
   return initial;
 } catch (const InputError& error) {
   throw OptionError("net.init_from", error.what());
@@ -211,7 +222,7 @@ Names transfer(const NamedArrays& given, const NetOptions& options, const NetPla
   Names loaded;
   Names absent;
   for (auto& [name, array] : weights) {
-    const std::string owner = owner_of(name);
+    const std::string owner = owner_of(name.starts_with("ensemble/") ? name.substr(name.find('.') + 1) : name);
     if (std::ranges::count(excluded, owner) > 0) continue;
     const auto found = origin.find(name);
     add_once(found == origin.end() ? absent : loaded, owner);
@@ -234,6 +245,14 @@ Names transfer(const NamedArrays& given, const NetOptions& options, const NetPla
         "net.init_from",
         fmt::format("none of its layers is loaded, as layers match by name; it also has: {}. See net.rename",
                     fmt::join(unused, ", ")));
+  }
+  for (const std::string& name : frozen) {
+    if (std::ranges::count(absent, name) + std::ranges::count(excluded, name) == 0) continue;
+    throw OptionError(
+        "net.trainable",
+        fmt::format(
+            "leaves out layer {}, which init_from does not give, so it would stay random; list it, or see net.rename",
+            quote(name)));
   }
   Names report{fmt::format("Loaded from {}: {}", options.init_from.string(), fmt::join(loaded, ", "))};
   const auto add = [&](std::string_view heading, const auto& names) {

@@ -18,6 +18,7 @@ struct InitialModel {
   /// What its inputs passed through, where that is known.
   std::optional<std::vector<DataTransform>> transforms{};
   std::optional<std::vector<Wrapper>> wrappers{};
+  std::optional<std::vector<Layer>> layers{};
 };
 
 /// Empty if there is no `init_from`. Throws OptionError.

@@ -75,7 +75,8 @@ Answers answers_for(supervised::Learner& learner, Batch batch) {
   std::vector<float> outputs(answers.batch.rows() * width);
   learner.estimator().predict(answers.batch.inputs(), outputs);
   for (std::size_t row = 0; row < answers.batch.rows(); ++row) {
-    head.read(std::span(outputs).subspan(row * width, width), learner.encoding(), answers.found.emplace_back());
+    head.read(std::span(outputs).subspan(row * width, width), answers.batch, row, learner.encoding(),
+              answers.found.emplace_back());
     head.read_truth(answers.batch, row, learner.encoding(), answers.truths.emplace_back());
   }
   return answers;

@@ -21,8 +21,24 @@ using supervised::Learner;
 constexpr std::size_t training_sample = 5000;
 constexpr std::size_t periodic_sample = 1000;
 
-std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSetting& setting,
-                                      const InitialModel& initial) {
+void take_defaults(const Learner& learner, Experiment& experiment) {
+  const supervised::Recipe& recipe = learner.recipe();
+  experiment.data.transforms = recipe.data.transforms;
+  experiment.net = recipe.net;
+  experiment.optimizer = recipe.optimizer;
+  experiment.train.batch_size = recipe.batch_size;
+  if (!recipe.epochs) return;
+  experiment.train.epochs.default_to(recipe.epochs);
+  if (experiment.eval.every_steps.is_given() || experiment.eval.every_epochs.is_given() ||
+      !learner.feed().has(DataSplit::validation))
+    return;
+  const double every = std::ceil(*recipe.epochs / 60);
+  experiment.eval.every_epochs.default_to(every);
+  // Patient enough for the learning rate to fall.
+  experiment.train.patience.default_to(std::llround(*recipe.epochs / every / 2));
+}
+
+std::unique_ptr<Learner> make_learner(Experiment& experiment, const TaskSetting& setting, const InitialModel& initial) {
   if (setting.encoding) {
     return std::make_unique<Learner>(supervised_recipe(experiment), setting.callbacks, *setting.encoding,
                                      setting.resumes);
@@ -34,7 +50,9 @@ std::unique_ptr<Learner> make_learner(const Experiment& experiment, const TaskSe
     };
     pretrained = {*initial.encoding, std::ranges::none_of(experiment.net.exclude, hides_head)};
   }
-  return std::make_unique<Learner>(supervised_recipe(experiment), setting.callbacks, pretrained);
+  auto learner = std::make_unique<Learner>(supervised_recipe(experiment), setting.callbacks, pretrained);
+  take_defaults(*learner, experiment);
+  return learner;
 }
 
 constexpr std::size_t most_listed = 20;
@@ -53,18 +71,26 @@ std::vector<std::string> notes_on(const Learner& learner) {
   std::vector<std::string> features;
   for (const supervised::Field& field : learner.encoding().features()) {
     const std::size_t values = field.vocabulary.size();
-    features.push_back(quote(field.name) + (field.is_array() ? fmt::format(" {}", field.shape)
-                                            : values > 0     ? fmt::format(" ({} categories)", values)
-                                                             : ""));
+    features.push_back(quote(field.name) + (field.kind == supervised::Field::Kind::date ? " (a date)"
+                                            : field.is_array() ? fmt::format(" {}", field.shape)
+                                            : values > 0       ? fmt::format(" ({} categories)", values)
+                                                               : ""));
   }
   std::vector<std::string> notes{
-      fmt::format("Rows: {}; {}", fmt::join(counts, ", "), learner.feed().streams() ? "streamed" : "in memory"),
+      fmt::format("Rows: {}; {}", fmt::join(counts, ", "),
+                  learner.feed().streams() || learner.feed().has_spilled() ? "streamed" : "in memory"),
       "Features: " + list_of_first(features)};
   if (const supervised::Head& head = learner.design().head; head.has_classes()) {
     std::vector<std::string> classes(head.names.size());
     std::ranges::transform(head.names, classes.begin(), quote);
     notes.push_back("Classes: " + list_of_first(classes));
+    if (classes.size() == 2 && learner.recipe().metrics.empty() && learner.metrics().size() == 3) {
+      notes.push_back(fmt::format("Recall and average precision are of the rare class, {}",
+                                  classes.at(learner.metrics().back().positive)));
+    }
   }
+  if (!learner.encoding().time.empty())
+    notes.push_back(fmt::format("Rows are ordered and split by {}", quote(learner.encoding().time)));
   return notes;
 }
 
@@ -111,7 +137,7 @@ TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trai
 
 class SupervisedTask final : public Task {
  public:
-  SupervisedTask(const Experiment& experiment, const TaskSetting& setting, const InitialModel& initial)
+  SupervisedTask(Experiment& experiment, const TaskSetting& setting, const InitialModel& initial)
       : learner_(make_learner(experiment, setting, initial)),
         trains_(!setting.encoding || setting.resumes),
         plan_(plan_of(experiment, *learner_, trains_)),
@@ -155,13 +181,17 @@ class SupervisedTask final : public Task {
   [[nodiscard]] std::optional<Evaluation> final_evaluation(const std::function<bool()>& should_stop) override {
     const supervised::Head& head = learner_->design().head;
     SupervisedScores all{headline_};
+    all.baseline = head.baseline_name(learner_->encoding());
     if (head.has_classes()) all.labels = head.names;
     for (const DataSplit split : all_splits) {
       if (trains_ ? !learner_->feed().has(split) : split != headline_) continue;
       const bool samples = trains_ && split == DataSplit::train;
-      const auto scores =
-          learner_->score(split, {.sample = samples ? std::optional(training_sample) : std::nullopt}, should_stop);
+      const auto scores = learner_->score(
+          split,
+          {.sample = samples ? std::optional(training_sample) : std::nullopt, .has_baseline = split == headline_},
+          should_stop);
       if (!scores) return std::nullopt;
+      if (split == headline_) all.baseline_metrics = scores->baseline;
       all.splits[split] = {scores->numbers, scores->confusion};
     }
     const char* caveat = headline_ == DataSplit::test    ? "which chose nothing"
@@ -193,10 +223,18 @@ class SupervisedTask final : public Task {
 }  // namespace
 
 supervised::Recipe supervised_recipe(const Experiment& experiment) {
-  return {experiment.task,       experiment.seed,      experiment.data,
-          experiment.net,        experiment.loss,      experiment.metrics,
-          experiment.objectives, experiment.optimizer, experiment.train.batch_size,
-          experiment.run,        experiment.extensions};
+  return {experiment.task,
+          experiment.seed,
+          experiment.data,
+          experiment.net,
+          experiment.loss,
+          experiment.metrics,
+          experiment.objectives,
+          experiment.optimizer,
+          experiment.train.batch_size,
+          experiment.run,
+          experiment.extensions,
+          !experiment.train.steps.is_given() && !experiment.train.epochs.is_given()};
 }
 
 std::string supervised_signature(TaskType task, const NetPlan& net) {
@@ -204,7 +242,8 @@ std::string supervised_signature(TaskType task, const NetPlan& net) {
 }
 
 TaskPlan plan_supervised_task(Experiment& experiment, const TaskSetting& setting, const InitialModel& initial) {
-  return plan_of(experiment, *make_learner(experiment, setting, initial), true);
+  const auto learner = make_learner(experiment, setting, initial);
+  return plan_of(experiment, *learner, true);
 }
 
 std::unique_ptr<Task> make_supervised_task(Experiment& experiment, const TaskSetting& setting,

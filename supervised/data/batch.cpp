@@ -39,6 +39,8 @@ Batch::Batch(const Encoding& encoding, std::vector<Goal> goals, std::vector<Augm
     : encoding_(encoding),
       goals_(std::move(goals)),
       augment_(std::move(augment)),
+      anchors_(encoding.anchors()),
+      relative_(encoding.relative_inputs()),
       packed_inputs_(encoding.packed_inputs()),
       input_width_(encoding.steps() * expanded_size(encoding.features())),
       truth_width_(expanded_size(encoding.truths())) {
@@ -63,7 +65,7 @@ Batch::Batch(const Encoding& encoding, std::vector<Goal> goals, std::vector<Augm
 
 void Batch::clear() {
   rows_ = 0;
-  for (std::vector<float>* values : {&inputs_, &truths_, &targets_}) values->clear();
+  for (std::vector<float>* values : {&inputs_, &levels_, &truths_, &targets_}) values->clear();
 }
 
 void Batch::add(std::span<float> example, Random* random) {
@@ -81,13 +83,62 @@ void Batch::add(std::span<float> example, Random* random) {
   if (box_) {
     for (float& side : truths.subspan((*box_)[1], 4)) side = (side - 0.5F) * box_spread;
   }
+  wanted_.assign(truths.begin(), truths.end());
+  if (!relative_.empty()) make_relative(inputs, wanted_);
   for (const Goal& goal : goals_) {
-    const std::span<const float> values = (goal.is_input ? inputs : truths).subspan(goal.offset, goal.width);
+    const std::span<const float> values =
+        (goal.is_input ? inputs : std::span(wanted_)).subspan(goal.offset, goal.width);
     targets_.insert(targets_.end(), values.begin(), values.end());
   }
   for (const Augmentation& change : augment_) {
     const auto* noise = std::get_if<GaussianNoise>(&change);
     if (noise != nullptr && random != nullptr) add_noise(inputs, noise->deviation, *random);
+  }
+}
+
+double Batch::last_of(std::size_t row, const Anchor& anchor) const {
+  return inputs_of(row).last(input_width_ / encoding_.steps())[anchor.input] * anchor.gain + anchor.shift;
+}
+
+float Batch::scale_of(std::size_t row, const RelativeInput& input) const {
+  const std::span<const float> levels = inputs_of(row);
+  const std::size_t width = input_width_ / encoding_.steps();
+  const float last = levels.last(width)[input.input];
+  float squares = 0;
+  for (std::size_t at = input.input; at < levels.size(); at += width)
+    squares += (levels[at] - last) * (levels[at] - last);
+  return std::sqrt(squares / static_cast<float>(encoding_.steps()) + input.least_scale * input.least_scale);
+}
+
+double Batch::unit_of(std::size_t row, const Anchor& anchor) const {
+  return anchor.gain * scale_of(row, *std::ranges::find(relative_, anchor.input, &RelativeInput::input));
+}
+
+void Batch::make_relative(std::span<float> inputs, std::span<float> truths) {
+  levels_.insert(levels_.end(), inputs.begin(), inputs.end());
+  const std::size_t row = rows_ - 1;
+  const std::size_t width = input_width_ / encoding_.steps();
+  for (const RelativeInput& input : relative_) {
+    const float scale = scale_of(row, input);
+    float& slot = inputs.last(width)[input.input];
+    const float last = slot;
+    for (std::size_t at = input.input; at < inputs.size(); at += width) inputs[at] = (inputs[at] - last) / scale;
+    if (input.keeps_level) slot = std::clamp(last, -most_level, most_level);
+  }
+  for (const Anchor& anchor : anchors_) {
+    float& truth = truths[anchor.output];
+    if (anchor.is_relative) truth = static_cast<float>((truth - last_of(row, anchor)) / unit_of(row, anchor));
+  }
+}
+
+void Batch::repeat_last(std::size_t row, std::span<double> targets) const {
+  for (const Anchor& anchor : anchors_) targets[anchor.output] = last_of(row, anchor);
+}
+
+void Batch::add_last(std::size_t row, std::span<double> outputs) const {
+  for (const Anchor& anchor : anchors_) {
+    if (anchor.is_relative)
+      outputs[anchor.output] = outputs[anchor.output] * unit_of(row, anchor) + last_of(row, anchor);
   }
 }
 

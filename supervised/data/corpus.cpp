@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "supervised/data/totals.hpp"
 #include "supervised/describe.hpp"
 #include "supervised/download/named.hpp"
 #include "supervised/readers/limits.hpp"
@@ -45,7 +44,10 @@ std::string class_of(const Cursor& cursor, TaskType task) {
 }
 
 Stratum stratum_of(const Cursor& cursor, TaskType task, const Encoding& encoding) {
-  Stratum stratum{class_of(cursor, task), Exposure::unseen};
+  // With no times to cut at, each series is cut at the same fractions.
+  const bool is_by_series = encoding.window > 0 && encoding.format >= 3 && encoding.time.empty();
+  Stratum stratum{is_by_series ? cursor.path().string() + '/' + cursor.series() : class_of(cursor, task),
+                  Exposure::unseen};
   for (const SeenRows& seen : std::span(encoding.seen).first(std::min(encoding.split.avoided, encoding.seen.size()))) {
     if (const auto hash = cursor.hash_of(seen.columns)) stratum.second = std::max(stratum.second, seen.find(*hash));
   }
@@ -159,19 +161,14 @@ void Corpus::use_table_of_boxes(Shard& shard) const {
 
 Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& on_row) {
   const std::vector<Shard>& all = shards(DataSplit::train);
-  Cursor cursor(all, encoding.fields, {&recipe_.data}, quiet_callbacks());
+  Cursor cursor(all, encoding.fields, encoding.request(recipe_.data), quiet_callbacks());
   Strata strata;
   std::size_t rows = 0;
   std::uint64_t hash = 0;
-  TotalFinder totals;
-  const auto target = static_cast<std::size_t>(std::ranges::find(encoding.fields, Field::Role::target, &Field::role) -
-                                               encoding.fields.begin());
+  std::vector<double> times;
   for (; cursor.next(); ++rows) {
     if (on_row) on_row(cursor);
-    if (recipe_.task == TaskType::regressor && totals.is_total(cursor, target)) {
-      callbacks_.warn(fmt::format("{}: column {} is the sum of the rows above; if this row is a total, remove it",
-                                  cursor.source().place(), quote(encoding.fields[target].name)));
-    }
+    if (const auto time = cursor.time()) times.push_back(*time);
     hash = hash * 0x100000001b3 + hash_of(cursor);
     ++strata[stratum_of(cursor, recipe_.task, encoding)];
     if (strata.size() > most_classes) {
@@ -200,6 +197,7 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   }
   record.rows = rows;
   record.hash = hash;
+  if (is_shared && !times.empty()) return {std::move(times), record};
   return is_shared ? Splitter(strata, record, encoding.window > 0) : Splitter(DataSplit::train);
 }
 
@@ -232,6 +230,7 @@ void Corpus::leave_out(DataSplit from, DataSplit owner) {
 }
 
 DataSplit assign_split(Splitter& splitter, const Cursor& cursor, TaskType task, const Encoding& encoding) {
+  if (splitter.cuts_by_time()) return splitter.at(cursor.time().value(), stratum_of(cursor, task, encoding).second);
   const auto split = splitter.next(splitter.strata() > 0 ? stratum_of(cursor, task, encoding) : Stratum());
   if (!split) throw cursor.source().error("the data has changed since it was first read");
   return *split;

@@ -11,6 +11,7 @@
 
 #include "core/option.hpp"
 #include "core/random.hpp"
+#include "supervised/readers/dates.hpp"
 #include "supervised/readers/limits.hpp"
 #include "supervised/readers/picture.hpp"
 #include "supervised/readers/words.hpp"
@@ -50,11 +51,14 @@ Cursor::Cursor(std::vector<Shard> shards, std::span<const Field> fields, ReadReq
 }
 
 bool Cursor::next() {
+  interrupted_.clear();
   while (true) {
     callbacks_.throw_if_stopped();
     if (source_ && source_->next()) {
+      if (request_.skips_totals && is_total()) continue;
       if (options().missing != DataOptions::Missing::drop || predicts() || !is_incomplete()) break;
       ++dropped_;
+      interrupted_.insert(series());
       continue;
     }
     if (source_) {
@@ -63,12 +67,62 @@ bool Cursor::next() {
       source_.reset();
     }
     if (opened_ == shards_.size()) return false;
-    source_ = open_source(shards_[opened_++], request_);
-    rows_in_shard_ = 0;
-    bind_columns();
+    open_next();
   }
   ++rows_in_shard_;
   return true;
+}
+
+void Cursor::open_next() {
+  source_ = open_source(shards_[opened_++], request_);
+  rows_in_shard_ = 0;
+  sum_ = largest_ = 0;
+  bind_columns();
+  const auto place_of = [&](const std::string& name) -> std::optional<std::size_t> {
+    const auto place = name.empty() ? std::nullopt : find_column(source_->columns, name);
+    if (place || name.empty() || predicts()) return place;
+    throw InputError(fmt::format("{}: it has no column {}", path().string(), quote(name)));
+  };
+  time_column_ = place_of(request_.time);
+  series_column_ = place_of(request_.series);
+  if (time_column_ && (!is_regular_file(path()) || file_size(path()) <= most_sorted_bytes)) {
+    source_ = in_time_order(std::move(source_), series_column_, [this](const Source& rows) { return time_of(rows); });
+  }
+}
+
+/// A spreadsheet's row of totals would pass for one enormous example.
+bool Cursor::is_total() {
+  const auto target = std::ranges::lower_bound(fields_, Field::Role::target, {}, &Field::role);
+  if (target == fields_.end()) return false;
+  const double value =
+      parse_number(cell(static_cast<std::size_t>(target - fields_.begin())).text, source_->decimal).value_or(0);
+  if (!std::isfinite(value)) return false;
+  constexpr double rounding = 1e-3;  // A sheet adds the values before it rounds them.
+  if (std::abs(value) > 4 * largest_ && std::abs(value - sum_) < rounding * std::abs(sum_)) {
+    callbacks_.note(fmt::format("{}: 1 row of totals is left out, as its {} is the sum of those above",
+                                source_->place(), quote(target->name)));
+    return true;
+  }
+  sum_ += value;
+  largest_ = std::max(largest_, std::abs(value));
+  return false;
+}
+
+std::string Cursor::series() const {
+  if (!series_column_) return "";
+  const Cell& name = source_->cells[*series_column_];
+  return name.kind == Cell::Kind::number ? fmt::to_string(name.number) : std::string(name.text);
+}
+
+double Cursor::time_of(const Source& rows) const {
+  const Cell& one = rows.cells[time_column_.value()];
+  if (const auto date = parse_date(one.text, request_.is_day_first)) return date->seconds;
+  const double number =
+      one.kind == Cell::Kind::number ? one.number : parse_number(one.text, rows.decimal).value_or(NAN);
+  if (std::isfinite(number)) return number;
+  throw rows.error(
+      fmt::format("column {}: found {}; expected a date or a number, as it orders the rows; or see data.time",
+                  quote(request_.time), quote(one.text)));
 }
 
 void Cursor::bind_columns() {

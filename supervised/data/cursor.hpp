@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "supervised/data/field.hpp"
 #include "supervised/readers/source.hpp"
@@ -33,7 +34,15 @@ class Cursor {
   [[nodiscard]] bool predicts() const { return request_.predicts; }
   [[nodiscard]] std::size_t shard() const { return opened_ - 1; }
   [[nodiscard]] bool begins_shard() const { return rows_in_shard_ == 1; }
+  [[nodiscard]] const std::filesystem::path& path() const { return shards_[shard()].path; }
   [[nodiscard]] std::size_t dropped() const { return dropped_; }
+  /// Empty if a file is one series.
+  [[nodiscard]] std::string series() const;
+  [[nodiscard]] std::optional<double> time() const {
+    return time_column_ ? std::optional(time_of(*source_)) : std::nullopt;
+  }
+  /// The series that lost a row on the way to this one.
+  [[nodiscard]] const std::set<std::string>& interrupted() const { return interrupted_; }
   [[nodiscard]] std::size_t text_bytes() const { return text_bytes_; }
 
   [[nodiscard]] const Cell& cell(std::size_t field) const { return source_->cells[columns_[field]]; }
@@ -56,7 +65,10 @@ class Cursor {
   [[nodiscard]] InputError error(std::size_t field, std::string_view problem) const;
 
  private:
+  void open_next();
   void bind_columns();
+  [[nodiscard]] bool is_total();
+  [[nodiscard]] double time_of(const Source& rows) const;
   [[nodiscard]] bool is_missing(const Cell& cell) const;
   [[nodiscard]] std::uint64_t hash_of(const Cell& cell) const;
   [[nodiscard]] bool is_incomplete() const;
@@ -72,6 +84,12 @@ class Cursor {
   std::vector<std::size_t> columns_;
   /// For each list that has been hashed, its places in this shard.
   mutable std::map<const void*, std::vector<std::size_t>> hashed_;
+  std::optional<std::size_t> time_column_;
+  std::optional<std::size_t> series_column_;
+  std::set<std::string> interrupted_;
+  /// Of the first target, in this shard.
+  double sum_ = 0;
+  double largest_ = 0;
   std::size_t opened_ = 0;
   std::size_t rows_in_shard_ = 0;
   std::size_t dropped_ = 0;

@@ -11,6 +11,7 @@
 #include "envs/wrappers/filter.hpp"
 #include "nets/plan.hpp"
 #include "supervised/data/cursor.hpp"
+#include "supervised/readers/dates.hpp"
 #include "supervised/readers/limits.hpp"
 #include "supervised/readers/picture.hpp"
 
@@ -54,6 +55,15 @@ Elements Cursor::from_bytes(std::string_view bytes, std::size_t channels) {
 
 Elements Cursor::read_array(std::size_t field, std::size_t channels) {
   const Cell& one = cell(field);
+  if (fields_[field].kind == Field::Kind::date) {
+    const std::optional<Date> date = parse_date(one.text, request_.is_day_first);
+    if (!date)
+      throw InputError(fmt::format(
+          "found {}; expected a date, as the others are; see data.date_order and data.categories", quote(one.text)));
+    const Shape& shape = fields_[field].shape;
+    values_.assign(date->calendar.end() - std::min(shape.front(), calendar_size), date->calendar.end());
+    return {values_, {values_.size()}, shape, false};
+  }
   if (one.kind == Cell::Kind::bytes) return from_bytes(one.text, channels);
   if (one.kind == Cell::Kind::word && names_a_picture(one.text)) {
     const std::filesystem::path file = source_->folder / one.text;

@@ -9,6 +9,7 @@
 #include "nets/plan.hpp"
 #include "supervised/data/field.hpp"
 #include "supervised/data/seen_rows.hpp"
+#include "supervised/readers/source.hpp"
 
 namespace knurl::supervised {
 
@@ -24,6 +25,28 @@ struct SplitRecord {
   std::size_t avoided = 0;
 };
 
+/// A target whose own column is among a window's features. Its last value, in the target's units, is the feature's
+/// times `gain`, plus `shift`.
+struct Anchor {
+  /// Among the expanded targets, and among one step's inputs.
+  std::size_t output;
+  std::size_t input;
+  double gain;
+  double shift;
+  /// The net gives the change from that value.
+  bool is_relative;
+};
+
+/// An input that `relative` changes.
+struct RelativeInput {
+  std::size_t input;
+  float least_scale;
+  /// A change from the last step is 0 at that step, so there a column that is no target shows its level.
+  bool keeps_level;
+};
+
+inline constexpr float most_level = 3;
+
 /// A packed example is the features of each step, and then the other fields, with a box as corners from 0 to 1.
 struct Encoding {
   /// In the order of their roles.
@@ -37,6 +60,11 @@ struct Encoding {
   int format = 3;
   /// By the models that it started from, and last by itself. They are not in its text, which an export has.
   std::vector<SeenRows> seen{};
+  // As a ReadRequest has them.
+  std::string time{};
+  std::string series{};
+  bool is_day_first = false;
+  bool skips_totals = false;
 
   [[nodiscard]] std::span<const Field> with(Field::Role role) const;
   [[nodiscard]] std::span<const Field> features() const { return with(Field::Role::feature); }
@@ -45,6 +73,9 @@ struct Encoding {
   [[nodiscard]] std::size_t packed_inputs() const;
   [[nodiscard]] std::size_t packed_example() const;
   [[nodiscard]] NetInput net_input() const;
+  [[nodiscard]] ReadRequest request(const DataOptions& options) const;
+  [[nodiscard]] std::vector<Anchor> anchors() const;
+  [[nodiscard]] std::vector<RelativeInput> relative_inputs() const;
 
   /// Gives each field its steps. Throws OptionError for a transform that suits none.
   void bind(const std::vector<DataTransform>& transforms);

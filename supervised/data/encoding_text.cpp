@@ -12,7 +12,7 @@ namespace {
 using nlohmann::json;
 
 constexpr std::array roles{"feature", "target", "box", "extra"};
-constexpr std::array kinds{"number", "category", "array", "picture"};
+constexpr std::array kinds{"number", "category", "array", "picture", "date"};
 
 void require(bool holds) {
   if (!holds) throw InputError("its description of the data is damaged");
@@ -40,6 +40,11 @@ json json_of(const Field& field) {
              {"deviation", field.deviation},
              {"transforms", field.steps_text}};
   if (field.ids) entry["ids"] = *field.ids;
+  for (const Ramp& ramp : field.ramps)
+    entry["ramps"].push_back({ramp.source, ramp.center, ramp.gain, ramp.low, ramp.high});
+  if (field.marks_missing) entry["marks_missing"] = true;
+  if (field.least_scale > 0) entry["least_scale"] = field.least_scale;
+  if (field.horizon > 0) entry["horizon"] = field.horizon;
   return entry;
 }
 
@@ -59,6 +64,14 @@ Field field_from(const json& entry) {
               .steps_text = entry.at("transforms")};
   if (entry.contains("ids")) field.ids = entry.at("ids").get<std::size_t>();
   const std::size_t elements = checked_elements(field.shape);
+  for (const json& ramp : entry.value("ramps", json::array())) {
+    const Ramp& added = field.ramps.emplace_back(Ramp{ramp.at(0), ramp.at(1), ramp.at(2), ramp.at(3), ramp.at(4)});
+    require(added.source < elements && added.low <= added.high);
+  }
+  field.marks_missing = entry.value("marks_missing", false);
+  field.least_scale = entry.value("least_scale", 0.0);
+  field.horizon = entry.value("horizon", std::size_t{0});
+  require((field.ramps.empty() || field.ramps.size() >= elements) && (!field.marks_missing || field.fill.size() == 1));
   require(!field.shape.empty() && (field.is_array() || elements == 1) && field.mean.size() == field.deviation.size());
   for (const std::size_t size : {field.fill.size(), field.mean.size()}) {
     require(size == 0 || size == field.shape.back());
@@ -77,6 +90,10 @@ std::string to_text(const Encoding& encoding) {
   return json{{"fields", fields},
               {"format", encoding.format},
               {"window", encoding.window},
+              {"time", encoding.time},
+              {"series", encoding.series},
+              {"day_first", encoding.is_day_first},
+              {"skips_totals", encoding.skips_totals},
               {"one_hot", encoding.is_one_hot},
               {"split",
                {{"seed", split.seed},
@@ -101,6 +118,10 @@ Encoding encoding_from(const std::string& text) {
                       std::stoull(split.at("hash").get<std::string>()),
                       split.value("avoided", std::size_t{0})};
     encoding.format = all.value("format", 2);
+    encoding.time = all.value("time", "");
+    encoding.series = all.value("series", "");
+    encoding.is_day_first = all.value("day_first", false);
+    encoding.skips_totals = all.value("skips_totals", false);
     for (const json& entry : all.at("fields")) encoding.fields.push_back(field_from(entry));
   } catch (const std::exception&) {
     require(false);

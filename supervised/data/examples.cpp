@@ -6,34 +6,22 @@
 
 namespace knurl::supervised {
 
-void Window::add(Packer& packer) {
-  row_.resize(width_);
-  packer.pack_features(row_.data());
-  if (is_full()) values_.erase(values_.begin(), values_.begin() + std::ssize(row_));
-  values_.insert(values_.end(), row_.begin(), row_.end());
-}
-
-void Window::copy_oldest(std::span<float> to) const { std::copy_n(values_.begin(), to.size(), to.begin()); }
-
 ExampleReader::ExampleReader(const Recipe& recipe, const Encoding& encoding, std::vector<Shard> shards,
                              std::vector<Splitter> splitters, std::optional<DataSplit> wanted, LoadCallbacks callbacks)
     : recipe_(recipe),
       encoding_(encoding),
       inputs_(encoding.packed_inputs()),
       shards_(shards.size()),
-      cursor_(std::move(shards), encoding.fields, {&recipe.data}, std::move(callbacks)),
+      cursor_(std::move(shards), encoding.fields, encoding.request(recipe.data), std::move(callbacks)),
       packer_(cursor_),
       starts_(std::move(splitters)),
       has_starts_(starts_.size() == shards_),
       keeps_starts_(!wanted && shards_ * starts_.front().strata() <= 1'000'000),
       splitter_(starts_.front()),
       wanted_(wanted),
-      window_(
-          encoding.window + (recipe.task == TaskType::autoencoder ? 0 : static_cast<std::size_t>(recipe.data.horizon)),
-          packed_size(encoding.features())) {}
+      windows_(encoding, cursor_, static_cast<std::size_t>(recipe.data.horizon)) {}
 
 void ExampleReader::begin_shard() {
-  window_.clear();  // Two files may be two series.
   if (has_starts_) {
     splitter_ = starts_[cursor_.shard()];
   } else if (keeps_starts_) {
@@ -46,11 +34,10 @@ bool ExampleReader::next(std::span<float> example) {
     if (cursor_.begins_shard()) begin_shard();
     split_ = assign_split(splitter_, cursor_, recipe_.task, encoding_);
     if (on_row) on_row(cursor_, split_);
-    // A window is in the split of its target. It may look back into an earlier split, but not across a dropped row.
-    if (std::exchange(dropped_, cursor_.dropped()) != cursor_.dropped()) window_.clear();
-    if (encoding_.window > 0) window_.add(packer_);
-    if (split_ != wanted_.value_or(split_) || (encoding_.window > 0 && !window_.is_full())) continue;
-    encoding_.window > 0 ? window_.copy_oldest(example.first(inputs_)) : packer_.pack_features(example.data());
+    const bool is_wanted = split_ == wanted_.value_or(split_);
+    if (encoding_.window > 0 && windows_.add(packer_, split_, example) && is_wanted) return true;
+    if (encoding_.window > 0 || !is_wanted) continue;
+    packer_.pack_features(example.data());
     packer_.pack_truths(example.data() + inputs_);
     return true;
   }

@@ -1,10 +1,8 @@
 // Packed examples, in the order of their shards.
 #pragma once
 
-#include <deque>
-
 #include "supervised/data/corpus.hpp"
-#include "supervised/data/packer.hpp"
+#include "supervised/data/windows.hpp"
 
 namespace knurl::supervised {
 
@@ -14,23 +12,6 @@ class Pass {
   virtual ~Pass() = default;
   /// Writes a packed example, or returns false after the last.
   virtual bool next(std::span<float> example) = 0;
-};
-
-/// The last rows' features, the oldest first.
-class Window {
- public:
-  Window(std::size_t rows, std::size_t width) : rows_(rows), width_(width) {}
-
-  void clear() { values_.clear(); }
-  void add(Packer& packer);
-  [[nodiscard]] bool is_full() const { return values_.size() == rows_ * width_; }
-  void copy_oldest(std::span<float> to) const;
-
- private:
-  std::size_t rows_;
-  std::size_t width_;
-  std::vector<float> row_;
-  std::deque<float> values_;
 };
 
 class ExampleReader final : public Pass {
@@ -66,8 +47,7 @@ class ExampleReader final : public Pass {
   Splitter splitter_;
   std::optional<DataSplit> wanted_;
   DataSplit split_ = DataSplit::train;
-  Window window_;
-  std::size_t dropped_ = 0;
+  Windows windows_;
 };
 
 }  // namespace knurl::supervised

@@ -44,39 +44,6 @@ class StoredPass final : public Pass {
 
 }  // namespace
 
-void Store::add(std::span<const float> example, std::size_t inputs) {
-  if (rows_ == 0) narrow_ = inputs;
-  bool are_bytes = true;
-  for (const float value : example.first(narrow_)) {
-    are_bytes &= static_cast<float>(static_cast<int>(std::min(std::max(0.0F, value), 255.0F))) == value;
-  }
-  if (!are_bytes) widen(example.size());
-  const auto middle = example.begin() + static_cast<std::ptrdiff_t>(narrow_);
-  bytes_.insert(bytes_.end(), example.begin(), middle);
-  floats_.insert(floats_.end(), middle, example.end());
-  ++rows_;
-}
-
-void Store::widen(std::size_t width) {
-  std::deque<float> wide;
-  std::vector<float> example(width);
-  for (std::size_t row = 0; row < rows_; ++row) {
-    get(row, example);
-    wide.insert(wide.end(), example.begin(), example.end());
-  }
-  floats_ = std::move(wide);
-  bytes_ = {};
-  narrow_ = 0;
-}
-
-void Store::get(std::size_t index, std::span<float> example) const {
-  const auto copy_row = [&](const auto& from, std::size_t width, float* to) {
-    const auto begin = from.begin() + static_cast<std::ptrdiff_t>(index * width);
-    return std::copy(begin, begin + static_cast<std::ptrdiff_t>(width), to);
-  };
-  copy_row(floats_, example.size() - narrow_, copy_row(bytes_, narrow_, example.data()));
-}
-
 bool Feed::has(DataSplit split) const {
   return corpus_.has_shards(split) || encoding_.split.fractions.at(static_cast<std::size_t>(split)) > 0;
 }
@@ -93,6 +60,18 @@ Splitter Feed::splitter_for(DataSplit home) {
   if (home != DataSplit::train) return Splitter(home);
   if (!splitter_) splitter_ = corpus_.count(encoding_);
   return *splitter_;
+}
+
+/// A buffer mixes only rows that are near each other. That will do for a folder of pictures, which is read in a random
+/// order, and whose pixels would fill a disk.
+void Feed::leave_memory() {
+  const auto is_folder = [](const Shard& shard) { return is_directory(shard.path); };
+  streams_ = corpus_.recipe().data.shuffle_buffer || encoding_.format < 3 ||
+             std::ranges::all_of(corpus_.shards(DataSplit::train), is_folder);
+  has_spilled_ = !streams_;
+  for (Store& store : stores_) {
+    if (has_spilled_) store.spill();
+  }
 }
 
 void Feed::load_files(DataSplit home, double most_held_bytes) {
@@ -122,7 +101,8 @@ void Feed::load_files(DataSplit home, double most_held_bytes) {
     hashes_.at(split).add(std::as_bytes(std::span(example)));
     if (streams_) continue;
     stores_.at(split).add(example, encoding_.packed_inputs());
-    streams_ = static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > most_held_bytes;
+    if (static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > most_held_bytes)
+      leave_memory();
   }
   reader.report(corpus_.callbacks());
   if (home == DataSplit::train) starts_ = reader.take_starts();
@@ -143,8 +123,8 @@ void Feed::load() {
     least += static_cast<double>(field.packed_size() * (field.is_bytes ? 1 : sizeof(float)));
   }
   least *= static_cast<double>(encoding_.steps() * encoding_.split.rows);
-  streams_ = least > limit;
-  if (!streams_) require_memory("data.stream", "the data, unless it streams,", least);
+  streams_ = false;
+  least > limit ? leave_memory() : require_memory("data.stream", "the data, unless it streams,", least);
 
   for (const DataSplit home : all_splits) {
     if (corpus_.has_shards(home)) load_files(home, limit);

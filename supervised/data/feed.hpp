@@ -1,29 +1,13 @@
-// Each split's examples, from memory if they fit and otherwise from their files.
+// Each split's examples, from memory if they fit, and otherwise from a temporary file or their own.
 #pragma once
 
 #include <map>
 
 #include "core/checksum.hpp"
 #include "supervised/data/examples.hpp"
+#include "supervised/data/store.hpp"
 
 namespace knurl::supervised {
-
-/// Packed examples. Inputs are kept as bytes for as long as every one is a byte.
-class Store {
- public:
-  void add(std::span<const float> example, std::size_t inputs);
-  void get(std::size_t index, std::span<float> example) const;
-  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + floats_.size() * sizeof(float); }
-
- private:
-  void widen(std::size_t width);
-
-  std::size_t rows_ = 0;
-  /// In each row.
-  std::size_t narrow_ = 0;
-  std::deque<std::uint8_t> bytes_;
-  std::deque<float> floats_;
-};
 
 class Feed {
  public:
@@ -37,7 +21,9 @@ class Feed {
   [[nodiscard]] bool has(DataSplit split) const;
   // These need `load`.
   [[nodiscard]] std::size_t count(DataSplit split) const { return counts_.at(static_cast<std::size_t>(split)); }
+  /// Each pass reads the data's own files again.
   [[nodiscard]] bool streams() const { return streams_; }
+  [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// Of the examples as they are packed, so the form of their files does not matter.
   [[nodiscard]] std::string hash(DataSplit split) const { return hashes_.at(static_cast<std::size_t>(split)).text(); }
   /// Of the rows in each split's own files, by key, whatever the seed.
@@ -49,6 +35,7 @@ class Feed {
 
  private:
   [[nodiscard]] double most_bytes() const;
+  void leave_memory();
   void load_files(DataSplit home, double most_held_bytes);
   [[nodiscard]] DataSplit home_of(DataSplit split) const {
     return corpus_.has_shards(split) ? split : DataSplit::train;
@@ -64,6 +51,7 @@ class Feed {
   std::vector<Splitter> starts_;
   bool is_loaded_ = false;
   bool streams_ = true;
+  bool has_spilled_ = false;
   std::array<std::size_t, 3> counts_{};
   std::array<Checksum, 3> hashes_;
   std::map<std::string, std::string> sources_;

@@ -26,25 +26,26 @@ void each_channel(auto values, std::size_t channels, const auto& change) {
 Vocabulary::Vocabulary(std::vector<std::string> values) : values_(std::move(values)) {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     exact_.emplace(values_[i], i);
-    in_lower_case_.emplace(lower_case(values_[i]), i);
+    for (const bool ignores_case : {false, true})
+      by_key_.at(ignores_case).emplace(text_key(values_[i], ignores_case), i);
   }
 }
 
 std::optional<std::size_t> Vocabulary::find(const std::string& value, bool ignores_case) const {
   if (const auto found = exact_.find(value); found != exact_.end()) return found->second;
-  const auto found = ignores_case ? in_lower_case_.find(lower_case(value)) : in_lower_case_.end();
-  return found == in_lower_case_.end() ? std::nullopt : std::optional(found->second);
-}
-
-bool Field::standardizes() const {
-  return std::ranges::any_of(steps, [](auto& step) { return std::holds_alternative<StandardizeValues>(step); });
+  const auto found = by_key_.at(ignores_case).find(text_key(value, ignores_case));
+  return found == by_key_.at(ignores_case).end() ? std::nullopt : std::optional(found->second);
 }
 
 std::size_t Field::packed_size() const { return elements_in(shape); }
 
-std::size_t Field::expanded_size() const { return kind == Kind::category && !ids ? vocabulary.size() : packed_size(); }
+std::size_t Field::expanded_size() const {
+  if (kind == Kind::category && !ids) return vocabulary.size();
+  return std::max(packed_size(), ramps.size()) + (marks_missing ? 1 : 0);
+}
 
 std::vector<std::string> Field::expanded_names() const {
+  if (horizon > 0) return {fmt::format("{}_{}", name, horizon)};
   if (kind == Kind::number || (kind == Kind::category && ids)) return {name};
   std::vector<std::string> names(expanded_size());
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -57,7 +58,10 @@ template <class Number>
 void Field::transform(std::span<Number> values) const {
   for (const DataTransform& step : steps) {
     if (const auto* scale = std::get_if<ScaleValues>(&step)) {
-      for (Number& value : values) value = static_cast<Number>(value * scale->by + scale->offset);
+      each_channel(values, channels_of(*scale), [&](Number& value, std::size_t channel) {
+        const auto [by, offset] = scaling_of(*scale, channel);
+        value = static_cast<Number>(value * by + offset);
+      });
     } else if (const auto* cast = std::get_if<CastValues>(&step);
                cast != nullptr && cast->to != CastValues::To::float32) {
       const auto [low, high] =
@@ -75,14 +79,22 @@ template void Field::transform(std::span<float> values) const;
 template void Field::transform(std::span<double> values) const;
 
 float* Field::expand(const float* packed, float* expanded) const {
-  if (kind == Kind::number) {
-    *expanded = *packed;  // It was transformed before it lost any precision.
-    return expanded + 1;
-  }
   const std::span out(expanded, expanded_size());
-  if (is_array()) {
-    std::copy_n(packed, out.size(), expanded);
-    transform(out);
+  if (kind != Kind::category) {
+    std::copy_n(packed, packed_size(), expanded);
+    // A lone number was transformed before it lost any precision.
+    if (is_array()) transform(out.first(packed_size()));
+    if (marks_missing) {
+      out.back() = std::isnan(*packed) ? 1 : 0;
+      double stand_in = fill.front();
+      if (out.back() == 1) transform(std::span(&stand_in, 1));
+      if (out.back() == 1) out.front() = static_cast<float>(stand_in);
+    }
+    // Backward, as the first ones replace the numbers that all of them read.
+    for (std::size_t i = ramps.size(); i-- > 0;) {
+      const Ramp& ramp = ramps[i];
+      out[i] = std::clamp((out[ramp.source] - ramp.center) * ramp.gain, ramp.low, ramp.high);
+    }
   } else if (ids) {
     *expanded = *packed + 1;
   } else {
@@ -93,16 +105,20 @@ float* Field::expand(const float* packed, float* expanded) const {
 }
 
 double* Field::restore(double* expanded) const {
-  const std::span values(expanded, expanded_size());
+  const std::span values(expanded, packed_size());
+  for (std::size_t i = 0; !ramps.empty() && i < values.size(); ++i)
+    values[i] = values[i] / ramps[i].gain + ramps[i].center;
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (const auto* scale = std::get_if<ScaleValues>(&*step); scale != nullptr && scale->by != 0) {
-      for (double& value : values) value = (value - scale->offset) / scale->by;
+    if (const auto* scale = std::get_if<ScaleValues>(&*step); scale != nullptr) {
+      each_channel(values, channels_of(*scale), [&](double& value, std::size_t channel) {
+        if (const auto [by, offset] = scaling_of(*scale, channel); by != 0) value = (value - offset) / by;
+      });
     } else if (std::holds_alternative<StandardizeValues>(*step)) {
       each_channel(values, mean.size(),
                    [&](double& value, std::size_t channel) { value = value * deviation[channel] + mean[channel]; });
     }
   }
-  return expanded + values.size();
+  return expanded + expanded_size();
 }
 
 }  // namespace knurl::supervised

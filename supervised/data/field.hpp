@@ -1,6 +1,8 @@
 // One column as a model knows it, and all that it learned about it from the training rows.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,7 +27,17 @@ class Vocabulary {
  private:
   std::vector<std::string> values_;
   std::unordered_map<std::string, std::size_t> exact_;
-  std::unordered_map<std::string, std::size_t> in_lower_case_;
+  /// By `text_key`, with case and without.
+  std::array<std::unordered_map<std::string, std::size_t>, 2> by_key_;
+};
+
+/// An input that is (x - center) * gain, kept within limits, of one of a field's numbers.
+struct Ramp {
+  std::size_t source;
+  float center;
+  float gain;
+  float low;
+  float high;
 };
 
 /// A row is first packed: a category as its place, and an array as it was read, so that bytes can be kept as bytes. It
@@ -33,8 +45,8 @@ class Vocabulary {
 struct Field {
   /// An `extra` is an objective's own target.
   enum class Role : std::uint8_t { feature, target, box, extra };
-  /// A `picture` is an array that is read from the file that a word names.
-  enum class Kind : std::uint8_t { number, category, array, picture };
+  /// A `picture` is an array that is read from the file that a word names, and a `date` one of calendar features.
+  enum class Kind : std::uint8_t { number, category, array, picture, date };
 
   std::string name;
   Role role = Role::feature;
@@ -57,17 +69,30 @@ struct Field {
   std::vector<double> deviation{};
   /// The steps that change its values, to tell whether another model's statistics would suit them.
   std::string steps_text{};
+  /// What `bins` makes of it: each number standardized, and then their bins.
+  std::vector<Ramp> ramps{};
+  /// It has one more input, which is 1 where it is missing. It is then packed as NaN.
+  bool marks_missing = false;
+  /// `relative` never divides a window by less.
+  double least_scale = 0;
+  /// For a target with several horizons, its own.
+  std::size_t horizon = 0;
+
   /// From the config, and so not saved.
   std::vector<DataTransform> steps{};
 
-  [[nodiscard]] bool is_array() const { return kind == Kind::array || kind == Kind::picture; }
-  [[nodiscard]] bool standardizes() const;
+  [[nodiscard]] bool is_array() const { return kind != Kind::number && kind != Kind::category; }
+  template <class Step>
+  [[nodiscard]] const Step* step() const {
+    const auto found = std::ranges::find_if(steps, [](auto& one) { return std::holds_alternative<Step>(one); });
+    return found == steps.end() ? nullptr : &std::get<Step>(*found);
+  }
   [[nodiscard]] std::size_t packed_size() const;
   [[nodiscard]] std::size_t expanded_size() const;
   /// A name for each expanded number.
   [[nodiscard]] std::vector<std::string> expanded_names() const;
 
-  /// Applies the steps. Until there is a `mean`, it stops at `standardize`.
+  /// Applies the steps. Until there is a `mean`, it stops at `standardize`. `expand` makes the bins.
   template <class Number>
   void transform(std::span<Number> values) const;
   /// Returns the end of what it wrote.
@@ -75,5 +100,15 @@ struct Field {
   /// Back to the data's own units. Returns the end of what it changed.
   double* restore(double* expanded) const;
 };
+
+[[nodiscard]] inline std::size_t channels_of(const ScaleValues& scale) {
+  return std::max({scale.by_channel.size(), scale.offset_by_channel.size(), std::size_t{1}});
+}
+
+/// The factor and the offset.
+[[nodiscard]] inline std::pair<double, double> scaling_of(const ScaleValues& scale, std::size_t channel) {
+  return {scale.by_channel.empty() ? scale.by : scale.by_channel[channel],
+          scale.offset_by_channel.empty() ? scale.offset : scale.offset_by_channel[channel]};
+}
 
 }  // namespace knurl::supervised

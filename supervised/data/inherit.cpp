@@ -25,17 +25,21 @@ void take_over(Field& now, const Field& before) {
   now.ids = before.ids;
   now.mean = before.mean;
   now.deviation = before.deviation;
+  now.ramps = before.ramps;
+  now.marks_missing = before.marks_missing;
+  now.least_scale = before.least_scale;
+  if (!before.fill.empty()) now.fill = before.fill;
 }
 
 /// The field of `now` that stands for each of `before`, or none unless each has one. A number's name must agree, as its
 /// scale comes with it.
 std::vector<Field> pair_up(std::span<const Field> now, std::span<const Field> before) {
-  std::map<std::string, const Field*> by_name;
-  for (const Field& field : now) by_name[column_key(field.name)] = &field;
+  std::map<std::pair<std::string, std::size_t>, const Field*> by_name;
+  for (const Field& field : now) by_name[{column_key(field.name), field.horizon}] = &field;
   std::vector<Field> ordered;
   for (const Field& old : before) {
     const Field* found =
-        now.size() == 1 && old.kind != Field::Kind::number ? now.data() : by_name[column_key(old.name)];
+        now.size() == 1 && old.kind != Field::Kind::number ? now.data() : by_name[{column_key(old.name), old.horizon}];
     if (found == nullptr || now.size() != before.size() || by_name.size() < now.size() || !is_alike(*found, old)) {
       return {};
     }

@@ -75,7 +75,9 @@ void decide(Field& field, const Votes& votes, const Recipe& recipe) {
         std::ranges::any_of(data.class_names, [](const std::string& name) { return !looks_numeric(name); });
     field.is_numbered = are_numbers && (data.class_names.empty() ? data.classes.has_value() : has_text_names);
   } else if (field.role == Role::feature || field.role == Role::extra) {
-    if (votes.texts > votes.numbers || find_column(data.categories, field.name)) field.kind = Field::Kind::category;
+    if (votes.texts > votes.numbers || find_column(data.categories, field.name) ||
+        column_key(field.name) == column_key(data.series))
+      field.kind = Field::Kind::category;
   }
 }
 
@@ -131,6 +133,11 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
               .window = static_cast<std::size_t>(recipe.data.window.value_or(0)),
               .split = corpus.planned_split()};
   std::vector<Field>& fields = encoding.fields;
+  encoding.skips_totals = recipe.task == TaskType::regressor && encoding.window == 0;
+  for (Field& field : fields) {
+    if (field.role == Role::feature) mark_ids(field, recipe.net.layers, true);
+  }
+  survey_texts(corpus, encoding);
   std::vector<Votes> votes(fields.size());
   std::vector<bool> is_category;
   is_category.reserve(fields.size());
@@ -139,7 +146,7 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
   std::set<std::filesystem::path> boxed;
   Splitter splitter = corpus.count(encoding, [&](Cursor& cursor) {
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      votes[i].add(cursor, i, is_category[i]);
+      if (fields[i].kind != Field::Kind::date) votes[i].add(cursor, i, is_category[i]);
       if (recipe.task != TaskType::detector || !votes[i].are_files || cursor.is_missing(i)) continue;
       if (boxed.insert(cursor.source().folder / cursor.cell(i).text).second) continue;
       throw cursor.error(
@@ -152,9 +159,6 @@ Splitter find_kinds(Corpus& corpus, Encoding& encoding) {
     if (votes[i].numbers < 20 || votes[i].successors + 1 < votes[i].numbers) continue;
     corpus.callbacks().warn(
         fmt::format("column {} counts the rows; if it is an id, add it to data.ignore", quote(fields[i].name)));
-  }
-  for (Field& field : fields) {
-    if (field.role == Role::feature) mark_ids(field, recipe.net.layers, true);
   }
   encoding.bind(recipe.data.transforms);
   apply_resizes(fields);

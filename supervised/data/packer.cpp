@@ -27,9 +27,12 @@ std::optional<std::size_t> find_label(const Field& field, const std::string& lab
   return is_below(number, field.vocabulary.size()) ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
 }
 
-void Packer::pack_features(float* packed) {
+void Packer::pack_features(float* packed, const float* before) {
+  const float* first = packed;
   const std::span<const Field> fields = cursor_.fields();
-  for (std::size_t i = 0; i < fields.size() && fields[i].role == Role::feature; ++i) packed = pack(i, packed);
+  for (std::size_t i = 0; i < fields.size() && fields[i].role == Role::feature; ++i) {
+    packed = pack(i, packed, before != nullptr ? before + (packed - first) : nullptr);
+  }
 }
 
 void Packer::pack_truths(float* packed) {
@@ -42,7 +45,7 @@ void Packer::pack_truths(float* packed) {
   }
 }
 
-float* Packer::pack(std::size_t index, float* packed) {
+float* Packer::pack(std::size_t index, float* packed, const float* before) {
   const Field& field = cursor_.fields()[index];
   const bool is_missing = cursor_.is_missing(index);
   if (field.kind == Field::Kind::category) {
@@ -53,8 +56,15 @@ float* Packer::pack(std::size_t index, float* packed) {
     double value = is_missing ? stand_in(index, 0) : cursor_.number(index);
     check_value(index, value);
     field.transform(std::span(&value, 1));
-    *packed = static_cast<float>(value);
+    *packed = is_missing && field.marks_missing ? NAN
+              : is_missing && before != nullptr ? *before
+                                                : static_cast<float>(value);
     return packed + 1;
+  }
+  if (is_missing && field.kind == Field::Kind::date) {
+    for (std::size_t i = 0; i < field.fill.size(); ++i)
+      *packed++ = static_cast<float>(i == 0 ? stand_in(index, 0) : field.fill[i]);
+    return packed;
   }
 
   if (is_missing) {
@@ -81,7 +91,7 @@ double Packer::stand_in(std::size_t index, std::size_t channel) {
   }
   ++imputed_[index];
   if (field.kind == Field::Kind::category) {
-    return static_cast<double>(std::ranges::max_element(field.counts) - field.counts.begin());
+    return static_cast<double>(place_of_blank(field));
   }
   return field.ids || field.fill.empty() ? 0 : field.fill[channel];
 }
@@ -143,11 +153,17 @@ void Packer::report(const LoadCallbacks& callbacks) const {
   if (imputed_.size() > most_named) counts.emplace_back("...");
   if (imputed > 0) callbacks.note(fmt::format("Missing values imputed: {} ({})", imputed, fmt::join(counts, ", ")));
   for (const auto& [field, unknown] : unknown_) {
-    callbacks.warn(
+    // Held-out rows are bound to have some.
+    (cursor_.predicts() ? callbacks.warn : callbacks.note)(
         fmt::format("column {} has values that no training row has, such as {}. Each counts as none of the "
                     "known ones. Rows: {}",
                     quote(cursor_.fields()[field].name), quote(unknown.second), unknown.first));
   }
+}
+
+std::size_t place_of_blank(const Field& field) {
+  return field.vocabulary.find("", false).value_or(
+      static_cast<std::size_t>(std::ranges::max_element(field.counts) - field.counts.begin()));
 }
 
 }  // namespace knurl::supervised

@@ -12,7 +12,8 @@ class Packer {
  public:
   explicit Packer(Cursor& cursor) : cursor_(cursor) {}
 
-  void pack_features(float* packed);
+  /// A missing number is carried forward from the row `before`, if there is one.
+  void pack_features(float* packed, const float* before = nullptr);
   /// After that row's features.
   void pack_truths(float* packed);
 
@@ -22,7 +23,7 @@ class Packer {
   void report(const LoadCallbacks& callbacks) const;
 
  private:
-  float* pack(std::size_t field, float* packed);
+  float* pack(std::size_t field, float* packed, const float* before = nullptr);
   [[nodiscard]] double stand_in(std::size_t field, std::size_t channel);
   [[nodiscard]] float place_of(std::size_t field);
   void check_value(std::size_t field, double value) const;
@@ -39,5 +40,8 @@ class Packer {
 /// The place of a row's label among a field's values, if it has one.
 [[nodiscard]] std::optional<std::size_t> find_label(const Field& field, const std::string& label,
                                                     const DataOptions& options);
+
+/// A category of its own if a training row was blank, and otherwise the commonest.
+[[nodiscard]] std::size_t place_of_blank(const Field& field);
 
 }  // namespace knurl::supervised

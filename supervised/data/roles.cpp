@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/option.hpp"
+#include "supervised/readers/dates.hpp"
 #include "supervised/readers/picture.hpp"
 
 namespace knurl::supervised {
@@ -53,9 +54,14 @@ class Chooser {
       }
       fields.push_back({columns()[column], Role::feature});
     }
+    if (!data_.horizons.empty() && recipe_.task != TaskType::regressor)
+      throw OptionError("data.horizon", "only a regressor takes a list");
     const bool has_flags = recipe_.has_classes() && targets.size() > 1;
     for (const std::size_t column : targets) {
-      fields.push_back({.name = columns()[column], .role = Role::target, .is_flag = has_flags});
+      const Field target{.name = columns()[column], .role = Role::target, .is_flag = has_flags};
+      if (data_.horizons.empty()) fields.push_back(target);
+      for (const std::int64_t horizon : data_.horizons)
+        fields.emplace_back(target).horizon = static_cast<std::size_t>(horizon);
     }
     for (const std::size_t column : box) fields.push_back({columns()[column], Role::box});
     for (const std::size_t column : extras) fields.push_back({columns()[column], Role::extra});
@@ -129,6 +135,11 @@ class Chooser {
       const bool is_cifar = std::ranges::count(columns(), "coarse_label") > 0;
       if (recipe_.task == TaskType::autoencoder || is_cifar) left_out.insert(column);
     }
+    // A count of steps only grows, so no forecast could use it.
+    if (const auto time = find_column(columns(), data_.time); time && !data_.time.empty() && source_->next() &&
+                                                              !parse_date(source_->cells[*time].text, true) &&
+                                                              !parse_date(source_->cells[*time].text, false))
+      left_out.insert(*time);
     const bool only_pictures = recipe_.task == TaskType::detector && source_->next();
     Places features;
     for (std::size_t column = 0; column < columns().size(); ++column) {

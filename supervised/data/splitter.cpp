@@ -23,6 +23,21 @@ Splitter::Splitter(const Strata& strata, const SplitRecord& record, bool in_time
   for (const DataSplit split : {DataSplit::test, DataSplit::validation}) share_out(split, record, sizes);
 }
 
+Splitter::Splitter(std::vector<double> times, const SplitRecord& record) {
+  std::ranges::sort(times);
+  times.push_back(INFINITY);
+  const auto rows_of = [&](double fraction) -> std::size_t {
+    return fraction == 0 ? 0 : std::max<std::size_t>(std::llround(fraction * static_cast<double>(record.rows)), 1);
+  };
+  const std::size_t test = record.rows - std::min(rows_of(record.fractions[2]), record.rows);
+  cuts_ = {times[test - std::min(rows_of(record.fractions[1]), test)], times[test]};
+}
+
+DataSplit Splitter::at(double time, Exposure exposure) const {
+  if (time < cuts_.value()[0] || exposure == Exposure::trained) return DataSplit::train;
+  return time < (*cuts_)[1] || exposure == Exposure::validated ? DataSplit::validation : DataSplit::test;
+}
+
 /// By the largest remainders, so that the total is exact.
 void Splitter::share_out(DataSplit split, const SplitRecord& record, std::vector<std::size_t> sizes) {
   const auto index = static_cast<std::size_t>(split);

@@ -26,6 +26,11 @@ class Splitter {
   /// would be empty.
   Splitter(const Strata& strata, const SplitRecord& record, bool in_time_order);
 
+  /// Cuts every series at the same two times, which are the quantiles of all the rows' `times`.
+  Splitter(std::vector<double> times, const SplitRecord& record);
+
+  [[nodiscard]] bool cuts_by_time() const { return cuts_.has_value(); }
+  [[nodiscard]] DataSplit at(double time, Exposure exposure) const;
   [[nodiscard]] std::size_t strata() const { return left_.size(); }
   /// Returns nothing for a row that was not counted.
   [[nodiscard]] std::optional<DataSplit> next(const Stratum& stratum);
@@ -35,6 +40,8 @@ class Splitter {
 
   DataSplit only_ = DataSplit::train;
   bool in_time_order_ = false;
+  /// Where validation and test begin.
+  std::optional<std::array<double, 2>> cuts_;
   Random random_{0, ""};
   std::shared_ptr<const Strata> places_;
   /// For each class, the rows that each split has yet to get.

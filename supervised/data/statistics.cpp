@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/option.hpp"
+#include "supervised/data/number_tally.hpp"
 #include "supervised/data/packer.hpp"
 #include "supervised/data/survey.hpp"
 #include "supervised/readers/limits.hpp"
@@ -17,88 +18,15 @@ namespace {
 using Role = Field::Role;
 using LetterCase = DataOptions::LetterCase;
 
-constexpr double most_ids = 1 << 24;
-
-/// Sums of the distances from the first value, which stay exact where the values are large and close.
-struct Moments {
-  double origin = 0;
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-
-  void add(double value) {
-    if (std::isnan(value)) return;
-    if (count++ == 0) origin = value;
-    sum += value - origin;
-    squares += (value - origin) * (value - origin);
-  }
-  [[nodiscard]] double mean() const { return count > 0 ? origin + sum / count : 0; }
-  /// 1 for a constant, which is then only centred.
-  [[nodiscard]] double deviation() const {
-    const double variance = count > 0 ? squares / count - sum / count * (sum / count) : 0;
-    return variance > 0 ? std::sqrt(variance) : 1;
-  }
-};
-
-class NumberTally {
- public:
-  NumberTally(const Field& field, const DataOptions& data)
-      : needs_fill_(!field.is_array() || field.is_flag ||
-                    (!field.is_bytes && data.missing != DataOptions::Missing::error)),
-        as_read_(needs_fill_ ? field.shape.back() : 0),
-        transformed_(field.standardizes() ? field.shape.back() : 0) {}
-
-  /// Returns the sum of the row's values.
-  double add(Cursor& cursor, std::size_t index) {
-    const Field& field = cursor.fields()[index];
-    if (!field.is_array()) {
-      double value = cursor.number(index);
-      return add(field, std::span(&value, 1));
-    }
-    return needs_fill_ || field.ids || !transformed_.empty() ? add(field, cursor.array(index).values) : 0;
-  }
-
-  void finish(Field& field) const {
-    for (const Moments& channel : as_read_) field.fill.push_back(channel.mean());
-    for (const Moments& channel : transformed_) {
-      field.mean.push_back(channel.mean());
-      field.deviation.push_back(channel.deviation());
-    }
-    if (field.ids == 0) field.ids = static_cast<std::size_t>(std::min(largest_ + 1, most_ids));
-  }
-
- private:
-  template <class Number>
-  double add(const Field& field, std::span<Number> values) {
-    const auto add_to = [&](std::vector<Moments>& channels) {
-      for (std::size_t start = 0; !channels.empty() && start < values.size(); start += channels.size()) {
-        for (std::size_t i = 0; i < channels.size(); ++i) channels[i].add(values[start + i]);
-      }
-    };
-    if (field.ids) largest_ = std::max<double>(largest_, std::ranges::max(values));
-    const double sum = field.is_flag ? std::accumulate(values.begin(), values.end(), 0.0) : 0;
-    add_to(as_read_);
-    field.transform(values);
-    add_to(transformed_);
-    return sum;
-  }
-
-  bool needs_fill_;
-  std::vector<Moments> as_read_;
-  std::vector<Moments> transformed_;
-  double largest_ = 0;
-};
-
 class LabelTally {
  public:
   void add(const Cursor& cursor, std::size_t index) {
     const Field& field = cursor.fields()[index];
     const LetterCase rule = cursor.options().letter_case;
-    const std::string label = cursor.label(index);
-    auto& [spelling, count] =
-        seen_.try_emplace(rule == LetterCase::exact ? label : lower_case(label), label, 0).first->second;
+    const std::string label = cursor.is_missing(index) ? "" : cursor.label(index);
+    auto& [spelling, count] = seen_.try_emplace(text_key(label, rule != LetterCase::exact), label, 0).first->second;
     ++count;
-    if (spelling != label && rule == LetterCase::check) {
+    if (spelling != label && rule == LetterCase::check && text_key(spelling, false) != text_key(label, false)) {
       throw cursor.error(
           index, fmt::format("found {} beside {}; set data.letter_case to ignore if they are the same, or exact if not",
                              quote(label), quote(spelling)));
@@ -107,9 +35,10 @@ class LabelTally {
                              : field.ids                 ? most_embedded_values
                                                          : most_one_hot_values;
     if (seen_.size() > most) {
-      throw cursor.error(index, fmt::format("found more than the limit of {} different values; if they are dates or "
-                                            "ids, add the column to data.ignore",
-                                            most));
+      throw cursor.error(
+          index, fmt::format(
+                     "found more than the limit of {} different values; if they are ids, add the column to data.ignore",
+                     most));
     }
   }
 
@@ -148,6 +77,24 @@ class LabelTally {
   std::unordered_map<std::string, std::pair<std::string, double>> seen_;
 };
 
+/// Rare values are common. But one that is a usual value with a stray mark is a slip.
+void warn_of_misspelling(const Field& field, const Corpus& corpus) {
+  std::map<std::string, std::vector<std::size_t>> alike;
+  const std::vector<std::string>& values = field.vocabulary.values();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::string letters = values[i];
+    std::erase_if(letters,
+                  [](char letter) { return std::string_view(" .,;'\"").find(letter) != std::string_view::npos; });
+    if (!looks_numeric(values[i])) alike[letters].push_back(i);
+  }
+  for (const auto& [letters, places] : alike) {
+    const auto [rare, usual] = std::ranges::minmax(places, {}, [&](std::size_t i) { return field.counts[i]; });
+    if (field.counts[rare] != 1 || field.counts[usual] < 10) continue;
+    corpus.callbacks().warn(fmt::format("column {} has {} in only one training row; is it {}?", quote(field.name),
+                                        quote(values[rare]), quote(values[usual])));
+  }
+}
+
 void check_found(const Field& field, std::size_t values, const Corpus& corpus) {
   const DataOptions& data = corpus.recipe().data;
   const std::size_t classes = field.vocabulary.size();
@@ -165,16 +112,11 @@ void check_found(const Field& field, std::size_t values, const Corpus& corpus) {
     throw OptionError("data.target", fmt::format("every training row has the label {}; expected at least two classes",
                                                  quote(field.vocabulary.values().front())));
   }
-  const auto rare = std::ranges::find(field.counts, 1);
-  if (values >= 10 * classes && rare != field.counts.end()) {
-    corpus.callbacks().warn(fmt::format("column {} has {} in only one training row; is it misspelt?", quote(field.name),
-                                        quote(field.vocabulary.values()[rare - field.counts.begin()])));
-  }
-  if (values >= 20 && 2 * classes > values) {
-    corpus.callbacks().warn(fmt::format("column {} has {} different values in {} training rows; {}", quote(field.name),
-                                        classes, values,
-                                        field.role == Role::feature ? "if it is an id or a date, add it to data.ignore"
-                                                                    : "is it a regressor's target?"));
+  warn_of_misspelling(field, corpus);
+  if (values >= 20 && 10 * classes > (field.role == Role::feature ? 9 : 5) * values) {
+    corpus.callbacks().warn(fmt::format(
+        "column {} has {} different values in {} training rows; {}", quote(field.name), classes, values,
+        field.role == Role::feature ? "if it is an id, add it to data.ignore" : "is it a regressor's target?"));
   }
 }
 
@@ -190,12 +132,19 @@ void fit_statistics(Corpus& corpus, Splitter splitter, Encoding& encoding) {
   std::vector<std::size_t> values(fields.size());
 
   encoding.is_one_hot = true;
-  for (Cursor cursor(corpus.shards(DataSplit::train), fields, {&recipe.data}, corpus.quiet_callbacks());
+  for (Cursor cursor(corpus.shards(DataSplit::train), fields, encoding.request(recipe.data), corpus.quiet_callbacks());
        cursor.next();) {
     if (assign_split(splitter, cursor, recipe.task, encoding) != DataSplit::train) continue;
     double flags = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (cursor.is_missing(i)) continue;
+      if (cursor.is_missing(i)) {
+        if (fields[i].role != Role::feature || recipe.data.missing != DataOptions::Missing::impute) continue;
+        if (fields[i].kind == Field::Kind::category) labels[i].add(cursor, i);
+        // A window carries the last value forward, and an autoencoder would have to rebuild the mark.
+        fields[i].marks_missing = fields[i].kind == Field::Kind::number && !fields[i].ids && encoding.window == 0 &&
+                                  recipe.task != TaskType::autoencoder;
+        continue;
+      }
       ++values[i];
       if (fields[i].kind == Field::Kind::category) {
         labels[i].add(cursor, i);

@@ -5,6 +5,9 @@
 
 namespace knurl::supervised {
 
+/// A part of `find_kinds`. It marks dates, leaves out ids, and finds the columns that order a series.
+void survey_texts(Corpus& corpus, Encoding& encoding);
+
 /// Finds the fields, what each holds and its shape, and counts the rows.
 [[nodiscard]] Splitter find_kinds(Corpus& corpus, Encoding& encoding);
 

@@ -28,6 +28,8 @@ struct Line {
   std::size_t matches = 0;
   /// Its fields are 0, 1, 2 and so on, as pandas names columns.
   bool counts_up = true;
+  /// Each of its texts is in the same column of a later line too.
+  bool recurs = false;
 
   [[nodiscard]] bool could_be_header() const { return numbers < filled || (counts_up && filled > 2); }
 };
@@ -55,6 +57,7 @@ struct Text {
 
 std::vector<Line> lines_of(const Text& text, char delimiter, const std::set<std::string>& expected) {
   std::vector<Line> lines;
+  std::set<std::pair<std::size_t, std::string>> unmatched;
   text.each_record(0, delimiter, [&](const Record& record, std::size_t offset, std::size_t number) {
     Line line{offset, number, record.fields.size(), record.filled()};
     std::set<std::string> found;
@@ -67,11 +70,18 @@ std::vector<Line> lines_of(const Text& text, char delimiter, const std::set<std:
     }
     line.matches = found.size();
     const bool is_remark =
-        lines.empty() && line.matches == 0 &&
-        (text.start.substr(offset).starts_with("sep=") || text.start.substr(offset).starts_with("# "));
-    if (!is_remark) lines.push_back(line);
+        lines.empty() &&
+        ((line.matches == 0 && text.start.substr(offset).starts_with("sep=")) ||
+         (text.start.substr(offset).starts_with("# ") && !expected.contains(column_key(record.fields[0]))));
+    if (is_remark) return true;
+    for (std::size_t i = 0; i < record.fields.size(); ++i) {
+      if (lines.empty() && !parse_number(record.fields[i], Decimal::automatic)) unmatched.emplace(i, record.fields[i]);
+      if (!lines.empty()) unmatched.erase({i, std::string(record.fields[i])});
+    }
+    lines.push_back(line);
     return lines.size() < lines_for_header;
   });
+  if (!lines.empty()) lines.front().recurs = unmatched.empty() && !lines.front().counts_up;
   return lines;
 }
 
@@ -100,13 +110,28 @@ Candidate best_start(const std::vector<Line>& lines, char delimiter, Format form
     // A title has few cells. A line that has many is the header, even if it is ragged.
     const std::size_t least = std::min(width, std::max<std::size_t>(2, (width + 1) / 2));
     first = std::ranges::find_if(lines, [&](const Line& line) { return line.filled >= least; });
-    if (first == lines.end() || has_names || format == Format::lines) first = lines.begin();
-    is_header = !has_names && (format == Format::lines ? first->numbers == 0 : first->could_be_header());
+    const bool may_skip =
+        (!has_names && format != Format::lines) || (lines.front().width == 1 && lines.front().numbers == 0);
+    if (first == lines.end() || !may_skip) first = lines.begin();
+    is_header =
+        !has_names && !first->recurs && (format == Format::lines ? first->numbers == 0 : first->could_be_header());
   }
   // Decimal commas split the rows of a single column, but not its name.
   const bool splits_numbers = delimiter == ',' && lines.front().width == 1 && width == 2 && !is_header && !has_names;
   const bool is_table = width > 1 && 2 * agreeing >= lines.size() && !splits_numbers;
   return {delimiter, *first, is_header, {matches, is_table && first->width > 1, agreeing, width}};
+}
+
+/// numpy.savetxt writes its header as a remark.
+void take_remark_as_header(const Text& text, const Line& first, Dialect& dialect) {
+  if (first.offset < 2 || (dialect.has_header && (first.matches > 0 || first.numbers == 0))) return;
+  const std::size_t line = text.start.rfind('\n', first.offset - 2) + 1;
+  if (!text.start.substr(line).starts_with("# ")) return;
+  text.each_record(line + 2, dialect.delimiter, [&](const Record& record, std::size_t, std::size_t) {
+    if (record.filled() == first.width)
+      dialect = {dialect.delimiter, dialect.decimal, true, line + 2, first.number - 1};
+    return false;
+  });
 }
 
 Decimal find_decimal(const Text& text, const Dialect& dialect) {
@@ -150,6 +175,7 @@ Dialect find_dialect(std::string_view start, bool is_all, Format format, const R
   if (!best) throw InputError(is_all ? "it has no rows" : "found no end to its first line");
 
   Dialect dialect{best->delimiter, options.decimal, best->is_header, best->first.offset, best->first.number};
+  if (options.columns.empty() && !request.expects_positions()) take_remark_as_header(text, best->first, dialect);
   if (dialect.decimal == Decimal::automatic) dialect.decimal = find_decimal(text, dialect);
   return dialect;
 }

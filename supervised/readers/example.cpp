@@ -2,7 +2,8 @@
 
 #include "example.pb.h"
 
-bool knurl::supervised::knurl_decode_example(std::string_view bytes, std::vector<ExampleFeature>& features) {
+bool knurl::supervised::knurl_decode_example(std::string_view bytes, std::vector<ExampleFeature>& features,
+                                             bool& has_sequences) {
   records::Example example;
   if (!example.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
   for (const records::Entry& entry : example.entries().items()) {
@@ -12,5 +13,6 @@ bool knurl::supervised::knurl_decode_example(std::string_view bytes, std::vector
     feature.numbers.assign(value.floats().items().begin(), value.floats().items().end());
     for (const std::int64_t number : value.integers().items()) feature.numbers.push_back(static_cast<double>(number));
   }
+  has_sequences = !example.sequences().empty();
   return true;
 }

@@ -15,6 +15,7 @@ struct ExampleFeature {
 };
 
 /// Returns false if it is malformed.
-extern "C" bool knurl_decode_example(std::string_view bytes, std::vector<ExampleFeature>& features);
+extern "C" bool knurl_decode_example(std::string_view bytes, std::vector<ExampleFeature>& features,
+                                     bool& has_sequences);
 
 }  // namespace knurl::supervised

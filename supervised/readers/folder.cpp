@@ -6,6 +6,7 @@
 #include "core/random.hpp"
 #include "supervised/readers/paths.hpp"
 #include "supervised/readers/picture.hpp"
+#include "supervised/readers/words.hpp"
 
 namespace knurl::supervised {
 namespace {
@@ -31,7 +32,7 @@ class Pictures final : public Source {
       };
       if (std::ranges::any_of(shard.excluded, holds_it)) continue;
       const fs::path inside = file.lexically_relative(folder);
-      if (!names_a_picture(inside.string())) {
+      if (!names_a_picture(inside.string()) || (is_regular_file(file) && is_another_picture(file))) {
         others.push_back(inside.string());
       } else {
         files_.push_back({inside.string(), inside.has_parent_path() ? inside.begin()->string() : own_name});
@@ -42,12 +43,13 @@ class Pictures final : public Source {
       for (File& file : files_) file.label = is_loose(file) ? "" : file.label;
     }
     const auto is_in_split = [](const File& file) {
-      return file.label == "train" && std::ranges::count(file.name, '/') > 1;
+      return (same_but_for_case(file.label, "train") || same_but_for_case(file.label, "training")) &&
+             std::ranges::count(file.name, '/') > 1;
     };
-    if (!request.predicts && std::ranges::any_of(files_, is_in_split)) {
+    if (const auto found = std::ranges::find_if(files_, is_in_split); !request.predicts && found != files_.end()) {
       throw InputError(
           fmt::format("{}: its subfolders would be the classes; expected the folder that holds those, such as {}",
-                      folder.string(), (folder / "train").string()));
+                      folder.string(), (folder / found->label).string()));
     }
     if (!others.empty()) {
       notes.push_back(fmt::format("{}: passed over {} that {} no PNG or JPEG, such as {}", folder.string(),

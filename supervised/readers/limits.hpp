@@ -7,6 +7,8 @@ namespace knurl::supervised {
 
 /// In one row of a table, or one record.
 inline constexpr std::size_t most_record_bytes = 64 << 20;
+/// A larger file of series must be in time order already.
+inline constexpr std::size_t most_sorted_bytes = 64 << 20;
 inline constexpr std::size_t most_columns = 100'000;
 /// In one array or picture, and in one row of the net's input.
 inline constexpr std::size_t most_elements = 1 << 26;

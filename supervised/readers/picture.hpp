@@ -1,6 +1,7 @@
 // PNG and JPEG.
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,9 @@
 namespace knurl::supervised {
 
 [[nodiscard]] bool names_a_picture(std::string_view name);
+/// Of a format that Knurl does not read, such as BMP; by its name, or by its first bytes.
+[[nodiscard]] bool names_another_picture(std::string_view name);
+[[nodiscard]] bool is_another_picture(const std::filesystem::path& file);
 [[nodiscard]] bool is_picture(std::string_view bytes);
 
 /// Returns [height, width, channels]. `channels` is 1 or 3, or 0 for the picture's own. What is transparent becomes

@@ -36,7 +36,7 @@ Format format_of(const std::filesystem::path& path) {
   if (name.ends_with(".txt") || name.ends_with(".data") || name.ends_with(".dat")) return Format::lines;
   if (name.ends_with(".jsonl") || name.ends_with(".ndjson")) return Format::jsonl;
   if (name.ends_with(".npy")) return Format::npy;
-  if (has(".tfrec")) return Format::tfrecord;
+  if (has(".tfrec") || has("tfrecord")) return Format::tfrecord;
   if (name.ends_with("ubyte") || has(".idx") || has("-idx")) return Format::idx;
   if (name.ends_with(".bin") && has("_batch")) return Format::cifar10;
   return Format::automatic;
@@ -44,6 +44,11 @@ Format format_of(const std::filesystem::path& path) {
 
 std::unique_ptr<Source> open_source(const Shard& shard, const ReadRequest& request) {
   if (shard.memory) return open_memory(shard);
+  if (names_another_picture(shard.path.string()))
+    throw InputError(shard.path.string() + ": Knurl reads only PNG and JPEG pictures; convert it");
+  if (same_but_for_case(shard.path.extension().string(), ".npz")) {
+    throw InputError(shard.path.string() + ": it is an NPZ archive; unzip it, and name the NPY files that it holds");
+  }
   Shard known = shard;
   // Rows to predict may come in another format than training's.
   if (known.format == Format::automatic && !request.predicts) known.format = request.options->format;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -56,6 +57,13 @@ struct ReadRequest {
   bool predicts = false;
   std::vector<std::string> targets{};
 
+  /// The columns that say when each row is, and of which series. Either may be empty, or absent from a file to predict.
+  std::string time{};
+  std::string series{};
+  bool is_day_first = false;
+  /// A row that has the sum of the rows above it in the first target is passed over.
+  bool skips_totals = false;
+
   /// Some expected column is named by its place.
   [[nodiscard]] bool expects_positions() const;
   /// `data.columns`, for rows of this width.
@@ -100,6 +108,10 @@ class Source {
 [[nodiscard]] std::unique_ptr<Source> open_tfrecord(const Shard& shard, const ReadRequest& request);
 [[nodiscard]] std::unique_ptr<Source> open_pictures(const Shard& shard, const ReadRequest& request);
 [[nodiscard]] std::unique_ptr<Source> open_memory(const Shard& shard);
+
+/// Holds all of the rows, and gives each series' in the order of `time_of`, in the places that the series had.
+[[nodiscard]] std::unique_ptr<Source> in_time_order(std::unique_ptr<Source> rows, std::optional<std::size_t> series,
+                                                    const std::function<double(const Source&)>& time_of);
 
 /// What the name says, or `automatic`.
 [[nodiscard]] DataOptions::Format format_of(const std::filesystem::path& path);

@@ -29,6 +29,10 @@ class Table final : public Source {
     if (dialect.skipped_lines > 0) notes.push_back(fmt::format("{}: the table begins on line {}", in_.name(), line_));
     look();
     dialect.has_header ? read_header() : name_by_position(shard.format, request);
+    if (dialect.has_header && look() && record_.fields.size() > columns.size() &&
+        record_.fields.size() == request.options->columns.size()) {
+      columns = request.options->columns;
+    }
     cells.resize(columns.size(), {.kind = Cell::Kind::word});
   }
 

@@ -45,6 +45,10 @@ class TfRecords final : public KeyedSource {
     const std::string what = fmt::format("record {}", ++position);
     std::uint64_t length = 0;
     const std::string_view head = in_.take(sizeof(length) + checksum_bytes, what);
+    if (!is_intact(head) && position == 1 && head[0] == 0x78 &&
+        (0x7800 + static_cast<unsigned char>(head[1])) % 31 == 0) {
+      throw in_.error("it is compressed with ZLIB; write it with GZIP, or with no compression");
+    }
     if (!is_intact(head)) throw error("its length has a wrong checksum; the file is damaged, or is no TFRecord");
     std::memcpy(&length, head.data(), sizeof(length));
     if (length > most_record_bytes) {
@@ -54,7 +58,10 @@ class TfRecords final : public KeyedSource {
     if (!is_intact(body)) throw error("it has a wrong checksum; the file is damaged");
 
     std::vector<ExampleFeature> features;
-    if (!decode_(body.substr(0, length), features)) throw error("it is no tf.train.Example");
+    bool has_sequences = false;
+    if (!decode_(body.substr(0, length), features, has_sequences)) throw error("it is no tf.train.Example");
+    if (has_sequences)
+      throw error("it is a tf.train.SequenceExample; store each sequence as a feature of a tf.train.Example");
     for (ExampleFeature& feature : features) {
       if (!is_utf8(feature.key)) throw error("it has a key that is not UTF-8");
       row[feature.key] = entry_of(feature);

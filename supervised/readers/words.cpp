@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 
 #include "core/words.hpp"
@@ -11,7 +10,6 @@ namespace knurl::supervised {
 namespace {
 
 using Decimal = DataOptions::Decimal;
-namespace conversion = boost::locale::conv;
 
 char lowered(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -36,17 +34,9 @@ bool same_but_for_case(std::string_view first, std::string_view second) {
 }
 
 std::string column_key(std::string_view name) {
-  std::string key = lower_case(name);
+  std::string key = text_key(name, true);
   std::erase_if(key, [](char letter) { return letter == '_' || letter == ' '; });
   return key;
-}
-
-bool is_utf8(std::string_view text) {
-  return conversion::utf_to_utf<char>(text.data(), text.data() + text.size()).size() == text.size();
-}
-
-std::string utf8_of(std::u32string_view text) {
-  return conversion::utf_to_utf<char>(text.data(), text.data() + text.size());
 }
 
 std::optional<double> parse_number(std::string_view text, Decimal decimal) {

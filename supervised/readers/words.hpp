@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/text.hpp"
 #include "knurl/supervised/options.hpp"
 
 namespace knurl::supervised {
@@ -14,9 +15,6 @@ namespace knurl::supervised {
 [[nodiscard]] bool same_but_for_case(std::string_view first, std::string_view second);
 /// Equal for names that differ only in case, spaces and underscores.
 [[nodiscard]] std::string column_key(std::string_view name);
-
-[[nodiscard]] bool is_utf8(std::string_view text);
-[[nodiscard]] std::string utf8_of(std::u32string_view text);
 
 [[nodiscard]] std::optional<double> parse_number(std::string_view text, DataOptions::Decimal decimal);
 

@@ -44,11 +44,14 @@ std::string scores_in_words(const Metrics& metrics, const std::optional<Supervis
                        metrics.at("episodes"), metrics.at("min_return"), metrics.at("max_return"));
   }
   std::string text;
-  for (const auto& [split, scores] : supervised->splits) {
-    text += fmt::format("\n  {:<10}{:>8.0f} rows", name_of(split), scores.metrics.at("rows"));
-    for (const auto& [name, value] : scores.metrics) {
-      text += name == "rows" ? "" : fmt::format("  {} {:.4g}", name, value);
-    }
+  const auto add_line = [&](std::string_view heading, const Metrics& scores) {
+    text += fmt::format("\n  {:<10}{:>8.0f} rows", heading, scores.at("rows"));
+    for (const auto& [name, value] : scores) text += name == "rows" ? "" : fmt::format("  {} {:.4g}", name, value);
+  };
+  for (const auto& [split, scores] : supervised->splits) add_line(name_of(split), scores.metrics);
+  if (!supervised->baseline.empty()) {
+    add_line("baseline", supervised->baseline_metrics);
+    text += fmt::format("  (the {}, on the {} rows)", supervised->baseline, name_of(supervised->split));
   }
   return text + confusion_in_words(supervised->splits.at(supervised->split).confusion_matrix, supervised->labels);
 }

@@ -59,6 +59,7 @@ struct Pooling {
   std::vector<std::int64_t> strides{};
   std::string name{};
   std::vector<std::string> input{};
+  Padding padding = Padding::valid;
   bool operator==(const Pooling&) const = default;
 };
 using MaxPooling1d = Pooling<1, false>;
@@ -153,6 +154,8 @@ struct Residual {
   Activation activation = Activation::linear;
   std::string name{};
   std::vector<std::string> input{};
+  /// What the input passes through before it is added.
+  std::vector<Layer> shortcut{};
   bool operator==(const Residual& other) const;
 };
 

@@ -28,6 +28,7 @@ struct NetOptions {
   /// From a layer's name in `init_from` to its name here.
   Settings rename{};
   double input_scale = 1;
+  Defaulted<std::int64_t> ensemble = Defaulted<std::int64_t>::to(1);
 };
 
 struct Huber {

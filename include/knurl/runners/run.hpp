@@ -52,6 +52,10 @@ struct SupervisedScores {
   std::map<DataSplit, SplitScores> splits{};
   /// The classes, in order.
   std::vector<std::string> labels{};
+  /// What needs no model: `majority`, `mean` or `last value`; and its metrics on the rows of `split`. Empty for an
+  /// autoencoder.
+  std::string baseline{};
+  Metrics baseline_metrics{};
 };
 
 /// What `result.json` holds.

@@ -32,6 +32,9 @@ struct ScaleValues {
   double by = 1;
   double offset = 0;
   std::vector<std::string> features{};
+  /// One for each channel, in place of the number above.
+  std::vector<double> by_channel{};
+  std::vector<double> offset_by_channel{};
   bool operator==(const ScaleValues&) const = default;
 };
 
@@ -47,7 +50,19 @@ struct ResizePictures {
   bool operator==(const ResizePictures&) const = default;
 };
 
-using DataTransform = std::variant<CastValues, ScaleValues, StandardizeValues, ResizePictures>;
+struct BinValues {
+  std::int64_t count = 16;
+  std::vector<std::string> features{};
+  bool operator==(const BinValues&) const = default;
+};
+
+struct RelativeValues {
+  std::vector<std::string> features{};
+  bool operator==(const RelativeValues&) const = default;
+};
+
+using DataTransform =
+    std::variant<CastValues, ScaleValues, StandardizeValues, ResizePictures, BinValues, RelativeValues>;
 
 struct FlipLeftRight {};
 struct FlipUpDown {};
@@ -80,6 +95,7 @@ struct DataOptions {
   enum class Missing : std::uint8_t { error, impute, drop };
   enum class LetterCase : std::uint8_t { check, exact, ignore };
   enum class BoxFormat : std::uint8_t { corners, xywh, fractions };
+  enum class DateOrder : std::uint8_t { automatic, day_first, month_first };
   enum class Stream : std::uint8_t { automatic, always, never };
 
   std::string dataset{};
@@ -113,6 +129,11 @@ struct DataOptions {
   Stream stream = Stream::automatic;
   std::optional<std::int64_t> shuffle_buffer{};
   ClassWeights class_weights{};
+  /// Several, in place of `horizon`.
+  std::vector<std::int64_t> horizons{};
+  std::string time{};
+  std::string series{};
+  DateOrder date_order = DateOrder::automatic;
 };
 
 struct MetricOptions {
@@ -129,6 +150,7 @@ struct MetricOptions {
     mae,
     r2,
     iou,
+    average_precision,
     custom
   };
   enum class Average : std::uint8_t { automatic, macro, micro, weighted };

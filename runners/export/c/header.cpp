@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/text.hpp"
 #include "runners/export/c/source.hpp"
+#include "supervised/readers/dates.hpp"
 
 namespace knurl::c {
 namespace {
@@ -21,8 +23,8 @@ class Writer {
   std::string write() && {
     Name x = add_steps(source_, model_.each_frame, add_inputs());
     if (!model_.each_frame.empty()) width_ = elements_in(model_.each_frame.back().to);
-    if (model_.frames > 0) x = add_steps(source_, model_.all_frames, add_state(x));
-    add_answer(add_steps(source_, model_.after_net, add_net(source_, model_, x)));
+    if (model_.frames > 0) x = add_steps(source_, model_.all_frames, made_relative(add_state(x)));
+    add_answer(with_last(add_steps(source_, model_.after_net, add_net(source_, model_, x))));
 
     for (const auto& [key, hash] : model_.sources)
       usage_.push_back(fmt::format("It was trained on the {} whose hash is {}.", key, hash));
@@ -48,7 +50,14 @@ class Writer {
     for (const portable::Input& input : model_.inputs) {
       const Name raw = model_.is_agent ? fmt::format("(observation + {})", read) : add_member(input, members);
       if (model_.is_agent && model_.inputs.size() > 1) add_part(input, read);
-      source_.copy(fmt::format("{} + {}", row, written), add_steps(source_, input.steps, raw), input.width());
+      source_.copy(fmt::format("{} + {}", row, written), add_steps(source_, input.steps, raw),
+                   input.width() - (input.marks_missing ? 1 : 0));
+      const std::string is_missing = fmt::format("!({0}[0] >= 0 || {0}[0] < 0)", raw);
+      if (input.marks_missing) source_.line("{}[{}] = {} ? 1.0f : 0.0f;", row, written + input.width() - 1, is_missing);
+      for (std::size_t i = written; input.carries_forward && i < written + input.width(); ++i) {
+        source_.line("if (state->has_begun && {}) {}[{}] = state->frames[{}];", is_missing, row, i,
+                     (model_.frames - 1) * width_ + i);
+      }
       read += elements_in(input.shape);
       written += input.width();
     }
@@ -86,17 +95,63 @@ class Writer {
       return fmt::format("({}input->{})", is_array ? "" : "&", name);
     }
     members += fmt::format("  const char *{};\n", name);
+    if (input.calendar > 0) {
+      const Name all = source_.buffer(supervised::calendar_size);
+      source_.line("{}({}, input->{}, {:d});", source_.routine("calendar"), all, name, input.is_day_first);
+      return fmt::format("({} + {})", all, supervised::calendar_size - input.calendar);
+    }
+    Name found = source_.buffer(1);
+    source_.line("{}[0] = -1;", found);
+    for (const portable::Spelling& spelling : input.spellings) {
+      std::vector<std::string> pairs;
+      for (const auto& [key, letters] : letters_by_key(spelling)) {
+        for (const char32_t letter : letters) {
+          if (key != std::u32string{letter}) pairs.insert(pairs.end(), {utf8_of({&letter, 1}), utf8_of(key)});
+        }
+      }
+      add_search(found, name, spelling.keys, pairs);
+    }
+    add_search(found, name, input.places, {});
+    return found;
+  }
+
+  void add_search(const Name& found, const std::string& member, const std::map<std::string, std::int64_t>& keys,
+                  const std::vector<std::string>& pairs) {
     std::vector<std::string> texts;
     std::vector<std::int64_t> places;
-    for (const auto& [text, place] : input.places) {
+    for (const auto& [text, place] : keys) {
       texts.push_back(text);
       places.push_back(place);
     }
-    const Name known = source_.texts(texts);
-    Name found = source_.buffer(1);
-    source_.line("{}[0] = {}(input->{}, {}, {}, {});", found, source_.routine("find"), name, known,
-                 source_.wholes(places), places.size());
-    return found;
+    const std::array tables{source_.texts(texts), source_.wholes(places), pairs.empty() ? "0" : source_.texts(pairs)};
+    source_.line("{0}[0] = {1}({0}[0], input->{2}, {3}, {4}, {5}, {6}, {7});", found, source_.routine("find"), member,
+                 tables[0], tables[1], places.size(), tables[2], pairs.size() / 2);
+  }
+
+  /// As Batch does it. It declares each input's scale, for `with_last`.
+  Name made_relative(const Name& frames) {
+    if (model_.relative.empty()) return frames;
+    Name x = source_.buffer(model_.frames * width_);
+    source_.copy(x, frames, model_.frames * width_);
+    scales_ = source_.buffer(width_);
+    for (const supervised::RelativeInput& input : model_.relative) {
+      source_.line("{0}[{1}] = {2}({3} + {1}, {4}, {5}, {6});", scales_, input.input, source_.routine("relative"), x,
+                   model_.frames, width_, literal(input.least_scale));
+      if (!input.keeps_level) continue;
+      source_.line("{0}[{1}] = {2}[{1}] < -{3} ? -{3} : {2}[{1}] > {3} ? {3} : {2}[{1}];", x,
+                   (model_.frames - 1) * width_ + input.input, frames, literal(supervised::most_level));
+    }
+    if (model_.anchors.empty()) source_.line("(void){};", scales_);
+    return x;
+  }
+
+  Name with_last(const Name& outputs) {
+    for (const supervised::Anchor& anchor : model_.anchors) {
+      source_.line("{0}[{1}] = ({0}[{1}] * {2}[{3}] + state->frames[{4}]) * {5} + {6};", outputs, anchor.output,
+                   scales_, anchor.input, (model_.frames - 1) * width_ + anchor.input,
+                   literal(static_cast<float>(anchor.gain)), literal(static_cast<float>(anchor.shift)));
+    }
+    return outputs;
   }
 
   Name add_state(const Name& frame) {
@@ -196,6 +251,7 @@ class Writer {
   /// Of one frame, as it is so far.
   std::size_t width_ = 0;
   std::set<std::string> member_names_;
+  Name scales_;
   std::string declarations_;
   std::vector<std::string> parameters_;
   std::vector<std::string> usage_;

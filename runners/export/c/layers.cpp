@@ -1,4 +1,6 @@
 // Steps and layers, as lines of C.
+#include <fmt/ranges.h>
+
 #include "core/option.hpp"
 #include "envs/wrappers/filter.hpp"
 #include "nets/estimator.hpp"
@@ -61,6 +63,16 @@ Name add_step(Source& source, const Step& step, const Name& row) {
         return fmt::format("{0}({1} + i * {2}, {3}, {2}, {4:d})", source.routine("expect"), row, mean.support.size(),
                            support, mean.takes_softmax);
       },
+      [&](const Ramps& ramps) {
+        std::vector<std::int64_t> sources;
+        std::vector<float> numbers;
+        for (const supervised::Ramp& ramp : ramps.each) {
+          sources.push_back(static_cast<std::int64_t>(ramp.source));
+          numbers.insert(numbers.end(), {ramp.center, ramp.gain, ramp.low, ramp.high});
+        }
+        const Name places = source.wholes(sources);
+        return fmt::format("{}({}[{}[i]], {} + 4 * i)", source.routine("ramp"), row, places, source.reals(numbers));
+      },
       [](Rescale) { return std::string(); }};
   return for_each(source, size, std::visit(value, step.change));
 }
@@ -112,19 +124,19 @@ Name join(Source& source, const LayerPlan& layer, const std::vector<Name>& piece
   return y;
 }
 
-Name apply(Source& source, const Model& model, const LayerPlan& layer, const Name& x) {
+Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size_t member, const Name& x) {
   if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
-    return add_step(source, model.step_of(*norm, layer), x);
+    return add_step(source, model.step_of(*norm, layer, member), x);
   }
   if (layer.arrays.empty()) return x;
   Name y = source.buffer(layer.outputs());
-  const Name weight = source.reals(model.array(layer, 0).view().as<float>());
+  const Name weight = source.reals(model.array(layer, 0, member).view().as<float>());
   if (const auto* embedding = std::get_if<Embedding>(&layer.options)) {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("embed"), y, x, layer.inputs(), weight, *embedding->count,
                 embedding->units);
     return y;
   }
-  const Name bias = source.reals(model.array(layer, 1).view().as<float>());
+  const Name bias = source.reals(model.array(layer, 1, member).view().as<float>());
   if (const auto* norm = std::get_if<LayerNorm>(&layer.options)) {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("layer_norm"), y, x, layer.inputs(), weight, bias,
                 literal(static_cast<float>(norm->epsilon)));
@@ -133,6 +145,24 @@ Name apply(Source& source, const Model& model, const LayerPlan& layer, const Nam
                 bias);
   }
   return y;
+}
+
+Name add_member(Source& source, const Model& model, std::size_t member, const Name& row) {
+  const NetPlan& net = model.net;
+  std::vector<Name> outputs;
+  for (const LayerPlan& layer : net.layers) {
+    source.line("/* {} */", plain_word(layer.name));
+    std::vector<Name> pieces;
+    pieces.reserve(layer.links.size());
+    for (const Link& link : layer.links) {
+      pieces.push_back(link.from == Link::From::layer  ? outputs[link.index]
+                       : link.from == Link::From::part ? part_of(source, net.input, net.input.parts[link.index], row)
+                                                       : row);
+    }
+    outputs.push_back(apply(source, model, layer, member, join(source, layer, pieces)));
+    activate(source, layer, outputs.back());
+  }
+  return outputs.back();
 }
 
 }  // namespace
@@ -147,21 +177,11 @@ Name add_steps(Source& source, std::span<const Step> steps, Name x) {
 }
 
 Name add_net(Source& source, const Model& model, const Name& row) {
-  const NetPlan& net = model.net;
-  std::vector<Name> outputs;
-  for (const LayerPlan& layer : net.layers) {
-    source.line("/* {} */", plain_word(layer.name));
-    std::vector<Name> pieces;
-    pieces.reserve(layer.links.size());
-    for (const Link& link : layer.links) {
-      pieces.push_back(link.from == Link::From::layer  ? outputs[link.index]
-                       : link.from == Link::From::part ? part_of(source, net.input, net.input.parts[link.index], row)
-                                                       : row);
-    }
-    outputs.push_back(apply(source, model, layer, join(source, layer, pieces)));
-    activate(source, layer, outputs.back());
-  }
-  return outputs.back();
+  std::vector<Name> members(model.net.members);
+  for (std::size_t i = 0; i < members.size(); ++i) members[i] = add_member(source, model, i, row);
+  if (members.size() == 1) return members.front();
+  return for_each(source, model.net.layers.back().outputs(),
+                  fmt::format("({}[i]) / {}", fmt::join(members, "[i] + "), members.size()));
 }
 
 }  // namespace knurl::c

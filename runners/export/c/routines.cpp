@@ -79,14 +79,20 @@ static inline void @_embed(float *y, const float *ids, long size, const float *t
   }
 })"}}};
 
-const Routines ends{{"find", {{}, R"(
-static inline float @_find(const char *text, const char *const *known, const int32_t *places, long count) {
-  for (long i = 0; i < count; ++i) {
-    const char *ours = known[i], *theirs = text ? text : "";
-    for (; *ours && *ours == *theirs; ++theirs) ++ours;
-    if (*ours == *theirs) return (float)places[i];
-  }
-  return -1;
+const Routines ends{{"ramp", {{}, R"(
+static inline float @_ramp(float x, const float *ramp) {
+  const float y = (x - ramp[0]) * ramp[1];
+  return y < ramp[2] ? ramp[2] : y > ramp[3] ? ramp[3] : y;
+})"}},
+                    {"relative", {{"root"}, R"(
+/* Turns one column of the frames into changes from its last value, and returns what they are divided by. */
+static inline float @_relative(float *x, long frames, long width, float least) {
+  const float last = x[(frames - 1) * width];
+  float squares = 0, scale;
+  for (long i = 0; i < frames; ++i) squares += (x[i * width] - last) * (x[i * width] - last);
+  scale = (float)@_root((double)(squares / (float)frames + least * least));
+  for (long i = 0; i < frames; ++i) x[i * width] = (x[i * width] - last) / scale;
+  return scale;
 })"}},
                     {"share", {{}, R"(
 static inline float @_share(long from, long to, long inputs, long outputs) {
@@ -135,10 +141,66 @@ static inline void @_softmax(float *y, const float *x, long size) {
   for (long i = 0; i < size; ++i) y[i] = (float)(@_exp((double)(x[i] - most)) / sum);
 })"}}};
 
+const Routines texts{{"after", {{}, R"(
+/* The rest of the text if it begins so, and otherwise null. */
+static inline const char *@_after(const char *text, const char *start) {
+  for (; *start && *start == *text; ++start) ++text;
+  return *start ? 0 : text;
+})"}},
+                     {"trim", {{}, R"(
+static inline const char *@_trim(const char *text) {
+  while (text && (*text == ' ' || *text == '\t')) ++text;
+  return text ? text : "";
+})"}},
+                     {"find", {{"after", "trim"}, R"(
+/* Each of `letters` is followed by what stands for it in a key. */
+static inline float @_find(float otherwise, const char *text, const char *const *keys, const int32_t *places, long count,
+                           const char *const *letters, long pairs) {
+  for (long i = 0; i < count; ++i) {
+    const char *key = keys[i], *rest = @_trim(text);
+    while (key && *key && *rest) {
+      long pair = 0;
+      while (pair < pairs && !@_after(rest, letters[2 * pair])) ++pair;
+      if (pair < pairs) {
+        rest = @_after(rest, letters[2 * pair]), key = @_after(key, letters[2 * pair + 1]);
+      } else {
+        key = *key == *rest++ ? key + 1 : 0;
+      }
+    }
+    if (key && !*key && !*@_trim(rest)) return (float)places[i];
+  }
+  return otherwise;
+})"}},
+                     {"calendar", {{"trim"}, R"(
+static inline void @_calendar(float *y, const char *text, int is_day_first) {
+  long part[5] = {0, 0, 1, 0, 0}, year, month, day, days;
+  float zero = 0;
+  int count = 0;
+  for (text = @_trim(text); count < 5 && *text >= '0' && *text <= '9'; ++count) {
+    for (part[count] = 0; *text >= '0' && *text <= '9'; ++text) part[count] = (10 * part[count] + *text - '0') % 10000;
+    if (*text && count < 4) ++text;
+  }
+  for (; *text; ++text) {
+    if (text[1] == 'M' || text[1] == 'm') part[3] = part[3] % 12 + (*text == 'P' || *text == 'p' ? 12 : 0);
+  }
+  year = part[part[0] > 31 ? 0 : 2];
+  month = part[part[0] > 31 || is_day_first ? 1 : 0];
+  day = part[part[0] > 31 ? 2 : is_day_first ? 0 : 1];
+  year -= month < 3;
+  days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 730426;
+  y[0] = (float)days, y[1] = (float)month + (float)(day - 1) / 32, y[2] = (float)day;
+  y[3] = (float)((days % 7 + 12) % 7), y[4] = (float)part[3] + (float)part[4] / 64;
+  for (int i = 0; count < 2 && i < 5; ++i) y[i] = zero / zero;
+})"}}};
+
 }  // namespace
 
 const Routine& find_routine(const std::string& name) {
-  return (mathematics.contains(name) ? mathematics : layers.contains(name) ? layers : ends).at(name);
+  return (mathematics.contains(name) ? mathematics
+          : layers.contains(name)    ? layers
+          : texts.contains(name)     ? texts
+                                     : ends)
+      .at(name);
 }
 
 }  // namespace knurl::c

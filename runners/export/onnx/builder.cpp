@@ -42,6 +42,10 @@ Name Builder::move_axis(const Name& x, std::size_t axes, std::size_t from, std::
   return transpose(x, order);
 }
 
+Name Builder::reduce(const char* operation, const Name& x, std::int64_t axis) {
+  return graph.operator_set < 18 ? add(operation, {x}, {{"axes", Wholes{axis}}}) : add(operation, {x, wholes({axis})});
+}
+
 Name Builder::join(const std::vector<Name>& pieces) {
   return pieces.size() == 1 ? pieces.front() : add("Concat", pieces, {{"axis", std::int64_t{-1}}});
 }

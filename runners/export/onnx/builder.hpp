@@ -32,6 +32,8 @@ class Builder {
   Name slice(const Name& x, std::int64_t axis, std::size_t begin, std::size_t count);
   Name transpose(const Name& x, Wholes order) { return add("Transpose", {x}, {{"perm", std::move(order)}}); }
   Name move_axis(const Name& x, std::size_t axes, std::size_t from, std::size_t to);
+  /// The axis stays, with a size of 1. Texts must have been read by now, as they settle the operator set.
+  Name reduce(const char* operation, const Name& x, std::int64_t axis);
   /// Along the last axis.
   Name join(const std::vector<Name>& pieces);
 
@@ -45,6 +47,10 @@ class Builder {
 [[nodiscard]] Name add_step(Builder& builder, const portable::Step& step, const Name& x);
 /// From [rows, height, width, channels], of any height and width, to flat rows of `shape`.
 [[nodiscard]] Name add_rescaling(Builder& builder, const Name& pictures, const Shape& shape);
+/// From texts to a column of whole numbers, or to rows of calendar features.
+[[nodiscard]] Name add_category(Builder& builder, const portable::Input& input, const Name& texts);
+[[nodiscard]] Name add_calendar(Builder& builder, const portable::Input& input, const Name& texts);
+
 /// From flat rows of inputs to flat rows of the last layer's outputs.
 [[nodiscard]] Name add_net(Builder& builder, const portable::Model& model, const Name& rows);
 

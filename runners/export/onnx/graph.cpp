@@ -8,9 +8,6 @@
 namespace knurl::onnx {
 namespace {
 
-// Operator set 17 is the first with layer norm.
-constexpr int format_version = 8;
-constexpr int operator_set = 17;
 constexpr int classical_operator_set = 3;
 
 void fill(graphs::Port& message, const Port& port) {
@@ -34,10 +31,11 @@ void fill(graphs::Constant& message, const Constant& constant) {
 }
 
 void fill(graphs::Attribute& message, const Attribute& attribute) {
-  constexpr int type_numbers[] = {2, 1, 7, 8};
+  constexpr int type_numbers[] = {2, 1, 7, 8, 3};
   message.set_type(type_numbers[attribute.index()]);
   std::visit(
       Overloaded{[&](std::int64_t whole) { message.set_whole(whole); }, [&](float real) { message.set_real(real); },
+                 [&](const std::string& text) { message.set_text(text); },
                  [&](const Wholes& wholes) { message.mutable_wholes()->Add(wholes.begin(), wholes.end()); },
                  [&](const std::vector<std::string>& texts) {
                    for (const std::string& text : texts) message.add_texts(text);
@@ -62,7 +60,7 @@ void fill(graphs::Node& message, const Node& node) {
 
 bool knurl_encode_graph(const Graph& graph, std::string& bytes) {
   graphs::Model model;
-  model.set_format_version(format_version);
+  model.set_format_version(graph.operator_set < 20 ? 8 : 9);
   model.set_producer("knurl");
   graphs::Graph& message = *model.mutable_graph();
   message.set_name("model");
@@ -71,7 +69,7 @@ bool knurl_encode_graph(const Graph& graph, std::string& bytes) {
   for (const Constant& constant : graph.constants) fill(*message.add_constants(), constant);
   for (const Node& node : graph.nodes) fill(*message.add_nodes(), node);
 
-  std::map<std::string, int> versions{{"", operator_set}};
+  std::map<std::string, int> versions{{"", graph.operator_set}};
   for (const graphs::Node& node : message.nodes()) versions.emplace(node.domain(), classical_operator_set);
   for (const auto& [domain, version] : versions) {
     graphs::OperatorSet& set = *model.add_operator_sets();

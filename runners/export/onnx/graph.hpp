@@ -23,7 +23,7 @@ struct Constant {
   std::vector<std::string> texts{};
 };
 
-using Attribute = std::variant<std::int64_t, float, Wholes, std::vector<std::string>>;
+using Attribute = std::variant<std::int64_t, float, Wholes, std::vector<std::string>, std::string>;
 using Attributes = std::map<std::string, Attribute>;
 
 struct Node {
@@ -47,6 +47,8 @@ struct Graph {
   std::vector<Constant> constants;
   std::vector<Node> nodes;
   std::map<std::string, std::string> properties;
+  /// 17 is the first with layer norm, and 20 with regular expressions.
+  int operator_set = 17;
 };
 
 /// Returns false if it is past protobuf's limit of 2 GB.

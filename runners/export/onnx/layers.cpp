@@ -14,9 +14,11 @@ struct Turn {
   Builder& builder;
   const portable::Model& model;
   const LayerPlan& layer;
+  std::size_t member;
   Name x;
 
-  [[nodiscard]] Name array(std::size_t index) const { return builder.constant(model.array(layer, index)); }
+  [[nodiscard]] const Array& weights(std::size_t index) const { return model.array(layer, index, member); }
+  [[nodiscard]] Name array(std::size_t index) const { return builder.constant(weights(index)); }
 
   /// ONNX has channels first.
   [[nodiscard]] Name on_channels(const char* operation, const std::vector<Name>& arrays,
@@ -47,6 +49,15 @@ Name activate(Builder& builder, Activation activation, const Name& x) {
   return x;
 }
 
+Wholes pads_for(const Wholes& window, Padding padding) {
+  Wholes pads(2 * window.size());
+  for (std::size_t axis = 0; axis < window.size() && padding == Padding::same; ++axis) {
+    pads[axis] = (window[axis] - 1) / 2;
+    pads[axis + window.size()] = window[axis] / 2;
+  }
+  return pads;
+}
+
 Name apply(const Dense& /*dense*/, const Turn& turn) {
   return turn.builder.add("Gemm", {turn.x, turn.array(0), turn.array(1)}, {{"transB", std::int64_t{1}}});
 }
@@ -59,14 +70,10 @@ Name apply(const LayerNorm& norm, const Turn& turn) {
 
 template <int Axes>
 Name apply(const Convolution<Axes, false>& convolution, const Turn& turn) {
-  Wholes pads(std::size_t{2} * Axes);
-  for (std::size_t axis = 0; axis < Axes && convolution.padding == Padding::same; ++axis) {
-    pads[axis] = (convolution.kernel_size[axis] - 1) / 2;
-    pads[axis + Axes] = convolution.kernel_size[axis] / 2;
-  }
-  return turn.on_channels(
-      "Conv", {turn.array(0), turn.array(1)},
-      {{"kernel_shape", convolution.kernel_size}, {"strides", convolution.strides}, {"pads", pads}});
+  return turn.on_channels("Conv", {turn.array(0), turn.array(1)},
+                          {{"kernel_shape", convolution.kernel_size},
+                           {"strides", convolution.strides},
+                           {"pads", pads_for(convolution.kernel_size, convolution.padding)}});
 }
 
 Name apply(const Conv2dTranspose& convolution, const Turn& turn) {
@@ -87,13 +94,15 @@ Name apply(const Conv2dTranspose& convolution, const Turn& turn) {
 template <int Axes, bool Averages>
 Name apply(const Pooling<Axes, Averages>& pooling, const Turn& turn) {
   return turn.on_channels(Averages ? "AveragePool" : "MaxPool", {},
-                          {{"kernel_shape", pooling.pool_size}, {"strides", pooling.strides}});
+                          {{"kernel_shape", pooling.pool_size},
+                           {"strides", pooling.strides},
+                           {"pads", pads_for(pooling.pool_size, pooling.padding)}});
 }
 
 template <bool Averages>
 Name apply(const GlobalPooling<Averages>& /*pooling*/, const Turn& turn) {
   const Name places = turn.builder.rows(turn.x, {turn.layer.inputs() / turn.layer.outputs(), turn.layer.outputs()});
-  return turn.builder.add(Averages ? "ReduceMean" : "ReduceMax", {places}, {{"axes", Wholes{1}}});
+  return turn.builder.reduce(Averages ? "ReduceMean" : "ReduceMax", places, 1);
 }
 
 Name apply(const Flatten& /*flatten*/, const Turn& turn) { return turn.x; }
@@ -107,7 +116,7 @@ Name apply(const ChannelsLast& /*layer*/, const Turn& turn) {
 }
 
 Name apply(const BatchNorm& norm, const Turn& turn) {
-  return add_step(turn.builder, turn.model.step_of(norm, turn.layer), turn.x);
+  return add_step(turn.builder, turn.model.step_of(norm, turn.layer, turn.member), turn.x);
 }
 
 Name apply(const Embedding& /*embedding*/, const Turn& turn) {
@@ -120,7 +129,7 @@ Name reordered(const Turn& turn, std::initializer_list<std::size_t> indices) {
   const std::vector<std::size_t> order = Gates == 4 ? Shape{0, 3, 1, 2} : Shape{1, 0, 2};
   std::vector<float> values;
   for (const std::size_t index : indices) {
-    const std::span<const float> all = turn.model.array(turn.layer, index).view().as<float>();
+    const std::span<const float> all = turn.weights(index).view().as<float>();
     const std::size_t size = all.size() / Gates;
     for (const std::size_t gate : order) std::ranges::copy(all.subspan(gate * size, size), std::back_inserter(values));
   }
@@ -135,12 +144,15 @@ Name apply(const Recurrent<Gates>& recurrent, const Turn& turn) {
   Builder& builder = turn.builder;
   Attributes attributes{{"hidden_size", recurrent.units}};
   if (Gates == 3) attributes["linear_before_reset"] = std::int64_t{1};
-  Name steps = builder.transpose(turn.x, {1, 0, 2});
+  // onnxruntime aborts on an empty batch, so it gets a spare row.
+  const Name padded = builder.add("Pad", {turn.x, builder.wholes({0, 0, 0, 1, 0, 0})});
+  Name steps = builder.transpose(padded, {1, 0, 2});
   for (std::size_t first = 0; first < turn.layer.arrays.size(); first += 4) {
     const std::vector inputs{steps, reordered<Gates>(turn, {first}), reordered<Gates>(turn, {first + 1}),
                              reordered<Gates>(turn, {first + 2, first + 3})};
     steps = builder.add("Squeeze", {builder.add(Gates == 4 ? "LSTM" : "GRU", inputs, attributes), builder.wholes({1})});
   }
+  steps = builder.add("Slice", {steps, builder.wholes({0}), builder.wholes({-1}), builder.wholes({1})});
   return recurrent.return_sequences ? builder.transpose(steps, {1, 0, 2}) : builder.gather(steps, builder.whole(-1), 0);
 }
 
@@ -154,9 +166,7 @@ Name part_of(Builder& builder, const NetInput& input, const InputPart& part, con
                        elements_in(part.shape) / steps);
 }
 
-}  // namespace
-
-Name add_net(Builder& builder, const portable::Model& model, const Name& rows) {
+Name add_member(Builder& builder, const portable::Model& model, std::size_t member, const Name& rows) {
   const NetPlan& net = model.net;
   std::vector<Name> outputs;
   for (const LayerPlan& layer : net.layers) {
@@ -171,12 +181,20 @@ Name add_net(Builder& builder, const portable::Model& model, const Name& rows) {
     }
     Name x = std::holds_alternative<Residual>(layer.options) ? builder.add("Add", pieces) : builder.join(pieces);
     if (!layer.flattens) x = builder.rows(x, layer.input_shape);
-    const Turn turn{builder, model, layer, x};
+    const Turn turn{builder, model, layer, member, x};
     Name y = std::visit([&](const auto& options) { return onnx::apply(options, turn); }, layer.options);
     if (!layer.flattens) y = builder.rows(y, layer.shape);
     outputs.push_back(activate(builder, layer.activation(), y));
   }
   return builder.flat_rows(outputs.back(), net.layers.back().shape);
+}
+
+}  // namespace
+
+Name add_net(Builder& builder, const portable::Model& model, const Name& rows) {
+  std::vector<Name> members(model.net.members);
+  for (std::size_t i = 0; i < members.size(); ++i) members[i] = add_member(builder, model, i, rows);
+  return members.size() == 1 ? members.front() : builder.add("Mean", members);
 }
 
 }  // namespace knurl::onnx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "core/parts.hpp"
@@ -38,8 +39,9 @@ class Writer {
     }
     Name x = add_steps(model_.each_frame, builder_.join(pieces));
     if (!model_.each_frame.empty()) width = elements_in(model_.each_frame.back().to);
+    if (!model_.relative.empty()) x = made_relative(x, width);
     if (model_.frames > 0) x = add_steps(model_.all_frames, builder_.rows(x, {model_.frames * width}));
-    add_answer(add_steps(model_.after_net, add_net(builder_, model_, x)));
+    add_answer(with_last(add_steps(model_.after_net, add_net(builder_, model_, x))));
     for (const auto& [key, hash] : model_.sources) builder_.graph.properties["hash of " + key] = hash;
     return std::move(builder_.graph);
   }
@@ -76,22 +78,64 @@ class Writer {
       x = builder_.add("Reshape", {x, builder_.join({builder_.wholes({-1}), size, builder_.wholes({channels})})});
       return add_steps(std::span(input.steps).subspan(1), add_rescaling(builder_, x, input.steps.front().to));
     }
-    if (input.type == portable::Type::text) x = look_up(input, x);
+    if (input.calendar > 0) return add_steps(input.steps, add_calendar(builder_, input, x));
+    if (input.type == portable::Type::text) x = add_category(builder_, input, x);
     x = builder_.flat_rows(x, input.shape);
     const bool takes_wholes = !input.steps.empty() && std::holds_alternative<portable::OneHot>(input.steps[0].change);
     if (input.type != portable::Type::real && !takes_wholes) x = builder_.cast(x, Type::float32);
-    return add_steps(input.steps, x);
+    if (input.carries_forward) x = carried_forward(x);
+    if (!input.marks_missing) return add_steps(input.steps, x);
+    return builder_.join({add_steps(input.steps, x), builder_.cast(builder_.add("IsNaN", {x}), Type::float32)});
   }
 
-  Name look_up(const portable::Input& input, const Name& texts) {
-    std::vector<std::string> keys;
-    Wholes places;
-    for (const auto& [text, place] : input.places) {
-      keys.push_back(text);
-      places.push_back(place);
+  /// [rows * frames, 1]. A gap at a window's start has nothing before it, and stays.
+  Name carried_forward(const Name& column) {
+    const auto frames = static_cast<std::int64_t>(model_.frames);
+    std::vector<float> places(model_.frames);
+    std::iota(places.begin(), places.end(), 0.0F);
+    const Name x = builder_.rows(column, {1, model_.frames});
+    const Name known = builder_.add("Where", {builder_.add("IsNaN", {x}), builder_.real(0), builder_.reals(places)});
+    const Name latest =
+        builder_.add("MaxPool", {known}, {{"kernel_shape", Wholes{frames}}, {"pads", Wholes{frames - 1, 0}}});
+    return builder_.rows(
+        builder_.add("GatherElements", {x, builder_.cast(latest, Type::int64)}, {{"axis", std::int64_t{2}}}), {1});
+  }
+
+  /// As Batch does it. It leaves each input's last value and scale, for `with_last`.
+  Name made_relative(const Name& rows, std::size_t width) {
+    std::vector<float> is_relative(width);
+    std::vector<float> least(width, 1);
+    std::vector<float> keeps_level(model_.frames * width);
+    for (const supervised::RelativeInput& input : model_.relative) {
+      is_relative[input.input] = 1;
+      least[input.input] = input.least_scale * input.least_scale;
+      keeps_level[(model_.frames - 1) * width + input.input] = input.keeps_level ? 1 : 0;
     }
-    return builder_.add("ai.onnx.ml.LabelEncoder", {texts},
-                        {{"keys_strings", keys}, {"values_int64s", places}, {"default_int64", std::int64_t{-1}}});
+    const auto of = [&](const char* operation, const Name& one, const Name& other) {
+      return builder_.add(operation, {one, other});
+    };
+    const Name x = builder_.rows(rows, {model_.frames, width});
+    last_ = of("Mul", builder_.slice(x, 1, model_.frames - 1, 1), builder_.reals(is_relative));
+    const Name change = of("Sub", x, last_);
+    const Name squares =
+        of("Mul", builder_.reduce("ReduceMean", of("Mul", change, change), 1), builder_.reals(is_relative));
+    scale_ = builder_.add("Sqrt", {of("Add", squares, builder_.reals(least))});
+    const Name level =
+        builder_.add("Clip", {last_, builder_.real(-supervised::most_level), builder_.real(supervised::most_level)});
+    return of("Add", of("Div", change, scale_),
+              of("Mul", level, builder_.constant({keeps_level, {model_.frames, width}})));
+  }
+
+  Name with_last(const Name& outputs) {
+    if (model_.anchors.empty()) return outputs;
+    std::vector<Name> columns(answer_.outputs);
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = builder_.slice(outputs, 1, i, 1);
+    for (const supervised::Anchor& anchor : model_.anchors) {
+      const auto own = [&](const Name& x) { return builder_.rows(builder_.slice(x, 2, anchor.input, 1), {1}); };
+      const Name value = builder_.add("Add", {builder_.add("Mul", {columns[anchor.output], own(scale_)}), own(last_)});
+      columns[anchor.output] = add_step(builder_, {portable::Affine().add(0, anchor.gain, anchor.shift), {1}}, value);
+    }
+    return builder_.join(columns);
   }
 
   void add_output(const Name& name, const Name& x, Type type, const Shape& shape) {
@@ -166,6 +210,8 @@ class Writer {
   const Answer& answer_;
   Builder builder_;
   std::set<Name> input_names_;
+  Name last_;
+  Name scale_;
 };
 
 }  // namespace

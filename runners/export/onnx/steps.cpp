@@ -61,6 +61,20 @@ Name apply(Builder& builder, const portable::Expectation& mean, const Step& /*st
   return builder.add("MatMul", {mean.takes_softmax ? builder.add("Softmax", {x}) : x, support});
 }
 
+Name apply(Builder& builder, const portable::Ramps& ramps, const Step& /*step*/, const Name& rows) {
+  Wholes sources;
+  for (const supervised::Ramp& ramp : ramps.each) sources.push_back(static_cast<std::int64_t>(ramp.source));
+  Name x = builder.gather(rows, builder.wholes(sources), 1);
+  using Ramp = supervised::Ramp;
+  for (const auto& [operation, part] :
+       {std::pair("Sub", &Ramp::center), {"Mul", &Ramp::gain}, {"Max", &Ramp::low}, {"Min", &Ramp::high}}) {
+    std::vector<float> values(sources.size());
+    std::ranges::transform(ramps.each, values.begin(), part);
+    x = builder.add(operation, {x, builder.reals(values)});
+  }
+  return x;
+}
+
 /// It sums in the order that Knurl does. ONNX's own Resize has no area mode, and a matrix product would round some
 /// pixels the other way.
 Name rescale_axis(Builder& builder, const Name& pictures, std::int64_t axis, std::int64_t size) {

@@ -1,0 +1,86 @@
+#include "supervised/defaults.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "supervised/head.hpp"
+
+namespace knurl::supervised {
+namespace {
+
+constexpr std::size_t most_bins = 16;
+/// Of all the numbers together.
+constexpr std::size_t bins_in_all = 512;
+/// Rows times parameters, over all epochs, that one core trains on in about ten seconds.
+constexpr double usual_work = 8e10;
+
+bool is_table(const Recipe& recipe, const Encoding& encoding) {
+  const auto is_flat = [](const Field& field) { return field.shape.size() == 1 && !field.is_bytes; };
+  return (recipe.task == TaskType::classifier || recipe.task == TaskType::regressor) &&
+         std::ranges::all_of(encoding.features(), is_flat);
+}
+
+/// A config that names its net or its transforms has chosen its inputs, and may rely on their shape.
+bool leaves_all_to_knurl(const Recipe& recipe, const Encoding& encoding) {
+  const bool names_layers = std::ranges::any_of(
+      recipe.objectives, [](auto& one) { return !one.output.empty() || !one.layers.empty() || one.target == "input"; });
+  return is_table(recipe, encoding) && !recipe.net.layers.is_given() && !recipe.data.transforms.is_given() &&
+         recipe.net.init_from.empty() && recipe.net.trainable.empty() && !names_layers && recipe.data.augment.empty();
+}
+
+double training_rows(const Encoding& encoding) {
+  const SplitRecord& split = encoding.split;
+  return std::max(1.0, static_cast<double>(split.rows) * (1 - split.fractions[1] - split.fractions[2]));
+}
+
+void choose_net(Recipe& recipe, const Encoding& encoding) {
+  const double rows = training_rows(encoding);
+  // A lasso on the first layer, which lets it ignore columns and bins as a tree does. It fades as rows outweigh it.
+  const Dense first{.units = 128, .activation = Activation::relu, .l1 = 1 / std::max(rows, 200.0)};
+  recipe.net.layers.default_to({first, Dropout{0.1}, Dense{128, Activation::relu}, Dropout{0.1}});
+  const double work = 20 * rows * 128 * static_cast<double>(elements_in(encoding.net_input().shape) + 128);
+  recipe.net.ensemble.default_to(std::clamp<std::int64_t>(std::llround(usual_work / work), 1, 4));
+}
+
+}  // namespace
+
+void choose_transforms(Recipe& recipe, const Encoding& encoding) {
+  const auto is_sigmoid = [](const LossOptions& loss) { return std::holds_alternative<SigmoidCrossEntropy>(loss); };
+  const bool rebuilds_shares =
+      (recipe.task == TaskType::autoencoder && is_sigmoid(recipe.loss)) ||
+      std::ranges::any_of(recipe.objectives, [&](auto& one) {
+        return is_sigmoid(one.loss) && (one.target == "input" || recipe.task == TaskType::autoencoder);
+      });
+  if (!recipe.net.init_from.empty() || recipe.net.input_scale != 1 || rebuilds_shares) return;
+  std::vector<DataTransform> transforms{StandardizeValues{}};
+  std::size_t numbers = 0;
+  for (const Field& field : encoding.features())
+    numbers += field.kind == Field::Kind::category ? 0 : field.packed_size();
+  const std::size_t bins = std::min(bins_in_all / std::max<std::size_t>(numbers, 1), most_bins);
+  if (encoding.window > 1 && !encoding.anchors().empty()) {
+    transforms.emplace_back(RelativeValues{});
+  } else if (encoding.window == 0 && bins >= 4 && leaves_all_to_knurl(recipe, encoding)) {
+    transforms.insert(transforms.begin(), BinValues{static_cast<std::int64_t>(bins)});
+  }
+  recipe.data.transforms.default_to(transforms);
+}
+
+void choose_training(Recipe& recipe, const Encoding& encoding) {
+  if (leaves_all_to_knurl(recipe, encoding)) choose_net(recipe, encoding);
+  if (!recipe.lacks_budget || !is_table(recipe, encoding)) return;
+  const double rows = training_rows(encoding);
+  if (rows > 50'000) recipe.batch_size.default_to(256);
+  const NetPlan net = design(recipe, encoding).spec.net;
+  const bool repeats = std::ranges::any_of(
+      net.layers, [](const LayerPlan& layer) { return is_one_of<Lstm, Gru, Conv1d>(layer.options); });
+  const double epoch_work = rows * static_cast<double>(net.parameters() * (repeats ? 8 * encoding.steps() : 1));
+  const double epoch_steps = std::ceil(rows / static_cast<double>(recipe.batch_size));
+  const double epochs = std::ceil(std::max(std::clamp(usual_work / epoch_work, 10.0, 60.0), 1000 / epoch_steps));
+  recipe.epochs = epochs;
+  // It does not end at 0, so that a run which is given more epochs still learns.
+  if (std::holds_alternative<Adam>(recipe.optimizer.type) || std::holds_alternative<AdamW>(recipe.optimizer.type)) {
+    recipe.optimizer.learning_rate.default_to(CosineDecay{.start = 2e-3, .end = 2e-5, .epochs = epochs});
+  }
+}
+
+}  // namespace knurl::supervised
