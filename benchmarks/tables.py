@@ -2,10 +2,10 @@
 
 import argparse
 import json
+import resource
 import statistics
 import subprocess
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -78,18 +78,24 @@ def peer_scores(task: str, target: str, train: pd.DataFrame, test: pd.DataFrame)
     return [float(model.score(test.drop(columns=target), test[target])) for model in fitted]
 
 
+def processor_seconds() -> float:
+    """Of all the processes that have ended, over all their threads."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def knurl_score(task: str, target: str, train: pd.DataFrame, test: pd.DataFrame, words: list[str]) -> list[float]:
-    """The score, the seconds of the whole process on one core, and the number of warnings."""
+    """The score, the processor's seconds for the whole process, and the number of warnings."""
     with tempfile.TemporaryDirectory() as folder:
         train.to_csv(f"{folder}/train.csv", index=False)
         test.to_csv(f"{folder}/test.csv", index=False)
         data = {"train": "train.csv", "test": "test.csv", "target": target, "missing": "impute"}
         Path(folder, "table.yaml").write_text(json.dumps({"task": task, "data": data}))
-        began = time.perf_counter()
+        began = processor_seconds()
         command = [str(KNURL), "train", "table.yaml", *words, "--json", "--quiet"]
         result = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
         score = result["metrics"]["accuracy" if task == "classifier" else "r2"]
-        return [score, time.perf_counter() - began, len(result.get("warnings", []))]
+        return [score, processor_seconds() - began, len(result.get("warnings", []))]
 
 
 def main() -> None:

@@ -56,7 +56,9 @@ int main(int count, char** words) try {
                               .metrics = {{"coverage", {.compute = share_under}}}};
 
   // A YAML file can name the same parts: see knurl::load_experiment.
-  knurl::Experiment experiment{.task = knurl::TaskType::regressor, .extensions = own};
+  knurl::Experiment experiment;
+  experiment.task = knurl::TaskType::regressor;
+  experiment.extensions = own;
   experiment.data = {.dataset = "wave", .test = {.fraction = 0.2}, .target = {"y"}};
   experiment.net.layers = {knurl::Dense{.units = 16}, knurl::CustomLayer{.use = "sine"}};
   experiment.loss = knurl::CustomLoss{.use = "pinball"};

@@ -13,6 +13,10 @@ constexpr std::size_t most_bins = 16;
 constexpr std::size_t bins_in_all = 512;
 /// Rows times parameters, over all epochs, that one core trains on in about ten seconds.
 constexpr double usual_work = 8e10;
+constexpr double least_steps = 1000;
+constexpr double least_epochs = 10;
+constexpr double most_epochs = 60;
+constexpr std::int64_t most_members = 4;
 
 bool is_table(const Recipe& recipe, const Encoding& encoding) {
   const auto is_flat = [](const Field& field) { return field.shape.size() == 1 && !field.is_bytes; };
@@ -33,13 +37,19 @@ double training_rows(const Encoding& encoding) {
   return std::max(1.0, static_cast<double>(split.rows) * (1 - split.fractions[1] - split.fractions[2]));
 }
 
-void choose_net(Recipe& recipe, const Encoding& encoding) {
+/// Returns the learning rate that suits it.
+double choose_net(Recipe& recipe, const Encoding& encoding) {
   const double rows = training_rows(encoding);
+  const auto inputs = static_cast<double>(elements_in(encoding.net_input().shape));
+  const double seen = std::max(most_epochs * rows, least_steps * static_cast<double>(recipe.batch_size));
+  const bool is_wide = seen * most_members * 256 * (inputs + 256) <= usual_work;
+  const std::int64_t units = is_wide ? 256 : 128;
   // A lasso on the first layer, which lets it ignore columns and bins as a tree does. It fades as rows outweigh it.
-  const Dense first{.units = 128, .activation = Activation::relu, .l1 = 1 / std::max(rows, 200.0)};
-  recipe.net.layers.default_to({first, Dropout{0.1}, Dense{128, Activation::relu}, Dropout{0.1}});
-  const double work = 20 * rows * 128 * static_cast<double>(elements_in(encoding.net_input().shape) + 128);
-  recipe.net.ensemble.default_to(std::clamp<std::int64_t>(std::llround(usual_work / work), 1, 4));
+  const Dense first{.units = units, .activation = Activation::relu, .l1 = 1 / std::max(rows, 200.0)};
+  recipe.net.layers.default_to({first, Dropout{0.1}, Dense{units, Activation::relu}, Dropout{0.1}});
+  const double work = 20 * rows * 128 * (inputs + 128);
+  recipe.net.ensemble.default_to(std::clamp<std::int64_t>(std::llround(usual_work / work), 1, most_members));
+  return is_wide ? 1e-3 : 2e-3;
 }
 
 }  // namespace
@@ -52,6 +62,9 @@ void choose_transforms(Recipe& recipe, const Encoding& encoding) {
         return is_sigmoid(one.loss) && (one.target == "input" || recipe.task == TaskType::autoencoder);
       });
   if (!recipe.net.init_from.empty() || recipe.net.input_scale != 1 || rebuilds_shares) return;
+  // A net that was written for pictures may expect their pixels as they are.
+  const auto is_picture = [](const Field& field) { return field.shape.size() >= 2; };
+  if (recipe.net.layers.is_given() && std::ranges::any_of(encoding.features(), is_picture)) return;
   std::vector<DataTransform> transforms{StandardizeValues{}};
   std::size_t numbers = 0;
   for (const Field& field : encoding.features())
@@ -66,20 +79,28 @@ void choose_transforms(Recipe& recipe, const Encoding& encoding) {
 }
 
 void choose_training(Recipe& recipe, const Encoding& encoding) {
-  if (leaves_all_to_knurl(recipe, encoding)) choose_net(recipe, encoding);
-  if (!recipe.lacks_budget || !is_table(recipe, encoding)) return;
+  const double rate = leaves_all_to_knurl(recipe, encoding) ? choose_net(recipe, encoding) : 2e-3;
+  if (!recipe.lacks_budget) return;
   const double rows = training_rows(encoding);
+  const auto enough_epochs = [&] {
+    return std::ceil(least_steps / std::ceil(rows / static_cast<double>(recipe.batch_size)));
+  };
+  if (!is_table(recipe, encoding)) {
+    const bool has_usual_net = !recipe.net.layers.is_given() && recipe.net.init_from.empty();
+    if (has_usual_net && enough_epochs() > least_epochs) recipe.epochs = enough_epochs();
+    return;
+  }
   if (rows > 50'000) recipe.batch_size.default_to(256);
   const NetPlan net = design(recipe, encoding).spec.net;
   const bool repeats = std::ranges::any_of(
       net.layers, [](const LayerPlan& layer) { return is_one_of<Lstm, Gru, Conv1d>(layer.options); });
   const double epoch_work = rows * static_cast<double>(net.parameters() * (repeats ? 8 * encoding.steps() : 1));
-  const double epoch_steps = std::ceil(rows / static_cast<double>(recipe.batch_size));
-  const double epochs = std::ceil(std::max(std::clamp(usual_work / epoch_work, 10.0, 60.0), 1000 / epoch_steps));
+  const double epochs =
+      std::max(std::ceil(std::clamp(usual_work / epoch_work, least_epochs, most_epochs)), enough_epochs());
   recipe.epochs = epochs;
   // It does not end at 0, so that a run which is given more epochs still learns.
   if (std::holds_alternative<Adam>(recipe.optimizer.type) || std::holds_alternative<AdamW>(recipe.optimizer.type)) {
-    recipe.optimizer.learning_rate.default_to(CosineDecay{.start = 2e-3, .end = 2e-5, .epochs = epochs});
+    recipe.optimizer.learning_rate.default_to(CosineDecay{.start = rate, .end = rate / 100, .epochs = epochs});
   }
 }
 

@@ -41,8 +41,10 @@ void fill_agent_defaults(Experiment& experiment) {
 }
 
 void fill_supervised_defaults(Experiment& experiment) {
-  if (!experiment.train.steps.is_given()) experiment.train.epochs.default_to(10);
-  if (!experiment.eval.every_steps.is_given()) experiment.eval.every_epochs.default_to(1);
+  // The data may have chosen these already.
+  if (!experiment.train.steps.is_given() && !experiment.train.epochs) experiment.train.epochs.default_to(10);
+  if (!experiment.eval.every_steps.is_given() && !experiment.eval.every_epochs)
+    experiment.eval.every_epochs.default_to(1);
   experiment.train.summary_every_steps.default_to(100);
   experiment.run.threads.default_to(0);
 }

@@ -26,8 +26,9 @@ Section describe(TrainOptions& train, TaskType task) {
   const auto fields = [&train, task] {
     return Options{defaulted("steps", train.steps, "The budget. An agent's rounds up to a whole step of all copies",
                              at_least(1))} +
-           for_supervised(task, {defaulted("epochs", train.epochs,
-                                           "In place of `steps`; a supervised task's default is 10", epochs)}) +
+           for_supervised(task,
+                          {defaulted("epochs", train.epochs,
+                                     "In place of `steps`; a supervised task's default suits its data", epochs)}) +
            Options{
                describe_batch_size(train.batch_size),
                {"stop_at", &train.stop_at, "The value of `eval.best_by` that ends the run"},
@@ -56,7 +57,7 @@ Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
                    {"best_by", &eval.best_by, "The metric that chooses `best`; by default `mean_return`, or `loss`"}} +
            for_supervised(
                task, {defaulted("every_epochs", eval.every_epochs,
-                                "In place of `every_steps`; a supervised task's default is 1", epochs),
+                                "In place of `every_steps`; by default 1, or more where epochs are many", epochs),
                       {"max_batches", &eval.max_batches, "Limits each evaluation but the final one", at_least(1)}}) +
            for_agents(task,
                       {

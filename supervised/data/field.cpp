@@ -113,7 +113,7 @@ double* Field::restore(double* expanded) const {
       each_channel(values, channels_of(*scale), [&](double& value, std::size_t channel) {
         if (const auto [by, offset] = scaling_of(*scale, channel); by != 0) value = (value - offset) / by;
       });
-    } else if (std::holds_alternative<StandardizeValues>(*step)) {
+    } else if (std::holds_alternative<StandardizeValues>(*step) && !mean.empty()) {
       each_channel(values, mean.size(),
                    [&](double& value, std::size_t channel) { value = value * deviation[channel] + mean[channel]; });
     }

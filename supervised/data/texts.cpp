@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_set>
 
@@ -25,6 +26,9 @@ struct Texts {
   std::unordered_set<std::uint64_t> different{};
   /// A date that the two orders read differently.
   std::string doubtful{};
+  /// Of the dates, in seconds.
+  double earliest = INFINITY;
+  double latest = -INFINITY;
   std::string unread_picture{};
   /// It has a number, an array or a picture.
   bool is_other = false;
@@ -41,6 +45,10 @@ struct Texts {
     const std::array read{parse_date(cell.text, false), parse_date(cell.text, true)};
     for (std::size_t i = 0; i < 2; ++i) dates.at(i) += read.at(i) ? 1 : 0;
     if (read[0] && read[1] && read[0]->seconds != read[1]->seconds) doubtful = cell.text;
+    if (const std::optional<Date>& date = read[0] ? read[0] : read[1]) {
+      earliest = std::min(earliest, date->seconds);
+      latest = std::max(latest, date->seconds);
+    }
   }
 
   [[nodiscard]] bool are_dates() const { return !is_other && 10 * std::ranges::max(dates) > 9 * values; }
@@ -49,6 +57,13 @@ struct Texts {
            (different.size() == values || (values >= 100 && 10 * different.size() > 9 * values));
   }
 };
+
+/// How many of the last calendar features a forecast takes: the weekday and the hour, and the month once it has come
+/// round a few times. Until then the month, like the date itself, only tells the net which rows it has seen.
+std::size_t forecast_calendar(const Texts& dates) {
+  constexpr double year = 365.25 * 24 * 3600;
+  return dates.latest - dates.earliest >= 3 * year ? 3 : 2;
+}
 
 /// `dated` are the columns that are read as dates.
 bool is_day_first(const std::vector<const Texts*>& dated, DateOrder order) {
@@ -121,8 +136,7 @@ void survey_texts(Corpus& corpus, Encoding& encoding) {
     }
     if (texts.are_dates()) {
       field.kind = Field::Kind::date;
-      // A forecast's days lie past every one that it was trained on.
-      field.shape = {encoding.window > 0 ? calendar_size - 1 : calendar_size};
+      field.shape = {encoding.window > 0 ? forecast_calendar(texts) : calendar_size};
       dated.push_back(&texts);
     } else if (texts.are_ids() && data.features.empty()) {
       ids.insert(field.name);

@@ -91,8 +91,9 @@ std::optional<Date> parse_date(std::string_view text, bool is_day_first) {
   if (!date.ok()) return std::nullopt;
   const auto days = sys_days(date).time_since_epoch().count();
   return Date{static_cast<double>((days * 24 + hour) * 60 + minute - zone) * 60 + seconds,
-              {static_cast<float>(days - 10'957), static_cast<float>(month) + static_cast<float>(day - 1) / 32,
-               static_cast<float>(day), static_cast<float>(weekday(sys_days(date)).iso_encoding() - 1),
+              {static_cast<float>(days - 10'957), static_cast<float>(day),
+               static_cast<float>(month) + static_cast<float>(day - 1) / 32,
+               static_cast<float>(weekday(sys_days(date)).iso_encoding() - 1),
                static_cast<float>(hour) + static_cast<float>(minute) / 64}};
 }
 

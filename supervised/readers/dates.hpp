@@ -7,7 +7,7 @@
 
 namespace knurl::supervised {
 
-/// Days since 2000; the month and its fraction; the day of the month; the weekday, from Monday; and the hour.
+/// Days since 2000; the day of the month; the month and its fraction; the weekday, from Monday; and the hour.
 inline constexpr std::size_t calendar_size = 5;
 
 struct Date {

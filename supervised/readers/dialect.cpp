@@ -60,6 +60,8 @@ std::vector<Line> lines_of(const Text& text, char delimiter, const std::set<std:
   std::set<std::pair<std::size_t, std::string>> unmatched;
   text.each_record(0, delimiter, [&](const Record& record, std::size_t offset, std::size_t number) {
     Line line{offset, number, record.fields.size(), record.filled()};
+    // These spaces only follow the delimiter.
+    if (delimiter == ' ' && (record.fields[0].ends_with(',') || record.fields[0].ends_with(';'))) line.width = 1;
     std::set<std::string> found;
     int next = 0;
     for (const std::string_view field : record.fields) {

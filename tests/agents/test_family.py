@@ -11,7 +11,7 @@ from program import GAMES, ROOT, TORCH, knurl, knurl_json, metrics_of, require, 
 from safetensors.numpy import load_file
 
 # By default it follows the budget, which these runs change.
-BETA = "memory.beta={type: linear, start: 0.4, end: 1, steps: 300}"
+BETA = "memory.beta={decay: linear, start: 0.4, end: 1, steps: 300}"
 VARIANTS = {
     "rainbow": ["agent.type=rainbow", BETA],
     "qr": ["agent={distribution: qr, dueling: true, layer_norm: true, warmup_steps: 100}", "memory=prioritized", BETA],

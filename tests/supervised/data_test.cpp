@@ -145,6 +145,7 @@ TEST_CASE("a supervised task that is saved and restored ends as one that never s
 TEST_CASE("arrays in memory train, score and predict") {
   Experiment experiment = counting_rows(40);
   experiment.extensions.data_sets["rows"].test = counting_rows(7).extensions.data_sets["rows"].train;
+  experiment.train.epochs = 10;
   const test::TemporaryFolder folder;
   const Result result = train(experiment, {.out = folder / "run", .verbosity = Verbosity::quiet});
   CHECK(result.steps == 10);

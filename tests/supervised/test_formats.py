@@ -1,13 +1,15 @@
 """The same pictures in every binary format give the same model, and a damaged file is named."""
 
 import gzip
+import io
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from models import bars, encoded, fields, numbers, predict, refusal, train, weight_bytes, write_table
-from PIL import Image
+from PIL import Image, ImageOps, PngImagePlugin
 from program import knurl
 
 PICTURES, LABELS = bars()
@@ -120,6 +122,50 @@ def test_a_folder_of_mixed_pictures_is_read_as_pillow_reads_it():
     assert len(predict("pets/dog/*.png")) == 2
 
 
+def untidy_pictures():
+    """The same noise, saved in each way that changes how it must be decoded."""
+    color = Image.fromarray(np.random.default_rng(0).integers(0, 256, (8, 8, 4), dtype=np.uint8))
+    plain = color.convert("RGB")
+    gamma = PngImagePlugin.PngInfo()
+    gamma.add(b"gAMA", struct.pack(">I", 100_000))
+    forms = [(plain, "png", {"pnginfo": gamma}), (plain.convert("CMYK"), "jpeg", {}), (plain.quantize(9), "png", {})]
+    forms += [(color.convert(mode), "png", {}) for mode in ("RGBA", "LA", "1")]
+    forms.append((plain, "jpeg", {"progressive": True}))
+    for turn in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = turn
+        forms += [(plain, kind, {"exif": exif}) for kind in ("jpeg", "png")]
+    for i, (picture, kind, options) in enumerate(forms):
+        out = io.BytesIO()
+        picture.save(out, kind, **options)
+        yield f"{i}.{kind}", out.getvalue()
+    yield "padded.jpg", encoded(np.array(plain), "jpeg")[:-2] + b"spare bytes" * 4 + b"\xff\xd9"
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_pictures_have_pillows_pixels_turned_as_exif_says(mode):
+    for label in "ab":
+        save(f"old/{label}/1.png", encoded(np.array(Image.new(mode, (8, 8)))))
+    train({"train": "old", "validation": 0}, **SHOWS_INPUT)
+    files = [save(f"new/{name}", contents) for name, contents in untidy_pictures()]
+    rows = predict("new", "--outputs", "file,flatten_0")
+    assert len(rows) == len(files)
+    for row, seen in zip(rows, numbers(rows, "flatten"), strict=True):
+        shown = ImageOps.exif_transpose(Image.open(f"new/{row['file']}")).convert("RGBA")
+        expected = Image.alpha_composite(Image.new("RGBA", shown.size, "white"), shown).convert(mode)
+        assert seen.tolist() == np.ravel(expected).tolist(), row["file"]
+
+
+def test_a_picture_of_another_format_is_counted_or_refused_and_never_a_category():
+    for i in range(8):
+        save(f"pets/{i % 2}/{i}.jpg", encoded(PICTURES[i], "bmp" if i == 0 else "jpeg"))
+    assert train({"train": "pets", "validation": 0})["metrics"]["rows"] == 7
+    assert "passed over 1 file" in knurl("config", "check", "model.yaml").stderr
+    for ending, cause in [(".bmp", "reads only PNG and JPEG"), ("", "write each as a path that ends in .png")]:
+        write_table("a.csv", [["id", "label"], *([f"pet{i}{ending}", i % 2] for i in range(8))])
+        assert cause in refusal({"train": "a.csv", "validation": 0})
+
+
 def test_transforms_apply_in_order_and_standardize_each_channel():
     pictures = np.random.default_rng(0).normal([0, 50, 100], [1, 10, 30], (20, 4, 4, 3))
     steps = [{"scale": {"by": 2, "offset": 5}}, {"cast": {"to": "uint8"}}, "standardize"]
@@ -153,8 +199,9 @@ def test_raw_bytes_may_look_like_text_and_a_label_may_be_as_long():
     assert train({"train": "x.tfrecord", "shape": [4], "validation": 0})["labels"] == ["bird", "fish"]
 
 
-def test_a_folder_of_splits_is_not_taken_for_one_of_classes():
-    for split in ("train", "val"):
+@pytest.mark.parametrize("splits", [("train", "val"), ("Train", "Test")])
+def test_a_folder_of_splits_is_not_taken_for_one_of_classes(splits):
+    for split in splits:
         save(f"pets/{split}/cat/1.png", encoded(PICTURES[0]))
     assert "its subfolders would be the classes" in refusal({"train": "pets"})
 
@@ -199,6 +246,9 @@ HUGE_PNG = encoded(np.zeros((9000, 9000), bool))
         ("x.jsonl", b'{"x": 1, "label": 0}\n\n{"x": 1, "lab', "x.jsonl:3: expected one whole JSON object"),
         ("x.jsonl", b'{"x": [1, 2], "label": 0}\n{"x": [1, 2, 3], "label": 1}', "x.jsonl:2: column 'x': found the"),
         ("x.jsonl", b'{"x": 1, "label": 1234567890123456789}', "x.jsonl:1: column 'label': found a number too large"),
+        ("x.npz", b"PK", "it is an NPZ archive"),
+        ("x_tfrecord-00000", zlib.compress(GOOD), "it is compressed with ZLIB"),
+        ("x.tfrecord", records([example(label=0) + message(2, message(1, b""))]), "it is a tf.train.SequenceExample"),
         ("x.parquet", b"PAR1", "its name does not tell its format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -118,7 +118,7 @@ def test_named_inputs_are_joined_and_an_unknown_category_embeds_as_zeros():
         {"embedding": {"name": "place", "input": "home", "units": 2}},
         {"flatten": {"name": "it", "input": ["mass", "place", "length"]}},
     ]
-    train({"train": write_table("all.csv", insects()), "target": "kind"}, net={"layers": layers})
+    train({"train": write_table("all.csv", insects()), "target": "kind", "transforms": []}, net={"layers": layers})
     write_table("new.csv", [["home", "length", "mass"], ["wood", 1, 2], ["moon", 3, 4]])
     expected = np.array([[2, *weights(checkpoint="best")["place.weight"][2], 1], [4, 0, 0, 3]])
     assert same(numbers(predict("new.csv", "--outputs", "it"), "it"), expected)
@@ -164,4 +164,4 @@ def test_shapes_that_do_not_fit_name_their_layer(layers, cause):
 
 def test_fused_says_what_it_cannot_run():
     data = {"train": write_table("all.csv", insects()), "target": "kind"}
-    assert "cannot run the dropout layer" in refusal(data, net={"layers": ["dropout"]}, run={"backend": "fused"})
+    assert "cannot run the batch_norm layer" in refusal(data, net={"layers": ["batch_norm"]}, run={"backend": "fused"})

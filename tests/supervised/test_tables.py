@@ -125,12 +125,17 @@ def test_a_bad_table_is_refused_with_its_place(text, cause):
 
 
 @pytest.mark.parametrize("has_total", [False, True])
-def test_a_row_of_totals_is_pointed_out_and_imputed_values_are_counted_by_column(has_total):
+def test_a_row_of_totals_is_left_out_and_imputed_values_are_counted_by_column(has_total):
     total = ["", round(sum(float(row[1]) for row in ROWS[1:])), "wood", "ant"]
-    data = {"train": write_table("table.csv", ROWS + [total] * has_total), "target": "mass", "missing": "impute"}
+    data = {
+        "train": write_table("table.csv", [*ROWS, ["", 0, "wood", "ant"]] + [total] * has_total),
+        "target": "mass",
+        "missing": "impute",
+    }
     log = knurl("train", write_config(data, "regressor"), "train.steps=1").stderr
-    assert log.count("table.csv:122: column 'mass' is the sum of the rows above") == has_total
-    assert ("is the sum" in log) == ("imputed: 1 (1 in 'length')" in log) == has_total
+    assert log.count("table.csv:123: 1 row of totals is left out") == has_total
+    assert "Rows: 97 train, 12 validation, 12 test" in log
+    assert "imputed: 1 (1 in 'length')" in log
 
 
 def test_the_advice_on_a_mark_knows_that_data_decimal_is_set():
@@ -142,6 +147,36 @@ def test_a_value_that_is_also_a_given_name_does_not_make_its_row_a_header():
     write_table("table.csv", [[1, 2, "spam"], [3, 4, "ham"]])
     data = {"train": "table.csv", "columns": ["x", "y", "spam"], "target": "spam", "validation": 0}
     assert train(data)["metrics"]["rows"] == 2
+
+
+LINES = "".join(f"{i}, {['clerk', 'smith'][i % 2]}, {['low', 'high'][i % 3 > 0]}\n" for i in range(12))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "data", "columns"),
+    [
+        ("a.data", "|export 2 of\n" + LINES, {"columns": ["age", "job", "label"]}, ["age", "job", "label"]),
+        ("a.csv", "age,label\n" + LINES, {"columns": ["age", "job", "label"]}, ["age", "job", "label"]),
+        ("a.csv", LINES, {"target": 2}, ["0", "1", "2"]),
+        ("a.data", "red, low\nblue, high\n" * 6, {}, ["0", "1"]),
+        ("a.txt", "# target load\n" + "1 2.5\n0 3.5\n" * 6, {}, ["load", "target"]),
+    ],
+    ids=["a remark", "a short header", "no header", "only words", "numpy's header"],
+)
+def test_the_first_row_is_told_from_a_header_and_a_remark(name, text, data, columns):
+    Path(name).write_text(text)
+    assert train({"train": name, "validation": 0, **data})["metrics"]["rows"] == 12
+    assert list(fields()) == columns
+
+
+def test_case_and_the_form_of_an_accent_make_no_other_category():
+    towns = ["Z\u00fcrich", "Z\u00dcRICH", "Zu\u0308rich", "Zurich"]
+    write_table("table.csv", [["town", "label"], *([town, i % 2] for i, town in enumerate(towns))])
+    train({"train": "table.csv", "validation": 0, "letter_case": "ignore"})
+    assert dict(zip(*(fields()["town"][key] for key in ("values", "counts")), strict=True)) == {
+        towns[0]: 3,
+        "Zurich": 1,
+    }
 
 
 def test_one_column_never_serves_two_features():
@@ -202,11 +237,11 @@ def test_a_missing_value_is_the_mean_or_the_commonest_and_a_new_category_is_none
     assert "such as 'moon'" in knurl("predict", "run", "new.csv").stderr
 
 
-def test_a_stray_spelling_and_a_column_of_ids_are_warned_of():
+def test_a_stray_spelling_is_warned_of_and_a_column_of_ids_is_left_out():
     write_table("table.csv", [[f"id{i}", *row] for i, row in enumerate([*ROWS, ["1", "2", "wood", "ant."]])])
     log = knurl("config", "check", write_config(DATA)).stderr
     assert "column 'kind' has 'ant.' in only one training row" in log
-    assert "column 'id0' has 97 different values in 97 training rows" in log
+    assert "Column 'id0' is not used, as it looks like an id" in log
 
 
 def test_dropped_rows_are_counted():

@@ -75,7 +75,7 @@ def test_best_follows_any_metric_and_patience_stops_early(table, metric, best_of
 
 def test_a_goal_is_met_from_the_side_that_suits_its_metric(table):
     assert train(table, train={"stop_at": 0.5})["status"] == "reached_goal"
-    assert train(table, train={"stop_at": 1e-9})["status"] == "finished"
+    assert train(table, train={"stop_at": 1e-9, "epochs": 10})["status"] == "finished"
     assert "needs evaluations" in refusal({**table, "validation": 0}, train={"patience": 2})
 
 
@@ -98,12 +98,12 @@ def test_a_window_holds_the_rows_before_its_target_and_never_spans_two_files():
     for part in range(2):
         write_table(f"series-{part}.csv", [["y"], *([100 * part + i] for i in range(10))])
     data = {"train": "series-*", "target": "y", "window": 3, "horizon": 2, "validation": 0, "test": 0.2}
-    result = train(data, "regressor", net={"layers": ["flatten"]}, metrics=["mae"])
+    result = train({**data, "transforms": []}, "regressor", net={"layers": ["flatten"]}, metrics=["mae"])
     assert (result["splits"]["train"]["rows"], result["metrics"]["rows"]) == (8, 4)
     rows = predict("series-1.csv", "--outputs", "flatten_0,prediction")
     assert [row["prediction"] for row in rows[:2]] == ["", ""]
     assert numbers(rows[2:4], "flatten").tolist() == [[100, 101, 102], [101, 102, 103]]
-    errors = numbers(rows[4:8], "prediction").ravel() - [106, 107, 108, 109]
+    errors = numbers(predict("series-0.csv")[6:8] + rows[6:8], "prediction").ravel() - [8, 9, 108, 109]
     assert result["metrics"]["mae"] == pytest.approx(np.abs(errors).mean(), rel=1e-5)
 
 
@@ -116,7 +116,7 @@ def test_a_window_never_spans_a_dropped_row():
 
 def test_what_would_flatter_or_spoil_a_model_is_warned_of():
     write_table("all.csv", [[i or "id", *row] for i, row in enumerate(insects())])
-    log = knurl("config", "check", write_config({"train": "*.csv", "target": "kind"})).stderr
+    log = knurl("config", "check", write_config({"train": "*.csv", "target": "kind", "transforms": []})).stderr
     for warning in ("'id' counts the rows", "has large numbers"):
         assert warning in log
 

@@ -136,5 +136,6 @@ def test_a_class_weight_moves_the_answer():
     write_table("all.csv", [["x", "label"], *[[0, "a"], [0, "a"], [0, "a"], [0, "b"]] * 4])
     for weights, chance in [("equal", 0.25), ("balanced", 0.5), ({"by_label": {"b": 9}}, 0.75)]:
         for loss in ("softmax_cross_entropy", "sigmoid_cross_entropy"):
-            train({"train": "all.csv", "validation": 0, "class_weights": weights}, loss=loss, train={"steps": 300})
+            data = {"train": "all.csv", "validation": 0, "class_weights": weights}
+            train(data, loss=loss, net={"layers": [BODY]}, train={"steps": 300})
             assert np.allclose(numbers(predict("all.csv"), "p_b"), chance, atol=0.01)

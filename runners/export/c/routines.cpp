@@ -188,7 +188,7 @@ static inline void @_calendar(float *y, const char *text, int is_day_first) {
   day = part[part[0] > 31 ? 2 : is_day_first ? 0 : 1];
   year -= month < 3;
   days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 730426;
-  y[0] = (float)days, y[1] = (float)month + (float)(day - 1) / 32, y[2] = (float)day;
+  y[0] = (float)days, y[1] = (float)day, y[2] = (float)month + (float)(day - 1) / 32;
   y[3] = (float)((days % 7 + 12) % 7), y[4] = (float)part[3] + (float)part[4] / 64;
   for (int i = 0; count < 2 && i < 5; ++i) y[i] = zero / zero;
 })"}}};

@@ -15,6 +15,9 @@ namespace {
 /// RE2 refuses an expression that compiles to over 8 MB.
 constexpr std::size_t most_pattern_bytes = 40'000;
 
+/// Past this, the expressions would take minutes to load. Only an embedding reads so many.
+constexpr std::size_t most_matched_values = 10'000;
+
 using Cases = std::vector<std::pair<std::string, std::size_t>>;
 
 /// The number of the case that comes between `before` and `after`, or 0. Spaces may surround the whole.
@@ -69,6 +72,22 @@ std::string pattern_of(std::u32string_view key, const std::map<std::u32string, s
   return pattern;
 }
 
+/// As in training; and where case is ignored, in lower case, in capitals and with a first capital.
+std::map<std::string, std::int64_t> usual_spellings(const portable::Input& input) {
+  std::map<std::string, std::int64_t> places = input.places;
+  for (const portable::Spelling& spelling : input.spellings) {
+    for (const auto& [key, place] : spelling.keys) {
+      std::string text = key;
+      places.emplace(text, place);
+      for (std::size_t i = 0; spelling.ignores_case && i < text.size(); ++i) {
+        if (text[i] >= 'a' && text[i] <= 'z') text[i] = static_cast<char>(text[i] - 'a' + 'A');
+        if (i == 0 || i + 1 == text.size()) places.emplace(text, place);
+      }
+    }
+  }
+  return places;
+}
+
 /// With or without a leading 0.
 Cases numbers(std::size_t first, std::size_t last) {
   Cases cases;
@@ -80,15 +99,17 @@ Cases numbers(std::size_t first, std::size_t last) {
 }  // namespace
 
 Name add_category(Builder& builder, const portable::Input& input, const Name& texts) {
+  const bool is_large = input.places.size() > most_matched_values;
   std::vector<std::string> keys;
   Wholes places;
-  for (const auto& [text, place] : input.places) {
+  for (const auto& [text, place] : is_large ? usual_spellings(input) : input.places) {
     keys.push_back(text);
     places.push_back(place);
   }
   const Name exact =
       builder.add("ai.onnx.ml.LabelEncoder", {texts},
                   {{"keys_strings", keys}, {"values_int64s", places}, {"default_int64", std::int64_t{-1}}});
+  if (is_large) return exact;
   Name place = builder.whole(-1);
   const auto prefer = [&](const Name& found) {
     place = builder.add("Where", {builder.add("Less", {found, builder.whole(0)}), place, found});
@@ -148,7 +169,7 @@ Name add_calendar(Builder& builder, const portable::Input& input, const Name& te
       sum({of("Mul", year, 365), quotient(year, 4), builder.add("Neg", {quotient(year, 100)}), quotient(year, 400),
            quotient(of("Add", of("Mul", months, 153), 2), 5), of("Sub", day, 730'426)});
   const Name weekday = builder.add("Sub", {of("Add", days, 5), of("Mul", quotient(of("Add", days, 5), 7), 7)});
-  const std::vector all{days, sum({month, of("Div", of("Sub", day, 1), 32)}), day, weekday, hour};
+  const std::vector all{days, day, sum({month, of("Div", of("Sub", day, 1), 32)}), weekday, hour};
   const Name features = builder.join({all.end() - static_cast<std::ptrdiff_t>(input.calendar), all.end()});
   return builder.add("Where", {of("Less", month, 1), builder.real(NAN), features});
 }

@@ -99,7 +99,7 @@ def test_large_numbers_lose_nothing_in_scaling_and_categories_keep_their_spellin
         ([{"out": "a.h"}], "set format to c"),
         (["c", "c"], "same file"),
         ([{"out": "a.csv/in/a.onnx"}], "Not a directory"),
-        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of a run"),
+        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of the run"),
     ],
 )
 def test_exports_are_checked_before_training(exports, cause):

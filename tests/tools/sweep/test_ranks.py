@@ -68,7 +68,7 @@ CASES = {
     "ddqn": (AGENT, ["train.batch_size=15", "agent.warmup_steps=0", "agent.n_step=20"]),
     "rainbow": (
         AGENT,
-        ["agent.type=rainbow", "train.steps=600", "memory.beta={type: linear, start: 0.4, end: 1, steps: 600}"],
+        ["agent.type=rainbow", "train.steps=600", "memory.beta={decay: linear, start: 0.4, end: 1, steps: 600}"],
     ),
     "pqn": (AGENT, ["agent={type: pqn, rollout_steps: 5}", "train.batch_size=13"]),
     "pictures": (PICTURES, ["train.epochs=6"]),

@@ -34,7 +34,7 @@ def with_key(key, value):
         ("last/state.json", cut, "damaged"),
         ("last/state.json", with_key("step", 5), "altered"),
         ("last/state.json", with_key("format_version", 1), "altered"),
-        ("last/state.json", with_key("format_version", 3), "use a newer Knurl"),
+        ("last/state.json", with_key("format_version", 4), "use a newer Knurl"),
         ("replay/*-29??.safetensors", flipped, "altered"),
     ],
 )
