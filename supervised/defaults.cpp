@@ -8,9 +8,12 @@
 namespace knurl::supervised {
 namespace {
 
-constexpr std::size_t most_bins = 16;
+constexpr double least_bins = 4;
+constexpr double most_bins = 16;
+/// A bin with fewer fits their noise.
+constexpr double rows_per_bin = 64;
 /// Of all the numbers together.
-constexpr std::size_t bins_in_all = 512;
+constexpr double bins_in_all = 512;
 /// Rows times parameters, over all epochs, that one core trains on in about ten seconds.
 constexpr double usual_work = 8e10;
 constexpr double least_steps = 1000;
@@ -45,7 +48,9 @@ double choose_net(Recipe& recipe, const Encoding& encoding) {
   const bool is_wide = seen * most_members * 256 * (inputs + 256) <= usual_work;
   const std::int64_t units = is_wide ? 256 : 128;
   // A lasso on the first layer, which lets it ignore columns and bins as a tree does. It fades as rows outweigh it.
-  const Dense first{.units = units, .activation = Activation::relu, .l1 = 1 / std::max(rows, 200.0)};
+  // Windows overlap, so each counts for less than a row.
+  const double evidence = rows / std::sqrt(static_cast<double>(encoding.steps()));
+  const Dense first{.units = units, .activation = Activation::relu, .l1 = 1 / std::max(evidence, 200.0)};
   recipe.net.layers.default_to({first, Dropout{0.1}, Dense{units, Activation::relu}, Dropout{0.1}});
   const double work = 20 * rows * 128 * (inputs + 128);
   recipe.net.ensemble.default_to(std::clamp<std::int64_t>(std::llround(usual_work / work), 1, most_members));
@@ -66,13 +71,14 @@ void choose_transforms(Recipe& recipe, const Encoding& encoding) {
   const auto is_picture = [](const Field& field) { return field.shape.size() >= 2; };
   if (recipe.net.layers.is_given() && std::ranges::any_of(encoding.features(), is_picture)) return;
   std::vector<DataTransform> transforms{StandardizeValues{}};
-  std::size_t numbers = 0;
+  double numbers = 0;
   for (const Field& field : encoding.features())
-    numbers += field.kind == Field::Kind::category ? 0 : field.packed_size();
-  const std::size_t bins = std::min(bins_in_all / std::max<std::size_t>(numbers, 1), most_bins);
+    numbers += field.kind == Field::Kind::category ? 0 : static_cast<double>(field.packed_size());
+  const double bins = std::min(std::clamp(training_rows(encoding) / rows_per_bin, least_bins, most_bins),
+                               bins_in_all / std::max(numbers, 1.0));
   if (encoding.window > 1 && !encoding.anchors().empty()) {
     transforms.emplace_back(RelativeValues{});
-  } else if (encoding.window == 0 && bins >= 4 && leaves_all_to_knurl(recipe, encoding)) {
+  } else if (encoding.window == 0 && bins >= least_bins && leaves_all_to_knurl(recipe, encoding)) {
     transforms.insert(transforms.begin(), BinValues{static_cast<std::int64_t>(bins)});
   }
   recipe.data.transforms.default_to(transforms);

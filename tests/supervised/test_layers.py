@@ -62,6 +62,16 @@ def test_pooling(kind, reduce):
     assert same(found, reduce(x, (1, 2)))
 
 
+@pytest.mark.parametrize(("kind", "reduce"), [("max", np.nanmax), ("average", np.nanmean)])
+@pytest.mark.parametrize("size", [2, 3])
+def test_poolings_padding_counts_for_nothing(kind, reduce, size):
+    x, _, found = outputs(
+        (5, 3), {f"{kind}_pooling1d": {"name": "it", "pool_size": size, "strides": 2, "padding": "same"}}
+    )
+    padded = np.pad(x, [(0, 0), ((size - 1) // 2, size // 2), (0, 0)], constant_values=np.nan)
+    assert same(found, reduce(sliding_window_view(padded, size, 1)[:, ::2], -1))
+
+
 def test_a_map_is_flattened_channel_by_channel():
     x, _, found = outputs((3, 4, 5), "channels_last", {"max_pooling2d": {"pool_size": 1}}, {"flatten": {"name": "it"}})
     assert same(found, x)

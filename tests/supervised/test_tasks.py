@@ -137,6 +137,19 @@ def test_streaming_sees_the_same_splits_and_each_training_row_once():
     assert weight_bytes() == first
 
 
+def test_streaming_mixes_a_sorted_file_as_memory_does_and_leaves_no_file(monkeypatch):
+    header, *rows = insects(600)
+    data = {"train": write_table("a.csv", [header, *sorted(rows, key=lambda row: row[-1])]), "target": "kind"}
+    train({**data, "stream": "never"})
+    held = weight_bytes()
+    monkeypatch.setenv("TMPDIR", str(Path("spill").resolve()))
+    assert "set TMPDIR" in knurl("train", "model.yaml", "data.stream=always", "--out", "other", status=1).stderr
+    Path("spill").mkdir()
+    train({**data, "stream": "always"})
+    assert weight_bytes() == held
+    assert list(Path("spill").iterdir()) == []
+
+
 def test_a_denoising_autoencoder_is_trained_toward_the_clean_input():
     values = np.random.default_rng(0).normal(100, 5, (4000, 2))
     np.save("x.npy", values)

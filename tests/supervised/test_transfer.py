@@ -78,6 +78,10 @@ def test_a_new_head_needs_exclude_and_the_report_says_what_was_loaded(table):
     [
         ({"layers": [{"dense": {"name": "body", "units": 9}}]}, "its body.bias is float32 [8], and this net's is"),
         ({"trainable": "haed"}, "net.trainable: found 'haed', which is no layer; did you mean 'head'?"),
+        (
+            {"layers": [BODY, "layer_norm"], "trainable": "head"},
+            "leaves out layer 'layer_norm_1', which init_from does not",
+        ),
         ({"exclude": "*"}, "none of its layers is loaded"),
         ({"init_from": "gone"}, "gone: cannot read it"),
     ],

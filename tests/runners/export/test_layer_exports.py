@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from exported import agrees, run_c, run_onnx
+from exported import agrees, run_c, run_onnx, session_of
 from models import numbers, predict, train
 from program import knurl_json
 
@@ -29,6 +29,10 @@ DENSE = {
             {"residual": {"layers": [{"dense": {"units": units, "activation": "relu"}}], "activation": "gelu"}}
             for units in (5, 7)
         ],
+    ),
+    "shortcut": (
+        (5,),
+        [{"residual": {"layers": [{"dense": {"units": 3}}], "shortcut": [{"dense": {"units": 3}}, "batch_norm"]}}],
     ),
     "ids": ((4,), [{"embedding": {"units": 3, "count": 5}}]),
 }
@@ -65,6 +69,13 @@ OTHERS = {
         (3, 9, 8),
         ["channels_last", "max_pooling2d", {"average_pooling2d": {"pool_size": [2, 3], "strides": 1}}],
     ),
+    "padded pooling": (
+        (7, 6, 2),
+        [
+            {"max_pooling2d": {"pool_size": 3, "strides": 2, "padding": "same"}},
+            {"average_pooling2d": {"pool_size": [2, 3], "strides": 1, "padding": "same"}},
+        ],
+    ),
     "frames": ((2, 3, 4, 2), ["channels_last", {"conv2d": {"filters": 2}}]),
     "global": (
         (4, 3, 2),
@@ -98,6 +109,7 @@ def test_each_layer_gives_what_predict_does(name):
     expected = numbers(predict("x.npy"), "prediction")
     assert np.ptp(expected, 0).min() > 1e-4
     assert agrees(run_onnx({"features": x})["values"], expected)
+    assert session_of().run(["values"], {"features": x[:0]})[0].shape == (0, 3)
     if name in DENSE:
         assert agrees(run_c([[row] for row in x])["values"], expected)
 

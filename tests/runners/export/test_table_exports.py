@@ -60,6 +60,7 @@ def test_a_regressor_answers_in_the_targets_units(target):
     rows = insects()
     train({"train": write_table("a.csv", rows), "target": target, "transforms": ["standardize"]}, "regressor")
     expected = numbers(predict("a.csv"), "prediction")
+    assert (numbers(predict("a.csv", "--outputs", "values"), "") == expected).all()
     in_onnx, in_c = both(
         [[cell for name, cell in zip(rows[0], row, strict=True) if name not in target] for row in rows]
     )
