@@ -9,6 +9,7 @@
 #include "core/archive.hpp"
 #include "core/knob.hpp"
 #include "core/option.hpp"
+#include "envs/wrappers/actions.hpp"
 #include "knurl/agents/agent.hpp"
 #include "nets/estimator.hpp"
 
@@ -46,17 +47,42 @@ struct AgentPlan {
   std::vector<std::string> warnings{};
 };
 
+/// What the defaults may depend on.
+struct Workload {
+  std::int64_t copies = 1;
+  /// The budget, or 0 if it is not known.
+  std::int64_t steps = 0;
+};
+
+/// What the outputs of the net that acts are.
+enum class PolicyKind : std::uint8_t {
+  action_values,
+  /// Logits for each choice, and a mean for each number, which is clipped to its bounds.
+  gaussian,
+  /// The means, and then their log deviations. A draw passes through tanh.
+  squashed_gaussian,
+  /// The numbers, before tanh.
+  deterministic
+};
+
 struct Algorithm {
   std::string_view name;
   std::string_view title;
   /// Its keys under `agent`, after `gamma`.
   Options (*fields)(AgentOptions& options);
-  void (*fill_defaults)(AgentRecipe& recipe);
+  void (*fill_defaults)(AgentRecipe& recipe, const Workload& workload);
   /// Allocates nothing large. Throws OptionError for options that do not go together.
   AgentPlan (*plan)(const AgentContext& context);
   std::unique_ptr<ManagedAgent> (*make)(const AgentContext& context, const AgentPlan& plan);
   /// The default of `env.copies`.
   std::int64_t copies = 1;
+  PolicyKind policy = PolicyKind::action_values;
+  /// Whether `env.wrappers` has `normalize_observations` by default.
+  bool normalizes_observations = false;
+
+  [[nodiscard]] ActionForm action_form() const {
+    return policy == PolicyKind::action_values ? ActionForm::list : ActionForm::elements;
+  }
 };
 
 /// The usual `make`.

@@ -4,9 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace knurl {
+namespace {
+
+std::size_t choices_of(const Spaces& spaces, std::size_t element) {
+  return spaces.action.empty() ? spaces.action_count : spaces.action[element].count;
+}
+
+}  // namespace
 
 void check_size(std::string_view name, std::size_t size, std::size_t expected) {
   if (size != expected) throw InputError(fmt::format("{} has {} elements; expected {}", name, size, expected));
@@ -28,12 +34,27 @@ void check_observations(const Spaces& spaces, ArrayView observations, std::size_
 
 void check_masks(const Spaces& spaces, std::span<const std::uint8_t> masks, std::size_t rows,
                  std::span<const std::uint8_t> terminated) {
-  check_size("masks", masks.size(), spaces.has_masks ? rows * spaces.action_count : 0);
+  check_size("masks", masks.size(), rows * spaces.mask_size());
   for (std::size_t row = 0; spaces.has_masks && row < rows; ++row) {
-    const auto mask = masks.subspan(row * spaces.action_count, spaces.action_count);
-    const bool live = terminated.empty() || terminated[row] == 0;
-    if (live && std::ranges::count(mask, 0) == std::ssize(mask)) {
-      throw InputError(fmt::format("mask {} has no legal action", row));
+    for (std::size_t i = 0; i < spaces.action_size(); ++i) {
+      const std::span own = masks.first(choices_of(spaces, i));
+      masks = masks.subspan(own.size());
+      const bool live = terminated.empty() || terminated[row] == 0;
+      if (live && !own.empty() && std::ranges::count(own, 0) == std::ssize(own)) {
+        throw InputError(fmt::format("mask {} has no legal action", row));
+      }
+    }
+  }
+}
+
+void check_actions(const Spaces& spaces, ArrayView actions) {
+  check_size("actions", actions.size(), spaces.copies * spaces.action_size());
+  for (std::size_t i = 0; i < actions.size(); ++i) {
+    const double value = number_in(actions, i);
+    const std::size_t count = choices_of(spaces, i % spaces.action_size());
+    if (count == 0 && !std::isfinite(value)) throw Error(fmt::format("an action is {}", value));
+    if (count > 0 && !(value >= 0 && value < static_cast<double>(count) && value == std::trunc(value))) {
+      throw InputError(fmt::format("an action is {}; expected 0 to {}", value, count - 1));
     }
   }
 }
@@ -41,17 +62,17 @@ void check_masks(const Spaces& spaces, std::span<const std::uint8_t> masks, std:
 void check_transitions(const Spaces& spaces, const Transitions& step) {
   check_observations(spaces, step.observations, spaces.copies);
   check_observations(spaces, step.next_observations, spaces.copies);
-  check_size("actions", step.actions.size(), spaces.copies);
+  check_actions(spaces, step.actions);
   check_size("rewards", step.rewards.size(), spaces.copies);
   check_size("terminated", step.terminated.size(), spaces.copies);
   check_size("truncated", step.truncated.size(), spaces.copies);
   check_masks(spaces, step.next_masks, spaces.copies, step.terminated);
   check_finite("a reward", step.rewards);
-  for (const std::int32_t action : step.actions) {
-    if (action < 0 || std::cmp_greater_equal(action, spaces.action_count)) {
-      throw InputError(fmt::format("an action is {}; expected 0 to {}", action, spaces.action_count - 1));
-    }
-  }
+}
+
+void check_loss(double loss, std::int64_t update) {
+  if (std::isfinite(loss)) return;
+  throw Error(fmt::format("the loss is {} in update {}; try a lower learning rate or smaller rewards", loss, update));
 }
 
 }  // namespace knurl

@@ -22,6 +22,18 @@ void check_observations(const Spaces& spaces, ArrayView observations, std::size_
 void check_masks(const Spaces& spaces, std::span<const std::uint8_t> masks, std::size_t rows,
                  std::span<const std::uint8_t> terminated = {});
 
+/// Each is in its space, but for a Box's bounds.
+void check_actions(const Spaces& spaces, ArrayView actions);
+
 void check_transitions(const Spaces& spaces, const Transitions& step);
+
+/// Of int32 or float32 actions.
+[[nodiscard]] inline float number_in(ArrayView actions, std::size_t index) {
+  return actions.type() == DType::int32 ? static_cast<float>(actions.as<std::int32_t>()[index])
+                                        : actions.as<float>()[index];
+}
+
+/// Throws Error unless it is finite.
+void check_loss(double loss, std::int64_t update);
 
 }  // namespace knurl

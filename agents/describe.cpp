@@ -35,6 +35,10 @@ Section describe(ReturnDistribution& distribution) {
           .check = check};
 }
 
+Section describe(CriticOptions& critic) {
+  return {.fields = [&critic] { return Options{{"layers", list_of(critic.layers), "Its hidden layers"}}; }};
+}
+
 Section describe(AgentOptions& options) {
   const auto all_fields = [&options] {
     return Options{{"gamma", &options.gamma, "The discount for each step", at_least(0).up_to(1)}} +

@@ -1,7 +1,5 @@
 #include "agents/dqn.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "agents/q_net.hpp"
@@ -13,11 +11,8 @@ namespace knurl {
 namespace {
 
 Options dqn_fields(AgentOptions& options) {
-  return Options{
-             defaulted("n_step", options.n_step, "Real rewards summed before bootstrapping", at_least(1).up_to(1000)),
-             {"warmup_steps", &options.warmup_steps, "Steps to collect before learning starts", at_least(0)},
-             {"learn_every_steps", &options.learn_every_steps, "Steps between rounds of learning", at_least(1)},
-             {"updates_per_learn", &options.updates_per_learn, "Updates in each round", at_least(1).up_to(100'000)},
+  return replay_fields(options) +
+         Options{
              {"target_sync_steps", &options.target_sync_steps, "Steps between copies to the target net", at_least(1)},
              {"target_blend", &options.target_blend,
               "In place of copies: the share of the way that the target net moves after each update",
@@ -34,11 +29,11 @@ Options dqn_fields(AgentOptions& options) {
          q_net_fields(options);
 }
 
-void fill_dqn_defaults(AgentRecipe& recipe) { recipe.loss.default_to(Huber{}); }
+void fill_dqn_defaults(AgentRecipe& recipe, const Workload& /*workload*/) { recipe.loss.default_to(Huber{}); }
 
 /// Hessel et al. (2018).
-void fill_rainbow_defaults(AgentRecipe& recipe) {
-  fill_dqn_defaults(recipe);
+void fill_rainbow_defaults(AgentRecipe& recipe, const Workload& workload) {
+  fill_dqn_defaults(recipe, workload);
   recipe.agent.n_step.default_to(3);
   recipe.agent.dueling.default_to(true);
   recipe.agent.noisy.default_to(true);
@@ -47,18 +42,11 @@ void fill_rainbow_defaults(AgentRecipe& recipe) {
   recipe.exploration.default_to(Greedy{});
 }
 
-Horizon horizon_of(const AgentOptions& options) {
-  return {static_cast<std::size_t>(options.n_step), options.gamma, options.munchausen};
-}
-
 AgentPlan plan_dqn(const AgentContext& context) {
-  const auto& [spaces, recipe, team] = context;
+  const AgentRecipe& recipe = context.recipe;
   const AgentOptions& options = recipe.agent;
-  AgentPlan plan{.nets = {2, plan_q_net(context, static_cast<std::size_t>(recipe.batch_size))},
-                 .memory_bytes = memory_bytes(share_of(recipe.memory, team), spaces, horizon_of(options)),
-                 .first_update = (options.warmup_steps / options.learn_every_steps + 1) * options.learn_every_steps,
-                 .first_update_cause = fmt::format("agent.warmup_steps {} and learn_every_steps {}",
-                                                   options.warmup_steps, options.learn_every_steps)};
+  AgentPlan plan = plan_replay(context);
+  plan.nets.assign(2, plan_q_net(context, static_cast<std::size_t>(recipe.batch_size)));
   plan.nets.back().optimizer.reset();
   if (!std::holds_alternative<NoDistribution>(options.distribution) && recipe.loss != LossOptions(Huber{})) {
     plan.notes.emplace_back("loss is not used, as agent.distribution has its own");
@@ -75,12 +63,10 @@ const Algorithm rainbow_algorithm{"rainbow", "Rainbow", dqn_fields, fill_rainbow
 Dqn::Dqn(const AgentContext& context, const AgentPlan& plan)
     : QAgent(context, plan.nets.front(), static_cast<std::size_t>(context.recipe.batch_size)),
       target_(make_estimator(context.recipe.run, plan.nets.back())),
-      replay_(make_memory(share_of(context.recipe.memory, team()), spaces(), horizon_of(options()),
-                          team().own(Random(context.recipe.seed, "replay")))),
+      replay_(context, batch.rows()),
       td_targets_(options(), head, batch.rows()),
       errors_(batch.rows()) {
   target_->blend_from(online(), 1);
-  replay_->reserve(batch.rows());
 }
 
 /// Step by step, so that syncs fall between the same updates however seldom it is called.
@@ -88,14 +74,13 @@ void Dqn::learn() {
   while (learned_until < steps()) {
     const std::int64_t step = ++learned_until;
     if (!options().target_blend && step % options().target_sync_steps == 0) sync_target();
-    if (step <= options().warmup_steps || step % options().learn_every_steps != 0 || !can_sample()) continue;
-    for (std::int64_t left = options().updates_per_learn; left > 0; --left) update();
+    for (std::int64_t left = replay_.updates_due(step); left > 0; --left) update();
   }
 }
 
 void Dqn::update() {
-  replay_->sample(batch);
-  const std::span<const float> importance = replay_->weigh(learned_until);
+  memory().sample(batch);
+  const std::span<const float> importance = memory().weigh(learned_until);
 
   resample_noise(*target_, "target noise", updates());
   if (options().type != AgentType::dqn) resample_noise(online(), "choosing noise", updates());
@@ -106,18 +91,12 @@ void Dqn::update() {
 
   if (importance.empty()) return;
   online().errors(errors_);
-  replay_->prioritize(errors_);
+  memory().prioritize(errors_);
 }
 
 void Dqn::sync_target() {
   ++target_syncs_;
   if (std::exchange(updates_at_sync_, updates()) != updates()) target_->blend_from(online(), 1);
-}
-
-/// A replay is empty while its first n-step windows are open, which ends sooner on some ranks.
-bool Dqn::can_sample() {
-  can_sample_ = can_sample_ || !team().any(replay_->size() == 0);
-  return can_sample_;
 }
 
 Metrics Dqn::take_metrics() {
@@ -136,7 +115,7 @@ void Dqn::persist(const Archive& archive) {
   target_->persist(archive.part("target"));
   archive.number("target_syncs", target_syncs_);
   archive.number("updates_at_sync", updates_at_sync_);
-  if (archive.restoring()) can_sample_ = false;
+  if (archive.restoring()) replay_.forget();
 }
 
 }  // namespace knurl

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agents/q_agent.hpp"
+#include "agents/replay.hpp"
 #include "agents/td_targets.hpp"
 
 namespace knurl {
@@ -24,16 +25,14 @@ class Dqn final : public QAgent {
   void persist(const Archive& archive) override;
 
  private:
-  [[nodiscard]] Memory& memory() override { return *replay_; }
+  [[nodiscard]] Memory& memory() override { return replay_.memory(); }
   void update();
   void sync_target();
-  [[nodiscard]] bool can_sample();
 
   std::unique_ptr<Estimator> target_;
-  std::unique_ptr<Memory> replay_;
+  ReplayLearning replay_;
   std::int64_t target_syncs_ = 0;
   std::int64_t updates_at_sync_ = 0;
-  bool can_sample_ = false;
 
   TdTargets td_targets_;
   std::vector<float> errors_;

@@ -25,7 +25,7 @@ Metrics summarise(const std::vector<Episode>& played) {
 
 }  // namespace
 
-void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> actions) {
+void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
   agent.act(env.observations(env.current()), actions, env.current().masks);
   env.step(actions);
   const StepResult& result = env.result();
@@ -46,7 +46,7 @@ std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest&
   for (std::size_t copy = 0; copy < request.episodes % env.copies(); ++copy) ++owed[copy];
   std::vector<Episode> played;
   std::size_t cut = 0;
-  std::vector<std::int32_t> actions(env.copies());
+  std::vector<float> actions(env.copies() * env.wrappers().actions().width());
   env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
   env.start(request.seeds);
   while (std::ranges::max(owed) > 0) {

@@ -17,8 +17,8 @@ namespace knurl {
   return spaces_of(env.spec(), env.wrappers(), env.copies());
 }
 
-/// Act, observe and learn. `actions` is scratch space, with an element for each copy.
-void train_one_step(Agent& agent, EnvDriver& env, std::span<std::int32_t> actions);
+/// Act, observe and learn. `actions` is scratch space, with a row for each copy.
+void train_one_step(Agent& agent, EnvDriver& env, WritableView actions);
 
 struct ScoreRequest {
   std::size_t episodes;
@@ -29,7 +29,7 @@ struct ScoreRequest {
   InfoLog* info = nullptr;
 };
 
-/// Plays new episodes greedily, and returns `mean_return` and its companions; or nothing, if `should_stop` said so
+/// Plays new episodes, and returns `mean_return` and its companions; or nothing, if `should_stop` said so
 /// first. Each copy has a fixed share of the episodes: taking the first to end would favour short ones.
 [[nodiscard]] std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
                                            const std::function<bool()>& should_stop);

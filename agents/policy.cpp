@@ -1,7 +1,9 @@
 #include "agents/policy.hpp"
 
 #include "agents/checks.hpp"
+#include "agents/ppo.hpp"
 #include "agents/recipe.hpp"
+#include "explorations/exploration.hpp"
 #include "nets/backends.hpp"
 
 namespace knurl {
@@ -13,40 +15,108 @@ EstimatorSpec acting_net(const Spaces& spaces, const AgentRecipe& recipe) {
   return net;
 }
 
+std::variant<ValueHead, PolicyHead> head_of(const Spaces& spaces, const AgentOptions& options) {
+  if (spaces.action.empty()) return ValueHead(options, spaces.action_count);
+  return PolicyHead(spaces.action, algorithm_of(options.type).policy);
+}
+
 }  // namespace
 
 Spaces spaces_of(const EnvSpec& env, const Wrappers& wrappers, std::size_t copies) {
-  return {.observation_size = wrappers.observation().elements,
-          .action_count = wrappers.actions().size(),
-          .copies = copies,
-          .observation_type = wrappers.observation().type,
-          .has_masks = env.has_masks,
-          .observation_shape = wrappers.observation().shape,
-          .stacks_frames = wrappers.stacks_frames()};
+  const ActionMap& actions = wrappers.actions();
+  Spaces spaces{.observation_size = wrappers.observation().elements,
+                .copies = copies,
+                .observation_type = wrappers.observation().type,
+                .has_masks = env.has_masks,
+                .observation_shape = wrappers.observation().shape,
+                .stacks_frames = wrappers.stacks_frames()};
+  if (actions.form() == ActionForm::list) {
+    spaces.action_count = actions.choices();
+  } else {
+    spaces.action.assign(actions.elements().begin(), actions.elements().end());
+  }
+  return spaces;
 }
 
 Policy::Policy(EnvSpec trained_on, const std::vector<Wrapper>& list, const AgentRecipe& recipe)
     : env(std::move(trained_on)),
-      wrappers(env, list),
+      wrappers(env, list, algorithm_of(recipe.agent.type).action_form()),
       net(acting_net(spaces_of(env, wrappers, 1), recipe)),
-      head(recipe.agent, wrappers.actions().size()),
-      run_(recipe.run),
-      values_(head, 0) {
+      head(head_of(spaces_of(env, wrappers, 1), recipe.agent)),
+      run_(recipe.run) {
   wrappers.open(1);
+  const auto* policy = std::get_if<PolicyHead>(&head);
+  values_.resize(policy != nullptr ? policy->width() : wrappers.actions().choices());
+  normals_.resize(policy != nullptr ? policy->boxes() : 0);
+}
+
+NamedArrays Policy::take_all_but_net(const NamedArrays& arrays) {
+  NamedArrays own = take_statistics(arrays, wrappers);
+  auto* policy = std::get_if<PolicyHead>(&head);
+  if (policy != nullptr && policy->kind() == PolicyKind::gaussian && policy->boxes() > 0) {
+    std::vector<float> log_deviations(policy->boxes());
+    Archive::restoring_from(own).array(log_deviation_name, log_deviations);
+    policy->set_log_deviations(log_deviations);
+  }
+  std::erase_if(own, [](const auto& array) { return array.first.find('/') != std::string::npos; });
+  return own;
 }
 
 void Policy::set_weights(const NamedArrays& arrays) {
   if (!estimator_) estimator_ = make_estimator(run_, net);
-  estimator_->set_weights(take_statistics(arrays, wrappers));
+  estimator_->set_weights(take_all_but_net(arrays));
 }
 
-void Policy::act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<std::int32_t> actions) {
-  values_.make(*estimator_, observations, actions.size());
-  check_finite("the net has diverged: a Q value", values());
-  for (std::size_t row = 0; row < actions.size(); ++row) {
-    actions[row] =
-        static_cast<std::int32_t>(values_.state(row, masks.empty() ? nullptr : &masks[row * head.actions()]).best());
+void Policy::sample_from(Random random, const std::string& key) {
+  const auto* policy = std::get_if<PolicyHead>(&head);
+  if (policy == nullptr || policy->kind() == PolicyKind::deterministic) {
+    throw OptionError(key, "only PPO and SAC have a distribution of actions to sample; leave it out");
   }
+  random_ = random;
+}
+
+void Policy::act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions) {
+  const std::size_t width = wrappers.actions().width();
+  const std::size_t outputs = net.net.outputs();
+  const std::size_t rows = actions.size() / width;
+  outputs_.resize(rows * outputs);
+  estimator_->predict(observations, outputs_);
+  check_finite(head.index() == 0 ? "the net has diverged: a Q value" : "the net has diverged: an output", outputs_);
+  for (std::size_t row = 0; row < rows; ++row) {
+    decide(row_of(outputs_, row, outputs), masks.empty() ? nullptr : &masks[row * wrappers.actions().choices()],
+           row_of(actions, row, width));
+  }
+}
+
+void Policy::decide(std::span<float> outputs, const std::uint8_t* mask, std::span<float> action) {
+  if (const auto* of_values = std::get_if<ValueHead>(&head)) {
+    of_values->read(outputs.first(of_values->outputs()), values_);
+    action[0] = static_cast<float>(ActionValues{values_, mask}.best());
+    return;
+  }
+  auto& policy = std::get<PolicyHead>(head);
+  policy.read(outputs.data(), mask);
+  policy.values(values_);
+  if (random_) random_->fill_normal(normals_);
+  random_ ? policy.sample(normals_, *random_, action) : policy.best(action);
+  for (std::size_t i = 0; i < action.size(); ++i) action[i] = policy.scaled(i, action[i]);
+}
+
+std::vector<Policy::Label> Policy::labels() const {
+  const ActionMap& actions = wrappers.actions();
+  std::vector<Label> all;
+  if (actions.form() == ActionForm::list) {
+    for (std::size_t choice = 0; choice < actions.choices(); ++choice) all.push_back({actions.numbers_of(choice)});
+    return all;
+  }
+  for (std::size_t i = 0; i < actions.width(); ++i) {
+    const std::optional<std::size_t> element = actions.width() > 1 ? std::optional(i) : std::nullopt;
+    const std::size_t count = actions.elements()[i].count;
+    if (count == 0) all.push_back({{}, element});
+    for (std::size_t choice = 0; choice < count; ++choice)
+      all.push_back({{actions.number_of(i, static_cast<double>(choice))}, element});
+  }
+  return all;
 }
 
 NamedArrays statistics_of(Wrappers& wrappers) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
-#include "agents/q_values.hpp"
+#include "agents/policy_head.hpp"
+#include "agents/value_head.hpp"
 #include "envs/wrappers/wrappers.hpp"
 #include "knurl/agents/agent.hpp"
 
@@ -18,24 +20,43 @@ class Policy {
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
 
-  /// From a checkpoint's arrays, which hold the wrappers' statistics beside the net's weights.
+  /// From a checkpoint's arrays, which also hold the wrappers' statistics and any critics.
   void set_weights(const NamedArrays& arrays);
+  /// For a caller that runs the net itself: takes what is not the net's, and returns what is.
+  [[nodiscard]] NamedArrays take_all_but_net(const NamedArrays& arrays);
 
-  /// The best action for each row of observations, which have passed the wrappers. `masks` may be empty.
-  void act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<std::int32_t> actions);
-  /// Of each action, in the rows that it last acted on.
-  [[nodiscard]] std::span<const float> values() const { return values_.values(); }
+  /// From now on it draws its actions. Throws OptionError on `key` if it has no distribution to draw from.
+  void sample_from(Random random, const std::string& key);
+
+  /// An action for each row of observations, which have passed the wrappers. `masks` may be empty.
+  void act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions);
+  /// Likewise for one row of the net's outputs, which it may change.
+  void decide(std::span<float> outputs, const std::uint8_t* mask, std::span<float> action);
+
+  /// In the state that it last acted on: each action's value, or as `PolicyHead::values` has it.
+  [[nodiscard]] std::span<const float> values() const { return values_; }
+  /// What one of those is of.
+  struct Label {
+    /// In the environment's own numbers. It is empty for an element of a Box.
+    std::vector<double> choice;
+    /// Of the action, unless the choice is a whole action.
+    std::optional<std::size_t> element{};
+  };
+  [[nodiscard]] std::vector<Label> labels() const;
 
   const EnvSpec env;
   /// Open for one copy.
   Wrappers wrappers;
   const EstimatorSpec net;
-  const ValueHead head;
+  std::variant<ValueHead, PolicyHead> head;
 
  private:
   RunOptions run_;
   std::unique_ptr<Estimator> estimator_;
-  QValues values_;
+  std::optional<Random> random_;
+  std::vector<float> outputs_;
+  std::vector<float> values_;
+  std::vector<float> normals_;
 };
 
 /// Gives `wrappers` their statistics, and returns the other arrays.

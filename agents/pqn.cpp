@@ -5,22 +5,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "agents/on_policy.hpp"
 #include "agents/q_net.hpp"
 
 namespace knurl {
 
 namespace {
 
-Options pqn_fields(AgentOptions& options) {
-  return Options{{"lambda", &options.lambda, "How far returns look ahead: 0 is one step, and 1 the whole rollout",
-                  at_least(0).up_to(1)},
-                 {"rollout_steps", &options.rollout_steps, "Steps of each copy between rounds of learning",
-                  at_least(1).up_to(1 << 20)},
-                 {"passes", &options.passes, "Times that each of those is learned from", at_least(1).up_to(1000)}} +
-         q_net_fields(options);
-}
+Options pqn_fields(AgentOptions& options) { return rollout_fields(options) + q_net_fields(options); }
 
-void fill_pqn_defaults(AgentRecipe& recipe) {
+void fill_pqn_defaults(AgentRecipe& recipe, const Workload& /*workload*/) {
   recipe.agent.layer_norm.default_to(true);
   recipe.loss.default_to(Huber{});
 }
@@ -38,29 +32,12 @@ void check_pqn(const AgentOptions& options) {
   }
 }
 
-/// Over all ranks.
-std::size_t pqn_batch_rows(const AgentContext& context) {
-  const auto& [spaces, recipe, team] = context;
-  return std::min(static_cast<std::size_t>(recipe.batch_size),
-                  spaces.copies * team.size() * static_cast<std::size_t>(recipe.agent.rollout_steps));
-}
-
 AgentPlan plan_pqn(const AgentContext& context) {
-  const auto& [spaces, recipe, team] = context;
-  check_pqn(recipe.agent);
-  if (!std::holds_alternative<UniformMemory>(recipe.memory)) {
-    throw OptionError("memory.type", "prioritized cannot be combined with agent.type pqn, which has no replay");
-  }
-  const std::int64_t steps = recipe.agent.rollout_steps;
-  const auto copies = static_cast<std::int64_t>(spaces.copies * team.size());
-  AgentPlan plan{
-      .nets = {plan_q_net(context, pqn_batch_rows(context))},
-      .memory_bytes = static_cast<double>(spaces.copies) * static_cast<double>(steps) * Columns::row_bytes(spaces),
-      .memory_key = "agent.rollout_steps",
-      .first_update = copies * (steps - 1) + 1,
-      .first_update_cause = fmt::format("agent.rollout_steps {} and {} copies", steps, copies)};
+  check_pqn(context.recipe.agent);
+  AgentPlan plan = plan_rollout(context);
+  plan.nets = {plan_q_net(context, minibatch_rows(context))};
+  const std::size_t copies = context.spaces.copies * context.team.size();
   if (copies < 8) plan.warnings.push_back(fmt::format("PQN needs many copies, and env.copies is {}", copies));
-  if (recipe.memory != MemoryOptions()) plan.notes.emplace_back("memory is not used, as PQN has no replay");
   return plan;
 }
 
@@ -69,23 +46,24 @@ AgentPlan plan_pqn(const AgentContext& context) {
 const Algorithm pqn_algorithm{"pqn", "PQN", pqn_fields, fill_pqn_defaults, plan_pqn, make_as<Pqn>, 16};
 
 Pqn::Pqn(const AgentContext& context, const AgentPlan& plan)
-    : QAgent(context, plan.nets.front(), pqn_batch_rows(context)),
-      rollout_(spaces(), {static_cast<std::size_t>(options().rollout_steps), options().gamma, options().lambda},
-               team().own(Random(context.recipe.seed, "replay"))),
+    : QAgent(context, plan.nets.front(), minibatch_rows(context)),
+      rollout_(make_rollout(context, spaces(), false)),
+      minibatches_(minibatch_count(context)),
       next_(head, batch.rows()),
-      next_values_(rollout_.size()) {}
+      next_values_(rollout_.size()),
+      returns_(rollout_.size()) {}
 
 /// The returns are fixed before the first update, which does the work of a target net.
 void Pqn::learn() {
   learned_until = steps();
   if (!rollout_.is_full()) return;
   value_next_states();
-  rollout_.finish(next_values_);
+  lambda_returns(rollout_, next_values_, options().lambda, returns_);
 
-  const std::size_t wanted = static_cast<std::size_t>(options().passes) * rollout_.size() * team().size();
-  for (std::size_t given = 0; given < wanted; given += team_batch_rows()) {
+  rollout_.finish();
+  for (std::size_t left = minibatches_; left > 0; --left) {
     rollout_.sample(batch);
-    for (std::size_t i = 0; i < batch.rows(); ++i) targets[i] = batch.get(i).reward;
+    for (std::size_t i = 0; i < batch.rows(); ++i) targets[i] = returns_[rollout_.drawn()[i]];
     fit();
   }
 }

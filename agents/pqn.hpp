@@ -21,8 +21,10 @@ class Pqn final : public QAgent {
   void value_next_states();
 
   Rollout rollout_;
+  std::size_t minibatches_;
   QValues next_;
   std::vector<float> next_values_;
+  std::vector<float> returns_;
 };
 
 }  // namespace knurl

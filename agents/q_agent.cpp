@@ -1,8 +1,5 @@
 #include "agents/q_agent.hpp"
 
-#include <fmt/format.h>
-
-#include <cmath>
 #include <utility>
 
 #include "agents/checks.hpp"
@@ -47,19 +44,19 @@ void QAgent::resample_noise(Estimator& net, std::string_view purpose, std::int64
   }
 }
 
-void QAgent::act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) {
+void QAgent::act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
   check_size("actions", actions.size(), spaces_.copies);
   resample_noise(*online_, "acting noise", steps_);
-  choose_actions(observations, actions, masks, [this](const ActionValues& state, std::size_t copy) {
+  choose_actions(observations, actions.as<std::int32_t>(), masks, [this](const ActionValues& state, std::size_t copy) {
     q_value_.add(state.values[state.best()]);
     return exploration_->choose(state, steps_, copy);
   });
 }
 
-void QAgent::act_greedily(ArrayView observations, std::span<std::int32_t> actions,
-                          std::span<const std::uint8_t> masks) {
+void QAgent::act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
   online_->disable_noise();
-  choose_actions(observations, actions, masks, [](const ActionValues& state, std::size_t) { return state.best(); });
+  choose_actions(observations, actions.as<std::int32_t>(), masks,
+                 [](const ActionValues& state, std::size_t) { return state.best(); });
 }
 
 void QAgent::predict(ArrayView observations, std::span<float> values) {
@@ -71,6 +68,7 @@ void QAgent::predict(ArrayView observations, std::span<float> values) {
 }
 
 void QAgent::observe(const Transitions& step) {
+  std::ignore = step.actions.as<std::int32_t>();
   check_transitions(spaces_, step);
   if (options_.munchausen) check_masks(spaces_, step.masks, spaces_.copies);
   memory().add(step);
@@ -90,10 +88,7 @@ void QAgent::fit(std::span<const float> weights) {
   const float share = static_cast<float>(batch.rows()) / static_cast<float>(batch_rows_);
   online().fit(batch.observations(), {targets, batch.actions(), weights, share}, learning_rate());
   const double loss = online().loss();
-  if (!std::isfinite(loss)) {
-    throw Error(
-        fmt::format("the loss is {} in update {}; try a lower learning rate or smaller rewards", loss, updates()));
-  }
+  check_loss(loss, updates());
   loss_.add(loss);
 }
 

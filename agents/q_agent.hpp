@@ -16,9 +16,8 @@ class QAgent : public ManagedAgent {
   QAgent(const QAgent&) = delete;
   QAgent& operator=(const QAgent&) = delete;
 
-  void act(ArrayView observations, std::span<std::int32_t> actions, std::span<const std::uint8_t> masks) override;
-  void act_greedily(ArrayView observations, std::span<std::int32_t> actions,
-                    std::span<const std::uint8_t> masks) override;
+  void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
+  void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
   void predict(ArrayView observations, std::span<float> values) override;
   void observe(const Transitions& step) override;
 
@@ -47,7 +46,6 @@ class QAgent : public ManagedAgent {
   [[nodiscard]] const Spaces& spaces() const { return spaces_; }
   [[nodiscard]] const AgentOptions& options() const { return options_; }
   [[nodiscard]] Estimator& online() const { return *online_; }
-  [[nodiscard]] std::size_t team_batch_rows() const { return batch_rows_; }
   [[nodiscard]] const Team& team() const { return *online_->spec().team; }
 
   const ValueHead head;

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "agents/value_head.hpp"
+#include "explorations/exploration.hpp"
 #include "nets/describe.hpp"
 
 namespace knurl {
-namespace {
 
-Loss loss_of(const AgentRecipe& recipe) {
+Loss value_loss(const AgentRecipe& recipe) {
   const LossOptions loss = std::holds_alternative<AutomaticLoss>(recipe.loss) ? Huber{} : recipe.loss.get();
   if (!is_regression(loss)) {
     throw OptionError("loss", fmt::format("found {}; an agent needs huber, mean_squared_error or mean_absolute_error",
@@ -23,7 +23,11 @@ Loss loss_of(const AgentRecipe& recipe) {
       recipe.agent.distribution);
 }
 
-}  // namespace
+NetInput observation_input(const Spaces& spaces) {
+  return {spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape,
+          {},
+          spaces.stacks_frames};
+}
 
 Options q_net_fields(AgentOptions& options) {
   return {defaulted("dueling", options.dueling, "The head gives the state's value and each action's advantage"),
@@ -35,20 +39,22 @@ Options q_net_fields(AgentOptions& options) {
 
 EstimatorSpec plan_q_net(const AgentContext& context, std::size_t batch_rows) {
   const auto& [spaces, recipe, team] = context;
+  if (!spaces.action.empty())
+    throw InputError("DQN needs a fixed list of actions; set action_count in place of action");
+  require_exploration(recipe.exploration, {"epsilon_greedy", "greedy", "boltzmann", "ez_greedy"});
   if (recipe.agent.dueling && recipe.net.head == Head::none) {
     throw OptionError("agent.dueling", "cannot be combined with net.head none, as it is a kind of head");
   }
   const AgentOptions& options = recipe.agent;
   const ValueHead head(options, spaces.action_count);
-  const Shape shape = spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape;
+
   const NetChanges changes{options.layer_norm, options.noisy ? std::optional(options.noisy_sigma) : std::nullopt,
                            options.dueling ? head.width() : 0};
-  const NetPlan net =
-      plan_net(recipe.net, {shape, {}, spaces.stacks_frames}, head.outputs(), recipe.custom_layers, changes);
+  const NetPlan net = plan_net(recipe.net, observation_input(spaces), head.outputs(), recipe.custom_layers, changes);
   if (options.noisy && std::ranges::none_of(net.layers, &LayerPlan::is_noisy)) {
     throw OptionError("agent.noisy", "needs a dense layer, and net.layers has none");
   }
-  const Loss loss = loss_of(recipe);
+  const Loss loss = value_loss(recipe);
   return {.net = net,
           .optimizer = recipe.optimizer,
           .batch_size = team.share_of(batch_rows).count,

@@ -5,6 +5,10 @@
 
 namespace knurl {
 
+[[nodiscard]] NetInput observation_input(const Spaces& spaces);
+/// For any net that learns values.
+[[nodiscard]] Loss value_loss(const AgentRecipe& recipe);
+
 [[nodiscard]] Options q_net_fields(AgentOptions& options);
 
 /// `batch_rows` are those of all ranks.

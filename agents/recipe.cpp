@@ -4,8 +4,12 @@
 
 #include <array>
 
+#include <cmath>
 #include "agents/dqn.hpp"
+#include "agents/ppo.hpp"
 #include "agents/pqn.hpp"
+#include "agents/sac.hpp"
+#include "agents/td3.hpp"
 #include "core/epochs.hpp"
 #include "core/host.hpp"
 #include "explorations/exploration.hpp"
@@ -17,8 +21,15 @@ namespace knurl {
 namespace {
 
 void check_spaces(const Spaces& spaces) {
-  if (spaces.observation_size == 0 || spaces.action_count == 0 || spaces.copies == 0) {
+  if (spaces.observation_size == 0 || (spaces.action_count == 0 && spaces.action.empty()) || spaces.copies == 0) {
     throw InputError("observation_size, action_count and copies must each be at least 1");
+  }
+  if (spaces.action_count > 0 && !spaces.action.empty())
+    throw InputError("set either action_count or action, not both");
+  for (const auto& [count, low, high] : spaces.action) {
+    if (count == 0 && !(std::isfinite(high - low) && low <= high)) {
+      throw InputError(fmt::format("an action goes from {} to {}; expected finite bounds, in order", low, high));
+    }
   }
   if (!spaces.observation_shape.empty() && elements_in(spaces.observation_shape) != spaces.observation_size) {
     throw InputError("observation_shape must have observation_size elements");
@@ -46,12 +57,13 @@ void validate(AgentRecipe recipe) {
 }  // namespace
 
 std::span<const Algorithm* const> algorithms() {
-  static constexpr std::array all{&dqn_algorithm, &ddqn_algorithm, &rainbow_algorithm, &pqn_algorithm};
+  static constexpr std::array all{&dqn_algorithm, &ddqn_algorithm, &rainbow_algorithm, &pqn_algorithm,
+                                  &ppo_algorithm, &sac_algorithm,  &td3_algorithm};
   return all;
 }
 
-AgentRecipe with_defaults(AgentRecipe recipe) {
-  algorithm_of(recipe.agent.type).fill_defaults(recipe);
+AgentRecipe with_defaults(AgentRecipe recipe, const Workload& workload) {
+  algorithm_of(recipe.agent.type).fill_defaults(recipe, workload);
   return recipe;
 }
 
@@ -75,7 +87,8 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
   if (!recipe.net.init_from.empty()) {
     throw OptionError("net.init_from", "is for an experiment; give an agent of your own its weights with set_weights");
   }
-  return make_agent({spaces, with_defaults(recipe), Team::alone()});
+  return make_agent(
+      {spaces, with_defaults(recipe, {.copies = static_cast<std::int64_t>(spaces.copies)}), Team::alone()});
 }
 
 std::unique_ptr<ManagedAgent> make_agent(const AgentContext& context) {

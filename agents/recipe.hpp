@@ -11,11 +11,12 @@ namespace knurl {
 
 [[nodiscard]] Section describe(AgentOptions& options);
 [[nodiscard]] Section describe(ReturnDistribution& distribution);
+[[nodiscard]] Section describe(CriticOptions& critic);
 [[nodiscard]] Option describe_seed(std::int64_t& seed);
 [[nodiscard]] Option describe_batch_size(Defaulted<std::int64_t>& batch_size);
 
 /// Fills in its algorithm's.
-[[nodiscard]] AgentRecipe with_defaults(AgentRecipe recipe);
+[[nodiscard]] AgentRecipe with_defaults(AgentRecipe recipe, const Workload& workload = {});
 
 /// Checks every option, and allocates nothing large.
 [[nodiscard]] AgentPlan plan_agent(const AgentContext& context);

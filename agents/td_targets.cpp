@@ -51,7 +51,7 @@ void TdTargets::add_soft_return(const Row& row, std::size_t index, const ActionV
                                 std::span<float> target) const {
   const auto temperature = static_cast<float>(options_.munchausen_temperature);
   const double taken =
-      SoftPolicy(now_.state(index, row.mask), temperature).scaled_log(static_cast<std::size_t>(row.action));
+      SoftPolicy(now_.state(index, row.mask), temperature).scaled_log(static_cast<std::size_t>(row.choice()));
   const float reward =
       row.reward + static_cast<float>(options_.munchausen_alpha * std::clamp(taken, options_.munchausen_clip, 0.0));
   // A state that has terminated may have no legal action.

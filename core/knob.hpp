@@ -12,4 +12,15 @@ struct Knob {
   Range range;
 };
 
+/// Those of a section's options that are schedules.
+[[nodiscard]] inline std::vector<Knob> schedules_among(std::string_view section, const Options& options) {
+  std::vector<Knob> knobs;
+  for (const Option& option : options) {
+    if (auto* const* schedule = std::get_if<Schedule*>(&option.value)) {
+      knobs.push_back({join_key(section, option.name), *schedule, option.range});
+    }
+  }
+  return knobs;
+}
+
 }  // namespace knurl

@@ -48,6 +48,20 @@ class Random {
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }
 
+  /// The same distribution, in float32 and faster (Marsaglia's polar method).
+  void fill_normal(std::span<float> numbers) {
+    for (std::size_t i = 0; i < numbers.size();) {
+      const std::uint64_t bits = next();
+      const float x = static_cast<float>(static_cast<std::int32_t>(bits)) * 0x1p-31F;
+      const float y = static_cast<float>(static_cast<std::int32_t>(bits >> 32)) * 0x1p-31F;
+      const float square = x * x + y * y;
+      if (square >= 1 || square == 0) continue;
+      const float gain = std::sqrt(-2 * std::log(square) / square);
+      numbers[i++] = x * gain;
+      if (i < numbers.size()) numbers[i++] = y * gain;
+    }
+  }
+
   void shuffle(auto& items) {
     for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
   }

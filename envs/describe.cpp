@@ -113,6 +113,15 @@ Options fields_of(RepeatActions& wrapper) {
   return {{"times", &wrapper.times, "The environment's steps for each action", at_least(1).up_to(1000)}};
 }
 
+Options fields_of(BoundActions& wrapper) {
+  return {{"low", &wrapper.low, "The least of each element of a box, unless its own is greater"},
+          {"high", &wrapper.high, "The greatest, unless its own is less"}};
+}
+
+Options fields_of(NormalizeRewards& wrapper) {
+  return {{"clip", &wrapper.clip, "The largest reward, once it is divided by the deviation of returns", above(0)}};
+}
+
 Options fields_of(DiscretizeActions& wrapper) {
   return {{"bins", &wrapper.bins, "Evenly spaced values for each element of a box, its bounds included",
            at_least(2).up_to(1 << 20)}};
@@ -127,8 +136,9 @@ Section describe(Wrapper& wrapper) {
     }
   };
   return {.fields = [&wrapper] { return std::visit([](auto& held) { return fields_of(held); }, wrapper); },
-          .kind = choice_of(wrapper, {"normalize_observations", "stack_frames", "grayscale", "resize", "scale_rewards",
-                                      "clip_rewards", "repeat_actions", "discretize_actions"}),
+          .kind = choice_of(
+              wrapper, {"normalize_observations", "stack_frames", "grayscale", "resize", "scale_rewards",
+                        "clip_rewards", "repeat_actions", "discretize_actions", "bound_actions", "normalize_rewards"}),
           .kind_key = "",
           .check = check};
 }

@@ -14,11 +14,12 @@ namespace knurl {
 EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
     : env_(std::move(env)),
       spec_(env_->spec()),
-      wrappers_(spec_, options.wrappers),
+      wrappers_(spec_, options.wrappers, options.form),
+      rewards_(options.wrappers, options.copies, options.gamma),
       max_episode_steps_(options.max_episode_steps),
       training_(options.training),
       seen_bytes_(wrappers_.observation().bytes()),
-      mask_bytes_(spec_.has_masks ? wrappers_.actions().size() : 0),
+      mask_bytes_(spec_.has_masks ? wrappers_.actions().choices() : 0),
       raw_(spec_, options.copies),
       result_(raw_),
       own_actions_(options.copies * spec_.action.bytes()),
@@ -45,7 +46,7 @@ void EnvDriver::start(const Random& seeds) try {
   throw EnvFailure(error.what());
 }
 
-void EnvDriver::step(std::span<const std::int32_t> actions) try {
+void EnvDriver::step(ArrayView actions) try {
   if (failure_) throw Error(*failure_);
   wrappers_.actions().translate(actions, own_actions_);
   result_.clear();
@@ -54,9 +55,9 @@ void EnvDriver::step(std::span<const std::int32_t> actions) try {
   for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
     take_turn(left == 0);
     if (left == 0 || ended_.size() == copies()) break;
-    prepare_repeat(actions);
+    prepare_repeat();
   }
-  wrappers_.shape(result_.rewards);
+  rewards_.shape(result_);
   std::swap(previous_, current_);
   current_ = result_.next;
 
@@ -105,7 +106,7 @@ void EnvDriver::take_turn(bool is_last) {
 }
 
 /// An Env steps all its copies, and none past its end. So a copy that ends early plays an episode that nobody sees.
-void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
+void EnvDriver::prepare_repeat() {
   pending_copies_.clear();
   pending_seeds_.clear();
   for (std::uint32_t copy = 0; copy < copies(); ++copy) {
@@ -116,14 +117,9 @@ void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
   if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
 
   for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
-    // `previous_` is of no use until this step ends.
-    const auto mask = row_of(previous_.masks, copy, mask_bytes_);
-    wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()), mask);
-    if (result_.has_ended(copy)) {
-      check_observation(copy, true);
-      const auto legal = static_cast<std::int32_t>(std::ranges::max_element(mask) - mask.begin());
-      wrappers_.actions().translate({&legal, 1}, row_of(own_actions_, copy, spec_.action.bytes()));
-    } else if (mask[actions[copy]] == 0) {
+    if (result_.has_ended(copy)) check_observation(copy, true);
+    const auto mask = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+    if (spec_.action.make_legal(mask, &own_actions_[copy * spec_.action.bytes()]) && !result_.has_ended(copy)) {
       throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
     }
   }
@@ -134,6 +130,7 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   archive.array("episodes_started", episodes_started_);
   for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
   persist_statistics(archive);
+  rewards_.persist(archive.part("rewards"));
 
   std::vector<std::uint8_t> states(spec_.plain_state ? copies() * spec_.state_bytes : 0);
   if (!spec_.plain_state || !(archive.restoring() ? same_code && archive.has("states") : take_snapshot(states))) {
@@ -160,6 +157,7 @@ bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
 }
 
 void EnvDriver::reset_all() {
+  rewards_.cut_episodes();
   pending_copies_.resize(copies());
   std::iota(pending_copies_.begin(), pending_copies_.end(), 0);
   reset_pending();

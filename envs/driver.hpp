@@ -9,6 +9,7 @@
 
 #include "core/random.hpp"
 #include "envs/env.hpp"
+#include "envs/wrappers/rewards.hpp"
 #include "envs/wrappers/wrappers.hpp"
 
 namespace knurl {
@@ -35,6 +36,9 @@ struct DriverOptions {
   std::vector<Wrapper> wrappers{};
   /// Otherwise the wrappers' statistics stay as they are set.
   bool training = true;
+  ActionForm form = ActionForm::list;
+  /// The agent's, for `normalize_rewards`.
+  double gamma = 0.99;
 };
 
 class EnvDriver {
@@ -45,9 +49,9 @@ class EnvDriver {
   /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
   void start(const Random& seeds);
 
-  /// Steps every copy, with actions that count from 0, and resets those whose episodes end. A reset is not a step.
+  /// Steps every copy, with the agent's actions, and resets those whose episodes end. A reset is not a step.
   /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
-  void step(std::span<const std::int32_t> actions);
+  void step(ArrayView actions);
 
   [[nodiscard]] const EnvSpec& spec() const { return spec_; }
   [[nodiscard]] std::string_view transport() const { return env_->transport(); }
@@ -70,7 +74,10 @@ class EnvDriver {
 
   /// What the wrappers have learned, which belongs with the weights.
   void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
-  void pool_statistics(const Team& team) { wrappers_.pool_statistics(team); }
+  void pool_statistics(const Team& team) {
+    wrappers_.pool_statistics(team);
+    rewards_.pool_statistics(team);
+  }
   /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
   /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
   bool persist(const Archive& archive, bool same_code = true);
@@ -78,7 +85,7 @@ class EnvDriver {
  private:
   [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
   void take_turn(bool is_last);
-  void prepare_repeat(std::span<const std::int32_t> actions);
+  void prepare_repeat();
   void reset_all();
   void reset_pending();
   void draw_next_seed(std::size_t copy);
@@ -88,6 +95,7 @@ class EnvDriver {
   std::unique_ptr<Env> env_;
   const EnvSpec& spec_;
   Wrappers wrappers_;
+  RewardShaper rewards_;
   std::int64_t max_episode_steps_;
   bool training_;
   std::size_t seen_bytes_;

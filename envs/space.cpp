@@ -121,6 +121,21 @@ bool Layout::has_legal(std::span<const std::uint8_t> mask) const {
   return true;
 }
 
+bool Layout::make_legal(std::span<const std::uint8_t> mask, std::uint8_t* row) const {
+  bool has_changed = false;
+  for (const Leaf& leaf : leaves_) {
+    for (std::size_t i = 0; leaf.space.kind != Kind::box && i < leaf.elements; ++i) {
+      const auto [low, high] = leaf.bounds(i);
+      const std::span own = mask.first(static_cast<std::size_t>(high - low) + 1);
+      mask = mask.subspan(own.size());
+      if (own[static_cast<std::size_t>(leaf.number(row, i) - low)] != 0) continue;
+      leaf.set(row, i, low + static_cast<double>(std::ranges::max_element(own) - own.begin()));
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
+
 std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {
   if (!space.has_parts()) {
     const std::size_t elements = count_elements(space.shape);

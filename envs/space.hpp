@@ -100,6 +100,8 @@ class Layout {
   [[nodiscard]] std::size_t mask_bytes() const { return mask_bytes_; }
   /// Whether the mask leaves each of those elements a value.
   [[nodiscard]] bool has_legal(std::span<const std::uint8_t> mask) const;
+  /// Gives each element that such a mask forbids its first legal value. Returns whether there was any.
+  bool make_legal(std::span<const std::uint8_t> mask, std::uint8_t* row) const;
 
   /// The first number that is not finite, or is no value of its discrete space, in words.
   [[nodiscard]] std::optional<std::string> find_invalid(const std::uint8_t* row) const;

@@ -1,8 +1,11 @@
 #include "explorations/exploration.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "knurl/core/error.hpp"
 
 namespace knurl {
 namespace {
@@ -56,16 +59,6 @@ std::size_t choose_by(const Boltzmann& rule, const ActionValues& state, std::int
               [&](std::size_t action) { return std::exp((state.values[action] - highest) / temperature); });
 }
 
-std::vector<Knob> schedules_among(const Options& options) {
-  std::vector<Knob> knobs;
-  for (const Option& option : options) {
-    if (auto* const* schedule = std::get_if<Schedule*>(&option.value)) {
-      knobs.push_back({join_key("exploration", option.name), *schedule, option.range});
-    }
-  }
-  return knobs;
-}
-
 /// A rule whose only state is its random stream.
 template <class Rule>
 class Memoryless final : public Exploration {
@@ -76,13 +69,28 @@ class Memoryless final : public Exploration {
     return choose_by(rule_, state, step, random_);
   }
   void report(std::int64_t step, Metrics& metrics) const override { report_rule(rule_, step, metrics); }
-  std::vector<Knob> knobs() override { return schedules_among(fields(rule_)); }
+  std::vector<Knob> knobs() override { return schedules_among("exploration", fields(rule_)); }
   void persist(const Archive& archive) override { random_.persist(archive.part("random")); }
 
  private:
   Rule rule_;
   Random random_;
 };
+
+Options fields(SampleActions& rule) {
+  return {{"correlation", &rule.correlation, "Of each draw for a Box with the one before", at_least(0).below(1)}};
+}
+
+Option deviation_field(Schedule& deviation) {
+  return {"deviation", &deviation, "Of the noise, where an action goes from -1 to 1", at_least(0).up_to(1e6)};
+}
+
+Options fields(GaussianActionNoise& rule) { return {deviation_field(rule.deviation)}; }
+
+Options fields(OrnsteinUhlenbeckNoise& rule) {
+  return {deviation_field(rule.deviation),
+          {"theta", &rule.theta, "The share of it that fades in each step", above(0).up_to(1)}};
+}
 
 Options fields(EzGreedy& rule) {
   return {{"epsilon", &rule.epsilon, "The chance of a random action", at_least(0).up_to(1)},
@@ -120,7 +128,7 @@ class Holding final : public Exploration {
   void report(std::int64_t step, Metrics& metrics) const override {
     metrics["epsilon"] = value_at(rule_.epsilon, step);
   }
-  std::vector<Knob> knobs() override { return schedules_among(fields(rule_)); }
+  std::vector<Knob> knobs() override { return schedules_among("exploration", fields(rule_)); }
 
   void persist(const Archive& archive) override {
     random_.persist(archive.part("random"));
@@ -141,15 +149,26 @@ class Holding final : public Exploration {
 
 Section describe(ExplorationOptions& options) {
   return {.fields = [&options] { return std::visit([](auto& rule) { return fields(rule); }, options); },
-          .kind = choice_of(options, {"epsilon_greedy", "greedy", "boltzmann", "ez_greedy"})};
+          .kind = choice_of(options, {"epsilon_greedy", "greedy", "boltzmann", "ez_greedy", "sample", "gaussian",
+                                      "ornstein_uhlenbeck"})};
+}
+
+void require_exploration(ExplorationOptions options, const std::vector<std::string_view>& kinds) {
+  const std::string_view kind = describe(options).kind.value().names.at(options.index());
+  if (std::ranges::count(kinds, kind) > 0) return;
+  throw OptionError("exploration.type",
+                    fmt::format("found {}; this agent.type takes {}", kind, fmt::join(kinds, ", ")));
 }
 
 std::unique_ptr<Exploration> make_exploration(const ExplorationOptions& options, Random random, std::size_t copies) {
   using Made = std::unique_ptr<Exploration>;
   return std::visit(
-      Overloaded{
-          [&](const EzGreedy& rule) -> Made { return std::make_unique<Holding>(rule, random, copies); },
-          [&]<class Rule>(const Rule& rule) -> Made { return std::make_unique<Memoryless<Rule>>(rule, random); }},
+      Overloaded{[&](const EzGreedy& rule) -> Made { return std::make_unique<Holding>(rule, random, copies); },
+                 [&]<class Rule>(const Rule& rule) -> Made {
+                   if constexpr (requires(ActionValues state) { choose_by(rule, state, 0, random); })
+                     return std::make_unique<Memoryless<Rule>>(rule, random);
+                   throw InputError("this exploration does not choose among values");
+                 }},
       options);
 }
 

@@ -48,6 +48,9 @@ class Exploration {
 
 [[nodiscard]] Section describe(ExplorationOptions& options);
 
+/// Throws OptionError unless it is one of those that an algorithm takes.
+void require_exploration(ExplorationOptions options, const std::vector<std::string_view>& kinds);
+
 [[nodiscard]] std::unique_ptr<Exploration> make_exploration(const ExplorationOptions& options, Random random,
                                                             std::size_t copies = 1);
 

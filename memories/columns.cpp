@@ -1,6 +1,7 @@
 #include "memories/columns.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace knurl {
 
@@ -9,9 +10,11 @@ Columns::Columns(const Spaces& spaces, std::size_t rows, bool keeps_masks)
       type_(spaces.observation_type),
       observation_size_(spaces.observation_size),
       observation_bytes_(observation_size_ * size_of(type_)),
-      mask_bytes_(spaces.has_masks ? spaces.action_count : 0),
+      mask_bytes_(spaces.mask_size()),
+      action_type_(action_type(spaces)),
+      action_bytes_(action_bytes(spaces)),
       observations_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * observation_bytes_)),
-      actions_(std::make_unique_for_overwrite<std::int32_t[]>(rows)),
+      actions_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * action_bytes_)),
       rewards_(std::make_unique_for_overwrite<float[]>(rows)),
       discounts_(std::make_unique_for_overwrite<float[]>(rows)),
       next_observations_(std::make_unique_for_overwrite<std::uint8_t[]>(rows * observation_bytes_)),
@@ -21,13 +24,13 @@ Columns::Columns(const Spaces& spaces, std::size_t rows, bool keeps_masks)
 
 double Columns::row_bytes(const Spaces& spaces, bool keeps_masks) {
   const std::size_t observation = spaces.observation_size * size_of(spaces.observation_type);
-  const std::size_t mask = spaces.has_masks ? spaces.action_count : 0;
-  return static_cast<double>(2 * observation + (keeps_masks ? 2 : 1) * mask + sizeof(std::int32_t) + 2 * sizeof(float));
+  return static_cast<double>(2 * observation + (keeps_masks ? 2 : 1) * spaces.mask_size() + action_bytes(spaces) +
+                             2 * sizeof(float));
 }
 
 Row Columns::get(std::size_t index) const {
   return {.observation = observation(index),
-          .action = actions_[index],
+          .action = &actions_[index * action_bytes_],
           .reward = rewards_[index],
           .discount = discounts_[index],
           .next_observation = next_observation(index),
@@ -37,7 +40,7 @@ Row Columns::get(std::size_t index) const {
 
 void Columns::prefetch(std::size_t index) const {
   __builtin_prefetch(observation(index));
-  __builtin_prefetch(&actions_[index]);
+  __builtin_prefetch(&actions_[index * action_bytes_]);
   __builtin_prefetch(&rewards_[index]);
   __builtin_prefetch(&discounts_[index]);
   __builtin_prefetch(next_observation(index));
@@ -48,7 +51,10 @@ void Columns::set(std::size_t index, const Row& row) {
     std::copy_n(row.observation, observation_bytes_, observation(index));
     std::copy_n(row.next_observation, observation_bytes_, next_observation(index));
   }
-  actions_[index] = row.action;
+  // A constant size, the usual one, is copied without a call.
+  std::uint8_t* action = &actions_[index * action_bytes_];
+  action_bytes_ == sizeof(float) ? std::memcpy(action, row.action, sizeof(float))
+                                 : std::memcpy(action, row.action, action_bytes_);
   rewards_[index] = row.reward;
   discounts_[index] = row.discount;
   std::copy_n(row.next_mask, mask_bytes_, next_masks_.get() + index * mask_bytes_);
@@ -59,7 +65,7 @@ Ring Columns::as_ring(std::size_t added) {
   Ring ring{added,
             rows_,
             {{"observations", observations_.get(), type_, observation_size_},
-             {"actions", actions_.get(), DType::int32, 1},
+             {"actions", actions_.get(), action_type_, action_bytes_ / sizeof(float)},
              {"rewards", rewards_.get(), DType::float32, 1},
              {"discounts", discounts_.get(), DType::float32, 1},
              {"next_observations", next_observations_.get(), type_, observation_size_},

@@ -14,7 +14,8 @@ namespace knurl {
 /// One transition over any number of steps. Its target is `reward + discount * value(next_observation)`.
 struct Row {
   const std::uint8_t* observation;
-  std::int32_t action;
+  /// Its elements are of `action_type`.
+  const void* action;
   float reward;
   /// 0 after termination.
   float discount;
@@ -22,7 +23,16 @@ struct Row {
   const std::uint8_t* next_mask;
   /// Null where they are not kept.
   const std::uint8_t* mask = nullptr;
+
+  /// For an action that is one choice.
+  [[nodiscard]] std::int32_t choice() const { return *static_cast<const std::int32_t*>(action); }
 };
+
+/// How a memory takes and stores actions.
+[[nodiscard]] inline DType action_type(const Spaces& spaces) {
+  return spaces.action.empty() ? DType::int32 : DType::float32;
+}
+[[nodiscard]] inline std::size_t action_bytes(const Spaces& spaces) { return spaces.action_size() * sizeof(float); }
 
 /// A table of rows: a replay's store, or a batch sampled from one. Observations keep their own type.
 class Columns {
@@ -49,7 +59,9 @@ class Columns {
   [[nodiscard]] ArrayView next_observations() const {
     return {next_observations_.get(), rows_ * observation_size_, type_};
   }
-  [[nodiscard]] std::span<const std::int32_t> actions() const { return {actions_.get(), rows_}; }
+  [[nodiscard]] ArrayView actions() const {
+    return {actions_.get(), rows_ * action_bytes_ / sizeof(float), action_type_};
+  }
 
   /// For a store that has been given `added` rows, each in turn.
   [[nodiscard]] Ring as_ring(std::size_t added);
@@ -63,8 +75,10 @@ class Columns {
   std::size_t observation_size_;
   std::size_t observation_bytes_;
   std::size_t mask_bytes_;
+  DType action_type_;
+  std::size_t action_bytes_;
   Column<std::uint8_t> observations_;
-  Column<std::int32_t> actions_;
+  Column<std::uint8_t> actions_;
   Column<float> rewards_;
   Column<float> discounts_;
   Column<std::uint8_t> next_observations_;

@@ -1,18 +1,20 @@
 #include "memories/n_step.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace knurl {
 
 NStepWindows::NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink)
     : observation_bytes_(spaces.observation_size * size_of(spaces.observation_type)),
-      mask_bytes_(spaces.has_masks ? spaces.action_count : 0),
+      mask_bytes_(spaces.mask_size()),
+      action_size_(spaces.action_size()),
       horizon_(horizon),
       sink_(std::move(sink)),
       observations_(spaces.copies * horizon.n_step * observation_bytes_),
       masks_(horizon.keeps_masks ? spaces.copies * horizon.n_step * mask_bytes_ : 0),
-      actions_(spaces.copies * horizon.n_step),
+      actions_(spaces.copies * horizon.n_step * action_size_),
       rewards_(spaces.copies * horizon.n_step),
       oldest_(spaces.copies),
       waiting_(spaces.copies),
@@ -27,7 +29,8 @@ void NStepWindows::add(const Transitions& step) {
     std::copy_n(observations + copy * observation_bytes_, observation_bytes_,
                 &observations_[newest * observation_bytes_]);
     if (!masks_.empty()) std::copy_n(&step.masks[copy * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
-    actions_[newest] = step.actions[copy];
+    const std::size_t bytes = action_size_ * sizeof(float);
+    std::memcpy(&actions_[newest * action_size_], &step.actions.bytes()[copy * bytes], bytes);
     rewards_[newest] = step.rewards[copy];
 
     const bool terminated = step.terminated[copy] != 0;
@@ -54,7 +57,7 @@ void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& seq
     }
     const std::size_t first = slot(copy, 0);
     sink_({.observation = &observations_[first * observation_bytes_],
-           .action = actions_[first],
+           .action = &actions_[first * action_size_],
            .reward = static_cast<float>(reward),
            .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),
            .next_observation = sequel.observations + copy * observation_bytes_,

@@ -51,10 +51,12 @@ class NStepWindows {
 
   std::size_t observation_bytes_;
   std::size_t mask_bytes_;
+  std::size_t action_size_;
   Horizon horizon_;
   Sink sink_;
   std::vector<std::uint8_t> observations_;
   std::vector<std::uint8_t> masks_;
+  /// The bits of either type of action.
   std::vector<std::int32_t> actions_;
   std::vector<float> rewards_;
   std::vector<std::int64_t> oldest_;

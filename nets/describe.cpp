@@ -96,13 +96,14 @@ Section describe(LossOptions& options) {
 
 Section describe(OptimizerOptions& options) {
   const auto fields = [&options] {
-    return Options{defaulted(options.learning_rate, {.name = "learning_rate",
-                                                     .value = &options.learning_rate.get(),
-                                                     .help = "The size of a step",
-                                                     .range = rates,
-                                                     .takes_epochs = true}),
-                   {"clip_value", &options.clip_value, "Limits each element of the gradient to this size", sizes},
-                   {"clip_norm", &options.clip_norm, "Then scales the whole gradient down to this length", sizes}} +
+    return Options{
+               defaulted(options.learning_rate, {.name = "learning_rate",
+                                                 .value = &options.learning_rate.get(),
+                                                 .help = "The size of a step",
+                                                 .range = rates,
+                                                 .takes_epochs = true}),
+               {"clip_value", &options.clip_value, "Limits each element of the gradient to this size", sizes},
+               defaulted("clip_norm", options.clip_norm, "Then scales the whole gradient down to this length", sizes)} +
            fields_of_kind(options.type);
   };
   const auto check = [&options] {

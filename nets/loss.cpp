@@ -55,6 +55,7 @@ double quantile_loss(const Huber& huber, Values outputs, Values targets, std::sp
   constexpr std::size_t lanes = 16;
   const auto kappa = static_cast<float>(huber.delta);
   const auto count = static_cast<float>(outputs.size());
+  const float divisor = static_cast<float>(targets.size()) * kappa;
   double total = 0;
   for (std::size_t first = 0; first < outputs.size(); first += lanes) {
     const std::size_t used = std::min(lanes, outputs.size() - first);
@@ -79,10 +80,10 @@ double quantile_loss(const Huber& huber, Values outputs, Values targets, std::sp
     }
     for (std::size_t i = 0; i < used; ++i) {
       total += values[i];
-      gradient[first + i] = slopes[i] / (count * kappa);
+      gradient[first + i] = slopes[i] / divisor;
     }
   }
-  return total / (count * kappa);
+  return total / divisor;
 }
 
 }  // namespace

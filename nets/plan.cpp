@@ -7,6 +7,8 @@
 #include <functional>
 #include <numeric>
 
+#include <cmath>
+#include <numbers>
 #include "core/option.hpp"
 
 namespace knurl {
@@ -20,6 +22,28 @@ Array drawn(const ParameterPlan& array, Random& random) {
     std::ranges::generate(values, [&] { return static_cast<float>(random.normal()); });
   }
   return {values, array.shape};
+}
+
+/// By Gram-Schmidt, on the rows or the columns, whichever are fewer.
+Array orthogonal(const Shape& shape, double gain, Random random) {
+  const std::size_t rows = shape.front();
+  const std::size_t columns = elements_in(shape) / rows;
+  const auto [count, length] = std::minmax(rows, columns);
+  std::vector<double> basis(count * length);
+  std::ranges::generate(basis, [&] { return random.normal(); });
+  std::vector<float> values(basis.size());
+  for (std::size_t index = 0; index < count; ++index) {
+    double* own = &basis[index * length];
+    for (const double* other = basis.data(); other < own; other += length) {
+      const double overlap = std::inner_product(own, own + length, other, 0.0);
+      for (std::size_t i = 0; i < length; ++i) own[i] -= overlap * other[i];
+    }
+    const double norm = std::sqrt(std::inner_product(own, own + length, own, 0.0));
+    for (std::size_t i = 0; i < length; ++i) {
+      values[rows <= columns ? index * columns + i : i * columns + index] = static_cast<float>(gain * (own[i] /= norm));
+    }
+  }
+  return {values, shape};
 }
 
 }  // namespace
@@ -101,6 +125,20 @@ NamedArrays initial_weights(const NetPlan& plan, const Random& random) {
       for (const ParameterPlan& array : layer.arrays) {
         weights[name + "." + array.name] = layer.code ? own.at(array.name) : drawn(array, stream);
       }
+    }
+  }
+  return weights;
+}
+
+NamedArrays orthogonal_weights(const NetPlan& plan, const Random& random, double last_gain) {
+  NamedArrays weights = initial_weights(plan, random);
+  for (const LayerPlan& layer : plan.layers) {
+    if (!is_one_of<Dense, Conv1d, Conv2d>(layer.options)) continue;
+    const double gain = &layer == &plan.layers.back() ? last_gain : std::numbers::sqrt2;
+    for (const ParameterPlan& array : layer.arrays) {
+      weights[layer.name + "." + array.name] =
+          array.name == "weight" ? orthogonal(array.shape, gain, random.branch(stable_hash(layer.name)))
+                                 : Array(std::vector<float>(elements_in(array.shape)), array.shape);
     }
   }
   return weights;

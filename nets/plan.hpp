@@ -128,6 +128,8 @@ struct NetChanges {
   std::optional<double> noise{};
   /// They are among the net's outputs.
   std::size_t state_outputs = 0;
+  /// Puts dropout at this rate after each dense layer, before any layer norm.
+  double dropout = 0;
 };
 
 /// Throws OptionError, with a key under `net`, for layers that do not fit together.
@@ -144,5 +146,9 @@ struct NetChanges {
 
 /// PyTorch's default distributions. A layer's values depend on its name, not on the layers around it.
 [[nodiscard]] NamedArrays initial_weights(const NetPlan& plan, const Random& random);
+
+/// The same, but dense layers and convolutions are orthogonal (Saxe et al., 2014) and have no bias. The gain is the
+/// square root of 2, and `last_gain` in the last layer.
+[[nodiscard]] NamedArrays orthogonal_weights(const NetPlan& plan, const Random& random, double last_gain);
 
 }  // namespace knurl

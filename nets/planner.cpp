@@ -99,7 +99,9 @@ class Planner {
           }
         },
         layer);
-    const Link link = add(name, layer, links);
+    Link link = add(name, layer, links);
+    if (changes_.dropout > 0 && is_one_of<Dense>(layer))
+      link = add(name + ".dropout", Dropout{changes_.dropout}, {link});
     return activation == Activation::linear ? link : add(name + ".layer_norm", LayerNorm{activation}, {link});
   }
 
@@ -127,7 +129,9 @@ class Planner {
     for (const std::string& whole : {block + name, name}) {
       auto found = std::ranges::find(known, whole);
       if (found == known.end()) continue;
-      if (found + 1 != known.end() && found[1] == whole + ".layer_norm") ++found;  // That has its activation.
+      for (const char* added : {".dropout", ".layer_norm"}) {
+        if (found + 1 != known.end() && found[1] == whole + added) ++found;
+      }
       return link_to(static_cast<std::size_t>(found - known.begin()));
     }
     const std::vector<InputPart>& parts = plan_.input.parts;

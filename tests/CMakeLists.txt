@@ -28,7 +28,8 @@ knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/p
                     memories/rollout_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
-knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp)
+knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp
+                  agents/policy_head_test.cpp agents/actor_critic_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
 knurl_test(runners runners/config/config_errors_test.cpp runners/config/config_test.cpp runners/train/hooks_test.cpp
                    runners/formats/safetensors_test.cpp runners/train/train_test.cpp)

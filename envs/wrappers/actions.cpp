@@ -8,66 +8,135 @@
 #include "knurl/core/error.hpp"
 
 namespace knurl {
+namespace {
 
-ActionList::ActionList(const Layout& action, std::size_t bins) : row_bytes_(action.bytes()) {
+/// Environments often write the largest float for no bound.
+constexpr double widest_bound = 1e18;
+
+std::array<double, 2> bounds_of(const Leaf& leaf, std::size_t index, const std::vector<Wrapper>& wrappers) {
+  auto [low, high] = leaf.bounds(index);
+  for (const Wrapper& wrapper : wrappers) {
+    if (const auto* bound = std::get_if<BoundActions>(&wrapper);
+        bound != nullptr && leaf.space.kind == Space::Kind::box) {
+      low = std::max(low, bound->low);
+      high = std::min(high, bound->high);
+    }
+  }
+  if (!(low >= -widest_bound && high <= widest_bound)) {
+    throw InputError(
+        fmt::format("Box actions from {:g} to {:g} {}; expected finite bounds. Give them in env.wrappers, "
+                    "such as bound_actions: {{low: -1, high: 1}}",
+                    low, high, leaf.place(index)));
+  }
+  if (low > high) throw InputError(fmt::format("Box actions with nothing between their bounds {}", leaf.place(index)));
+  return {low, high};
+}
+
+}  // namespace
+
+ActionMap::ActionMap(const Layout& action, const std::vector<Wrapper>& wrappers, ActionForm form)
+    : layout_(action), form_(form), choices_(0) {
+  std::size_t bins = 0;
+  for (const Wrapper& wrapper : wrappers) {
+    if (const auto* grid = std::get_if<DiscretizeActions>(&wrapper)) bins = static_cast<std::size_t>(grid->bins);
+  }
   for (const Leaf& leaf : action.leaves()) {
+    if (elements_.size() + leaf.elements > most_actions) {
+      throw InputError(fmt::format("actions of more than {} elements", most_actions));
+    }
     for (std::size_t i = 0; i < leaf.elements; ++i) {
-      const auto [low, high] = leaf.bounds(i);
-      if (!std::isfinite(low) || !std::isfinite(high)) {
-        throw InputError(fmt::format("actions from {} to {} {}; expected finite bounds", low, high, leaf.place(i)));
-      }
+      const auto [low, high] = bounds_.emplace_back(bounds_of(leaf, i, wrappers));
       const bool is_box = leaf.space.kind == Space::Kind::box;
-      elements_.push_back({is_box ? bins : static_cast<std::size_t>(high - low) + 1, !is_box});
-      size_ *= elements_.back().count;
-      if (size_ > most_actions || size_ * row_bytes_ > most_elements) {
-        throw InputError(fmt::format("more than {} combinations of {} elements; use fewer bins or fewer elements",
-                                     std::min(most_actions, most_elements / row_bytes_), leaf.elements));
-      }
+      const std::size_t count = is_box ? bins : static_cast<std::size_t>(high - low) + 1;
+      elements_.push_back({{count, static_cast<float>(low), static_cast<float>(high)}, is_box});
+      choices_ += count;
     }
   }
-  rows_.resize(size_ * row_bytes_);
-  for (std::size_t choice = 0; choice < size_; ++choice) {
-    std::size_t stride = size_;
-    auto element = elements_.begin();
-    for (const Leaf& leaf : action.leaves()) {
-      for (std::size_t i = 0; i < leaf.elements; ++i) {
-        const std::size_t count = (element++)->count;
-        const auto [low, high] = leaf.bounds(i);
-        const double share =
-            static_cast<double>(choice / (stride /= count) % count) / std::max(1.0, static_cast<double>(count - 1));
-        leaf.set(&rows_[choice * row_bytes_], i, std::lerp(low, high, share));
-      }
+  if (form == ActionForm::list) make_list();
+}
+
+void ActionMap::make_list() {
+  const std::size_t most = std::min(most_actions, most_elements / layout_.bytes());
+  choices_ = 1;
+  for (const Element& element : elements_) {
+    if ((choices_ *= element.count) <= most) continue;
+    throw InputError(
+        fmt::format("more than {} combinations of {} elements; use fewer bins, or agent: ppo", most, elements_.size()));
+  }
+  list_.resize(choices_ * layout_.bytes());
+  std::vector<float> values(elements_.size());
+  for (std::size_t choice = 0; choice < choices_; ++choice) {
+    for (std::size_t i = elements_.size(), rest = choice; i-- > 0; rest /= elements_[i].count) {
+      values[i] = static_cast<float>(rest % elements_[i].count);
     }
+    write(values.data(), &list_[choice * layout_.bytes()]);
   }
 }
 
-void ActionList::translate(std::span<const std::int32_t> choices, std::span<std::uint8_t> rows) const {
-  auto copy_rows = [&, next = rows.data(), list = rows_.data()](std::size_t bytes) mutable {
-    for (const std::int32_t choice : choices) next = std::copy_n(list + choice * bytes, bytes, next);
+double ActionMap::number_of(std::size_t element, double value) const {
+  const std::size_t count = elements_[element].count;
+  if (count == 0) return value;
+  const auto [low, high] = bounds_[element];
+  return elements_[element].is_box ? std::lerp(low, high, value / static_cast<double>(count - 1)) : low + value;
+}
+
+void ActionMap::write(const float* action, std::uint8_t* row) const {
+  std::size_t element = 0;
+  for (const Leaf& leaf : layout_.leaves()) {
+    for (std::size_t i = 0; i < leaf.elements; ++i, ++element) leaf.set(row, i, number_of(element, action[element]));
+  }
+}
+
+void ActionMap::translate(ArrayView actions, std::span<std::uint8_t> rows) const {
+  const std::size_t row_bytes = layout_.bytes();
+  std::uint8_t* next = rows.data();
+  if (form_ == ActionForm::elements) {
+    const std::span<const float> values = actions.as<float>();
+    for (std::size_t first = 0; first < values.size(); first += width(), next += row_bytes) write(&values[first], next);
+    return;
+  }
+  const auto copy_rows = [&](auto choices, std::size_t bytes) {
+    for (const auto choice : choices) next = std::copy_n(&list_[static_cast<std::size_t>(choice) * bytes], bytes, next);
   };
+  if (actions.type() == DType::float32) return copy_rows(actions.as<float>(), row_bytes);
   // A constant size, the usual one, is copied without a call.
-  row_bytes_ == sizeof(std::int32_t) ? copy_rows(sizeof(std::int32_t)) : copy_rows(row_bytes_);
+  const std::span<const std::int32_t> choices = actions.as<std::int32_t>();
+  row_bytes == sizeof(std::int32_t) ? copy_rows(choices, sizeof(std::int32_t)) : copy_rows(choices, row_bytes);
 }
 
-void ActionList::mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> listed) const {
+void ActionMap::mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> seen) const {
+  if (form_ == ActionForm::elements) {
+    std::uint8_t* next = seen.data();
+    for (const Element& element : elements_) {
+      next = element.is_box ? std::fill_n(next, element.count, 1) : std::copy_n(own.data(), element.count, next);
+      if (!element.is_box) own = own.subspan(element.count);
+    }
+    return;
+  }
   // From the last element back, each repeats the block of those after it once for each of its values.
-  listed[0] = 1;
+  seen[0] = 1;
   std::size_t block = 1;
   for (auto element = elements_.rbegin(); element != elements_.rend(); block *= (element++)->count) {
     for (std::size_t value = element->count; value-- > 0;) {
-      const bool is_legal = !element->is_masked || own[own.size() - element->count + value] != 0;
-      for (std::size_t i = 0; i < block; ++i) listed[value * block + i] = is_legal ? listed[i] : 0;
+      const bool is_legal = element->is_box || own[own.size() - element->count + value] != 0;
+      for (std::size_t i = 0; i < block; ++i) seen[value * block + i] = is_legal ? seen[i] : 0;
     }
-    if (element->is_masked) own = own.first(own.size() - element->count);
+    if (!element->is_box) own = own.first(own.size() - element->count);
   }
 }
 
-std::vector<double> ActionList::numbers_of(std::size_t choice, const Layout& action) const {
+std::vector<double> ActionMap::numbers_of(std::span<const float> action) const {
+  std::vector<std::uint8_t> row(layout_.bytes());
+  translate(action, row);
   std::vector<double> numbers;
-  for (const Leaf& leaf : action.leaves()) {
-    for (std::size_t i = 0; i < leaf.elements; ++i) numbers.push_back(leaf.number(&rows_[choice * row_bytes_], i));
+  for (const Leaf& leaf : layout_.leaves()) {
+    for (std::size_t i = 0; i < leaf.elements; ++i) numbers.push_back(leaf.number(row.data(), i));
   }
   return numbers;
+}
+
+std::vector<double> ActionMap::numbers_of(std::size_t choice) const {
+  return numbers_of(std::array{static_cast<float>(choice)});
 }
 
 }  // namespace knurl

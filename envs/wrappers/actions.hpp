@@ -1,4 +1,4 @@
-// An environment's actions as a list, for an agent that chooses among a fixed number.
+// Between an agent's actions and the environment's own.
 #pragma once
 
 #include <cstddef>
@@ -7,34 +7,56 @@
 #include <vector>
 
 #include "envs/space.hpp"
+#include "knurl/envs/options.hpp"
+#include "knurl/memories/transitions.hpp"
 
 namespace knurl {
 
-/// Every combination of the elements' values, with the last element varying fastest.
-class ActionList {
+enum class ActionForm : std::uint8_t {
+  /// One choice among every combination of the elements' values, with the last element varying fastest.
+  list,
+  /// A number for each element.
+  elements
+};
+
+class ActionMap {
  public:
-  ActionList() = default;
-  /// A box has `bins` values for each element. Throws InputError if it has no bounds, or the list is too long.
-  ActionList(const Layout& action, std::size_t bins);
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  /// Writes the environment's own action for each of `choices`, which count from 0.
-  void translate(std::span<const std::int32_t> choices, std::span<std::uint8_t> rows) const;
-  /// From the environment's own mask to a byte for each action of the list.
-  void mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> listed) const;
-  /// One of them, as numbers. `action` is the layout that it was made from.
-  [[nodiscard]] std::vector<double> numbers_of(std::size_t choice, const Layout& action) const;
-
- private:
-  struct Element {
-    std::size_t count;
-    bool is_masked;
+  struct Element : ActionElement {
+    bool is_box;
   };
 
+  ActionMap() = default;
+  /// Throws InputError if a box has no bounds, or the list is too long. A list needs a box to be discretized.
+  ActionMap(const Layout& action, const std::vector<Wrapper>& wrappers, ActionForm form);
+
+  [[nodiscard]] ActionForm form() const { return form_; }
+  [[nodiscard]] const std::vector<Element>& elements() const { return elements_; }
+  /// Numbers in one of the agent's actions.
+  [[nodiscard]] std::size_t width() const { return form_ == ActionForm::list ? 1 : elements_.size(); }
+  /// Of the list, or of all the discrete elements together. The agent's masks have a byte for each.
+  [[nodiscard]] std::size_t choices() const { return choices_; }
+
+  /// Writes the environment's own row for each of the agent's, which are int32 or float32.
+  void translate(ArrayView actions, std::span<std::uint8_t> rows) const;
+  /// From the environment's own mask to the agent's.
+  void mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> seen) const;
+  /// The environment's own numbers for one action.
+  [[nodiscard]] std::vector<double> numbers_of(std::span<const float> action) const;
+  [[nodiscard]] std::vector<double> numbers_of(std::size_t choice) const;
+  /// Likewise for one element.
+  [[nodiscard]] double number_of(std::size_t element, double value) const;
+
+ private:
+  void make_list();
+  void write(const float* action, std::uint8_t* row) const;
+
+  Layout layout_;
+  ActionForm form_ = ActionForm::list;
   std::vector<Element> elements_;
-  std::size_t size_ = 1;
-  std::size_t row_bytes_ = 0;
-  std::vector<std::uint8_t> rows_;
+  /// For each element, its least and greatest number.
+  std::vector<std::array<double, 2>> bounds_;
+  std::size_t choices_ = 1;
+  std::vector<std::uint8_t> list_;
 };
 
 }  // namespace knurl

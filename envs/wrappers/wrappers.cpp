@@ -17,22 +17,24 @@ bool is(const Wrapper& wrapper) {
 
 }  // namespace
 
-Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list)
+Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, ActionForm form)
     : stacks_frames_(std::ranges::any_of(list, is<StackFrames>)) {
   const bool has_box =
       std::ranges::any_of(spec.action.leaves(), [](const Leaf& leaf) { return leaf.space.kind == Space::Kind::box; });
-  if (has_box && std::ranges::none_of(list, is<DiscretizeActions>)) {
-    throw OptionError("env", fmt::format("{} has Box actions, and DQN needs a fixed list of actions; add "
-                                         "discretize_actions to env.wrappers",
+  if (form == ActionForm::list && has_box && std::ranges::none_of(list, is<DiscretizeActions>)) {
+    throw OptionError("env", fmt::format("{} has Box actions, and DQN needs a fixed list of actions; set agent to ppo, "
+                                         "sac or td3, or add discretize_actions to env.wrappers",
                                          spec.id));
   }
-  if (std::ranges::count_if(list, is<RepeatActions>) > 1 || std::ranges::count_if(list, is<DiscretizeActions>) > 1) {
-    throw OptionError("env.wrappers", "has repeat_actions or discretize_actions twice; expected each at most once");
+  for (auto* const is_kind : {is<RepeatActions>, is<DiscretizeActions>, is<NormalizeRewards>}) {
+    if (std::ranges::count_if(list, is_kind) < 2) continue;
+    throw OptionError("env.wrappers",
+                      "has repeat_actions, discretize_actions or normalize_rewards twice; expected each at most once");
   }
 
   std::string key = "env";
   try {
-    if (std::ranges::none_of(list, is<DiscretizeActions>)) actions_ = ActionList(spec.action, 0);
+    actions_ = ActionMap(spec.action, list, form);
     if (const Space& seen = spec.observation.space(); seen.kind == Space::Kind::box) {
       observation_ = ArraySpec(seen.type, seen.shape);
     } else {
@@ -40,24 +42,20 @@ Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list)
     }
     for (std::size_t i = 0; i < list.size(); ++i) {
       key = fmt::format("env.wrappers.{}", i);
-      add(list[i], spec, std::to_string(i));
+      add(list[i], std::to_string(i));
     }
   } catch (const InputError& error) {
     throw OptionError(key, fmt::format("on {}, found {}", spec.id, error.what()));
   }
 }
 
-void Wrappers::add(const Wrapper& wrapper, const EnvSpec& spec, const std::string& name) {
-  std::visit(Overloaded{
-                 [&](const ScaleRewards& scale) { rewards_.emplace_back(scale); },
-                 [&](const ClipRewards& clip) { rewards_.emplace_back(clip); },
-                 [&](const RepeatActions& repeat) { repeats_ = repeat.times; },
-                 [&](const DiscretizeActions& grid) {
-                   actions_ = ActionList(spec.action, static_cast<std::size_t>(grid.bins));
-                 },
-                 [&](const auto& options) { add(make_filter(options, observation_), name); },
-             },
-             wrapper);
+void Wrappers::add(const Wrapper& wrapper, const std::string& name) {
+  if (const auto* repeat = std::get_if<RepeatActions>(&wrapper)) repeats_ = repeat->times;
+  std::visit(
+      [&](const auto& options) {
+        if constexpr (requires { make_filter(options, observation_); }) add(make_filter(options, observation_), name);
+      },
+      wrapper);
 }
 
 void Wrappers::add(std::unique_ptr<Filter> filter, const std::string& name) {
@@ -84,16 +82,6 @@ void Wrappers::observe(const FilterContext& context, const std::uint8_t* in, std
     in = stage.output.data();
   }
   std::copy_n(in, out.size(), out.data());
-}
-
-void Wrappers::shape(std::span<float> rewards) const {
-  for (const auto& wrapper : rewards_) {
-    for (float& reward : rewards) {
-      const Overloaded shaped{[&](const ScaleRewards& scale) { return reward * scale.factor; },
-                              [&](const ClipRewards& clip) { return std::clamp<double>(reward, clip.low, clip.high); }};
-      reward = static_cast<float>(std::visit(shaped, wrapper));
-    }
-  }
 }
 
 void Wrappers::persist_statistics(const Archive& archive) {

@@ -1,4 +1,4 @@
-// All that lies between an environment's own observations, actions and rewards, and the agent's.
+// All that lies between an environment's own observations and actions, and the agent's.
 #pragma once
 
 #include <memory>
@@ -13,13 +13,13 @@ namespace knurl {
 class Wrappers {
  public:
   /// Allocates nothing for copies. Throws OptionError if the list does not suit the spaces.
-  Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list);
+  Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, ActionForm form = ActionForm::list);
 
   /// What the agent sees.
   [[nodiscard]] const ArraySpec& observation() const { return observation_; }
   [[nodiscard]] bool changes_observations() const { return !stages_.empty(); }
   [[nodiscard]] bool stacks_frames() const { return stacks_frames_; }
-  [[nodiscard]] const ActionList& actions() const { return actions_; }
+  [[nodiscard]] const ActionMap& actions() const { return actions_; }
   /// The environment's steps for each action.
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
   /// What they hold for each copy.
@@ -28,7 +28,6 @@ class Wrappers {
   void open(std::size_t copies);
   /// From one row of the environment's to one of the agent's.
   void observe(const FilterContext& context, const std::uint8_t* in, std::span<std::uint8_t> out);
-  void shape(std::span<float> rewards) const;
 
   void persist_statistics(const Archive& archive);
   void pool_statistics(const Team& team);
@@ -42,13 +41,12 @@ class Wrappers {
     std::vector<std::uint8_t> output{};
   };
 
-  void add(const Wrapper& wrapper, const EnvSpec& spec, const std::string& name);
+  void add(const Wrapper& wrapper, const std::string& name);
   void add(std::unique_ptr<Filter> filter, const std::string& name);
 
   ArraySpec observation_{DType::float32, {1}};
   std::vector<Stage> stages_;
-  std::vector<std::variant<ScaleRewards, ClipRewards>> rewards_;
-  ActionList actions_;
+  ActionMap actions_;
   std::int64_t repeats_ = 1;
   bool stacks_frames_ = false;
 };

@@ -29,7 +29,13 @@ void for_each_defaulted(const Section& section, const std::string& key, const Op
 }
 
 void fill_agent_defaults(Experiment& experiment) {
-  const AgentRecipe recipe = with_defaults(agent_recipe(experiment));
+  const Algorithm& algorithm = algorithm_of(experiment.agent.type);
+  experiment.env.copies.default_to(algorithm.copies);
+  // Inputs that the net scales are in its range already.
+  const bool normalizes = algorithm.normalizes_observations && experiment.net.input_scale == 1;
+  if (algorithm.normalizes_observations)
+    experiment.env.wrappers.default_to(std::vector<Wrapper>(normalizes ? 1 : 0, NormalizeObservations{}));
+  const AgentRecipe recipe = with_defaults(agent_recipe(experiment), {experiment.env.copies, experiment.train.steps});
   experiment.agent = recipe.agent;
   experiment.memory = recipe.memory;
   experiment.exploration = recipe.exploration;
@@ -37,7 +43,6 @@ void fill_agent_defaults(Experiment& experiment) {
   experiment.loss = recipe.loss;
   experiment.optimizer = recipe.optimizer;
   experiment.train.batch_size = recipe.batch_size;
-  experiment.env.copies.default_to(algorithm_of(recipe.agent.type).copies);
 }
 
 void fill_supervised_defaults(Experiment& experiment) {

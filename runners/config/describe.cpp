@@ -58,17 +58,18 @@ Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
                task, {defaulted("every_epochs", eval.every_epochs,
                                 "In place of `every_steps`; a supervised task's default is 1", epochs),
                       {"max_batches", &eval.max_batches, "Limits each evaluation but the final one", at_least(1)}}) +
-           for_agents(task,
-                      {
-                          {"episodes", &eval.episodes, "Greedy episodes in each", at_least(1).up_to(1'000'000)},
-                          {"max_episode_steps", &eval.max_episode_steps,
-                           "By default, training's time limit, or 108,000 if it has none", at_least(1)},
-                          {"copies", &eval.copies,
-                           "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
-                           at_least(1).up_to(65'536)},
-                          {"env", describe_changes(eval.env, env),
-                           "What differs from training's: any key of `env` but `copies`, `wrappers` and `log_info`"},
-                      });
+           for_agents(
+               task, {
+                         {"episodes", &eval.episodes, "Episodes in each", at_least(1).up_to(1'000'000)},
+                         {"sample", &eval.sample, "Draws PPO's or SAC's actions from the policy, in place of the best"},
+                         {"max_episode_steps", &eval.max_episode_steps,
+                          "By default, training's time limit, or 108,000 if it has none", at_least(1)},
+                         {"copies", &eval.copies,
+                          "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
+                          at_least(1).up_to(65'536)},
+                         {"env", describe_changes(eval.env, env),
+                          "What differs from training's: any key of `env` but `copies`, `wrappers` and `log_info`"},
+                     });
   };
   return {.fields = fields, .rivals = {"every_steps", "every_epochs"}};
 }

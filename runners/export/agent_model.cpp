@@ -88,13 +88,26 @@ void fold_dueling_head(Model& model) {
   }
 }
 
-Answer answer_of(const EnvSpec& env, const ActionList& actions) {
-  Choices choices{env.action.choices().size() < actions.numbers_of(0, env.action).size() ? Type::real : Type::whole,
-                  actions.numbers_of(0, env.action).size()};
-  for (std::size_t choice = 0; choice < actions.size(); ++choice) {
-    std::ranges::copy(actions.numbers_of(choice, env.action), std::back_inserter(choices.numbers));
+Answer answer_of(const Policy& policy) {
+  const ActionMap& actions = policy.wrappers.actions();
+  const Type type = std::ranges::any_of(actions.elements(), &ActionMap::Element::is_box) ? Type::real : Type::whole;
+  Answer answer{.outputs = policy.values().size(), .values = policy.values().size(), .has_masks = policy.env.has_masks};
+  const auto* head = std::get_if<PolicyHead>(&policy.head);
+  if (head == nullptr) {
+    Choices& choices = answer.choices.emplace(Choices{type, actions.elements().size()});
+    for (const Policy::Label& label : policy.labels())
+      std::ranges::copy(label.choice, std::back_inserter(choices.numbers));
+    return answer;
   }
-  return {.outputs = actions.size(), .values = actions.size(), .choices = choices, .has_masks = env.has_masks};
+  Actor& actor =
+      answer.actor.emplace(Actor{{}, head->kind() != PolicyKind::gaussian, type, policy.env.action.mask_bytes()});
+  for (const ActionMap::Element& element : actions.elements()) {
+    std::vector<double> choices(element.count);
+    for (std::size_t i = 0; i < choices.size(); ++i)
+      choices[i] = actions.number_of(actor.elements.size(), static_cast<double>(i));
+    actor.elements.push_back({choices, element.low, element.high, !element.is_box});
+  }
+  return answer;
 }
 
 }  // namespace
@@ -103,13 +116,12 @@ Model agent_model(const Experiment& experiment, const SavedModel& saved) {
   const std::unique_ptr<Policy> policy = policy_of(saved, experiment);
   const EnvSpec& env = policy->env;
   const std::vector<Wrapper>& list = experiment.env.wrappers;
-  const Wrappers& wrappers = policy->wrappers;
-  Model model{.is_agent = true, .net = policy->net.net, .answer = answer_of(env, wrappers.actions())};
+  Model model{.is_agent = true, .net = policy->net.net, .answer = answer_of(*policy)};
   model.take_weights(saved, env.signature());
-  if (experiment.agent.dueling) fold_dueling_head(model);
-  if (const ValueHead& head = policy->head; head.width() > 1) {
-    const Expectation mean{{head.support().begin(), head.support().end()}, head.has_chances()};
-    model.after_net = {{mean, {head.actions(), head.width()}, {head.actions()}}};
+  if (model.net.layers.back().state_outputs > 0) fold_dueling_head(model);
+  if (const auto* head = std::get_if<ValueHead>(&policy->head); head != nullptr && head->width() > 1) {
+    const Expectation mean{{head->support().begin(), head->support().end()}, head->has_chances()};
+    model.after_net = {{mean, {head->actions(), head->width()}, {head->actions()}}};
   }
 
   const Space& space = env.observation.space();

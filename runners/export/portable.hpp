@@ -108,6 +108,24 @@ struct Choices {
   std::vector<std::string> texts{};
 };
 
+/// One element of an actor's action.
+struct ActorElement {
+  /// The environment's own number for each choice. Without any, it is a number from `low` to `high`.
+  std::vector<double> choices{};
+  float low = -1;
+  float high = 1;
+  /// It has bytes in the environment's mask.
+  bool is_masked = false;
+};
+
+struct Actor {
+  std::vector<ActorElement> elements;
+  /// Numbers pass through tanh, and otherwise they are clipped.
+  bool squashes;
+  Type type;
+  std::size_t mask_size;
+};
+
 struct Box {
   /// The input whose pixels it is measured in.
   std::size_t picture;
@@ -132,6 +150,8 @@ struct Answer {
   std::optional<Box> box{};
   /// Of a supervised model's values.
   std::vector<std::string> names{};
+  /// In place of `choices`.
+  std::optional<Actor> actor{};
 };
 
 struct Model {

@@ -31,20 +31,23 @@ class AgentPredictor final : public Predictor {
     // MNIST's labels are no part of an observation.
     for (supervised::Shard& shard : input_) shard.labels.clear();
 
-    const std::size_t parts = own_action(0).size();
+    const std::size_t parts = wrappers_.actions().elements().size();
     for (std::size_t i = 0; i < parts; ++i) {
       columns.push_back({parts == 1 ? "prediction" : fmt::format("prediction_{}", i), "prediction"});
     }
-    for (std::size_t choice = 0; choice < wrappers_.actions().size(); ++choice) {
-      std::string name = "q";
-      for (const double part : own_action(choice)) name += fmt::format("_{:.9g}", part);
+    for (const auto& [choice, element] : labels_) {
+      if (choice.empty()) continue;
+      std::string name = std::holds_alternative<ValueHead>(policy_->head) ? "q" : "probability";
+      if (element) name += fmt::format("_{}", *element);
+      for (const double part : choice) name += fmt::format("_{:.9g}", part);
       columns.push_back({name, "values"});
+    }
+    for (const Leaf& leaf : env_.observation.leaves()) {
+      if (env_.has_masks && leaf.path == "['action_mask']" && leaf.elements == env_.mask_bytes()) mask_leaf_ = &leaf;
     }
   }
 
-  [[nodiscard]] NamedArrays keep_statistics(NamedArrays arrays) override {
-    return take_statistics(std::move(arrays), wrappers_);
-  }
+  [[nodiscard]] NamedArrays keep_statistics(NamedArrays arrays) override { return policy_->take_all_but_net(arrays); }
 
   [[nodiscard]] ArrayView read() override {
     const ArraySpec& frame = wrappers_.observation();
@@ -59,25 +62,33 @@ class AgentPredictor final : public Predictor {
         const bool begins = std::exchange(begins_file_, false) || (at == 0 && numbers_.size() > elements_);
         wrappers_.observe({0, begins, false}, raw_.data(), row_of(batch_, rows, frame.bytes()));
       }
+      if (mask_leaf_ != nullptr) read_mask(rows);
     }
     return {batch_.data(), rows * frame.elements, frame.type};
   }
 
-  void answer(std::size_t /*row*/, std::span<const float> outputs, std::vector<Setting>& values) override {
-    std::vector<float> own(outputs.begin(), outputs.begin() + static_cast<std::ptrdiff_t>(head_.outputs()));
-    std::vector<float> action_values(head_.actions());
-    head_.read(own, action_values);
-    const bool is_box = env_.action.space().kind == Space::Kind::box;
-    for (const double part :
-         own_action(static_cast<std::size_t>(std::ranges::max_element(action_values) - action_values.begin()))) {
-      is_box ? values.emplace_back(part) : values.emplace_back(static_cast<std::int64_t>(part));
+  void answer(std::size_t row, std::span<const float> outputs, std::vector<Setting>& values) override {
+    const ActionMap& actions = wrappers_.actions();
+    std::vector<float> own(outputs.begin(), outputs.end());
+    std::vector<float> action(actions.width());
+    policy_->decide(own, mask_leaf_ != nullptr ? &masks_[row * actions.choices()] : nullptr, action);
+    const std::vector<double> numbers = actions.numbers_of(action);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      actions.elements()[i].is_box ? values.emplace_back(numbers[i])
+                                   : values.emplace_back(static_cast<std::int64_t>(numbers[i]));
     }
-    for (const float value : action_values) values.emplace_back(double{value});
+    for (std::size_t i = 0; i < labels_.size(); ++i) {
+      if (!labels_[i].choice.empty()) values.emplace_back(double{policy_->values()[i]});
+    }
   }
 
  private:
-  [[nodiscard]] std::vector<double> own_action(std::size_t choice) const {
-    return wrappers_.actions().numbers_of(choice, env_.action);
+  void read_mask(std::size_t row) {
+    std::vector<std::uint8_t> own(mask_leaf_->elements);
+    for (std::size_t i = 0; i < own.size(); ++i) own[i] = mask_leaf_->number(raw_.data(), i) != 0 ? 1 : 0;
+    if (!env_.action.has_legal(own)) throw source_->error("its action_mask has no legal action");
+    masks_.resize(spec.batch_size * wrappers_.actions().choices());
+    wrappers_.actions().mask(own, row_of(masks_, row, wrappers_.actions().choices()));
   }
 
   bool next_row() {
@@ -137,7 +148,10 @@ class AgentPredictor final : public Predictor {
   std::unique_ptr<Policy> policy_;
   const EnvSpec& env_ = policy_->env;
   Wrappers& wrappers_ = policy_->wrappers;
-  const ValueHead& head_ = policy_->head;
+  const std::vector<Policy::Label> labels_ = policy_->labels();
+  /// Null unless observations hold the mask.
+  const Leaf* mask_leaf_ = nullptr;
+  std::vector<std::uint8_t> masks_;
   Shards input_;
   LoadCallbacks callbacks_;
   DataOptions no_options_;
@@ -153,8 +167,10 @@ class AgentPredictor final : public Predictor {
 }  // namespace
 
 std::unique_ptr<Predictor> make_agent_predictor(const Experiment& experiment, const SavedModel& saved, Shards input,
-                                                const LoadCallbacks& callbacks) {
-  return std::make_unique<AgentPredictor>(policy_of(saved, experiment), std::move(input), callbacks);
+                                                const LoadCallbacks& callbacks, bool samples) {
+  std::unique_ptr<Policy> policy = policy_of(saved, experiment);
+  if (samples) policy->sample_from(Random(experiment.seed, "predict"), "agent.type");
+  return std::make_unique<AgentPredictor>(std::move(policy), std::move(input), callbacks);
 }
 
 }  // namespace knurl

@@ -32,8 +32,8 @@ void select_named(const std::string& name, Predictor& predictor, Selection& sele
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (std::ranges::count(known, columns[i].group) == 0) known.push_back(columns[i].group);
     // Regressed numbers are both the prediction and the values.
-    const bool is_regressed =
-        columns[i].name.starts_with("prediction_") && columns[i].group == "prediction" && name == "values";
+    const bool is_regressed = columns[i].name.starts_with("prediction_") && name == "values" &&
+                              std::ranges::count(columns, "values", &OutputColumn::group) == 0;
     if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name) && !is_regressed)
       continue;
     selection.names.push_back(columns[i].name);
@@ -105,8 +105,10 @@ void predict_into(const std::filesystem::path& run, const PredictRequest& reques
     Shards input(1, {"the rows", {}, request.rows});
     if (!request.rows) input = supervised::find_shards({request.input.string()});
     const LoadCallbacks callbacks = make_callbacks(request.verbosity);
-    const auto predictor = (experiment.task == TaskType::agent ? make_agent_predictor : make_supervised_predictor)(
-        experiment, saved, input, callbacks);
+    const bool is_agent = experiment.task == TaskType::agent;
+    if (request.sample && !is_agent) throw InputError("only an agent's actions can be sampled; leave --sample out");
+    const auto predictor = is_agent ? make_agent_predictor(experiment, saved, input, callbacks, request.sample)
+                                    : make_supervised_predictor(experiment, saved, input, callbacks);
     const Selection selection = select(request.outputs, *predictor);
 
     EstimatorSpec spec = predictor->spec;

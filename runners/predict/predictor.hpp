@@ -37,7 +37,8 @@ class Predictor {
 using Shards = std::vector<supervised::Shard>;
 
 [[nodiscard]] std::unique_ptr<Predictor> make_agent_predictor(const Experiment& experiment, const SavedModel& saved,
-                                                              Shards input, const LoadCallbacks& callbacks);
+                                                              Shards input, const LoadCallbacks& callbacks,
+                                                              bool samples);
 [[nodiscard]] std::unique_ptr<Predictor> make_supervised_predictor(const Experiment& experiment,
                                                                    const SavedModel& saved, Shards input,
                                                                    const LoadCallbacks& callbacks);

@@ -223,8 +223,11 @@ Names transfer(const NamedArrays& given, const NetOptions& options, const NetPla
   Names absent;
   for (auto& [name, array] : weights) {
     const std::string owner = owner_of(name.starts_with("ensemble/") ? name.substr(name.find('.') + 1) : name);
-    if (std::ranges::count(excluded, owner) > 0) continue;
-    const auto found = origin.find(name);
+    // A critic's layers go with the actor's of the same name.
+    if (std::ranges::count(excluded, owner.substr(owner.find('/') + 1)) > 0) continue;
+    auto found = origin.find(name);
+    const bool is_beside_actor = owner.find('/') != std::string::npos;
+    if (is_beside_actor && found != origin.end() && found->second.shape() != array.shape()) found = origin.end();
     add_once(found == origin.end() ? absent : loaded, owner);
     if (found == origin.end()) continue;
     const Array& theirs = found->second;

@@ -41,7 +41,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   }
   if (!spec.objection.empty() && !setting.resumes) throw OptionError("env", spec.objection);
 
-  const Wrappers wrappers(spec, experiment.env.wrappers);
+  const Wrappers wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form());
   const Copies copies = count_copies(experiment, spec, eval_env, wrappers, Purpose::training);
   // The final evaluation must not be refused once training is done.
   std::ignore = count_copies(experiment, spec, eval_env, wrappers, Purpose::evaluation);
@@ -52,6 +52,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   const AgentPlan agent = plan_agent({spaces, recipe, team});
   check_fit({spaces, recipe, team}, agent, copies.bytes);
   if (!setting.resumes) check_channels(agent.nets.front().net);
+  if (experiment.eval.sample) Policy(spec, experiment.env.wrappers, recipe).sample_from(Random(0, ""), "eval.sample");
   for (const std::string& warning : agent.warnings) callbacks.warn(warning);
   if (experiment.train.steps < agent.first_update) {
     callbacks.warn(fmt::format("train.steps ({}) ends before the first update, with {}", experiment.train.steps.get(),

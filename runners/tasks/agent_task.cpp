@@ -29,10 +29,13 @@ class AgentTask final : public Task {
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
     const DriverOptions options{copies.training,
                                 experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
-                                experiment.env.wrappers};
+                                experiment.env.wrappers,
+                                true,
+                                algorithm_of(experiment.agent.type).action_form(),
+                                experiment.agent.gamma};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(team_.own(Random(experiment.seed, "episodes")));
-    actions_.resize(copies.training);
+    spaces.action.empty() ? choices_.resize(copies.training) : actions_.resize(copies.training * spaces.action_size());
     if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
     info_.emplace(env_->spec(), experiment.env.log_info);
   }
@@ -42,7 +45,7 @@ class AgentTask final : public Task {
   [[nodiscard]] std::int64_t updates() const override { return agent_->updates(); }
 
   void advance() override {
-    train_one_step(*agent_, *env_, actions_);
+    train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_));
     for (const Episode& episode : env_->ended()) {
       ++episodes_ended_;
       return_.add(episode.total_reward);
@@ -153,7 +156,9 @@ class AgentTask final : public Task {
   std::unique_ptr<ManagedAgent> agent_;
   std::unique_ptr<EnvDriver> env_;
   std::optional<Evaluator> evaluator_;
-  std::vector<std::int32_t> actions_;
+  // One of these is empty.
+  std::vector<std::int32_t> choices_;
+  std::vector<float> actions_;
 
   std::int64_t episodes_ended_ = 0;
   RunningMean return_;

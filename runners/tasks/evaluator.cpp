@@ -43,14 +43,20 @@ Evaluator::Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, s
     : policy(given->spec(), experiment.env.wrappers, agent_recipe(experiment)),
       is_guarded(time_limit(experiment, policy.env) == 0),
       env(std::move(given), {copies, is_guarded ? endless_episode_cut : time_limit(experiment, policy.env),
-                             experiment.env.wrappers, false}),
+                             experiment.env.wrappers, false, policy.wrappers.actions().form()}),
+      samples_(experiment.eval.sample),
       episodes_(static_cast<std::size_t>(experiment.eval.episodes)),
       info_(policy.env, evaluation_env(experiment).log_info),
       callbacks_(std::move(callbacks)) {
   if (!policy.env.objection.empty()) callbacks_.warn(policy.env.objection);
 }
 
+void Evaluator::seed_policy(const Random& seeds) {
+  if (samples_) policy.sample_from(seeds.branch(stable_hash("policy")), "eval.sample");
+}
+
 std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop) try {
+  seed_policy(seeds);
   std::optional<Metrics> metrics = knurl::score(policy, env, {episodes_, seeds, is_guarded, &info_}, should_stop);
   if (metrics && metrics->contains("cut_episodes")) {
     callbacks_.warn(
@@ -58,6 +64,8 @@ std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function
                     endless_episode_cut));
   }
   return metrics;
+} catch (const OptionError&) {
+  throw;
 } catch (const EnvFailure& error) {
   throw EnvFailure(fmt::format("in an evaluation: {}", error.what()));
 } catch (const Error& error) {
@@ -68,8 +76,9 @@ std::optional<Evaluation> evaluate_agent(const SavedModel& saved, const Experime
                                          const LoadCallbacks& callbacks) {
   std::unique_ptr<Env> env = make_eval_env(experiment, callbacks.should_stop);
   const EnvSpec& spec = env->spec();
-  const Copies copies =
-      count_copies(experiment, spec, spec, Wrappers(spec, experiment.env.wrappers), Purpose::evaluation);
+  const Copies copies = count_copies(
+      experiment, spec, spec,
+      Wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form()), Purpose::evaluation);
   Evaluator evaluator(experiment, std::move(env), copies.evaluation, callbacks);
   saved.give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
   const std::optional<Metrics> metrics =

@@ -21,6 +21,8 @@ class Evaluator {
   /// Opens `given`.
   Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, LoadCallbacks callbacks);
 
+  /// For `eval.sample`. `score` calls it.
+  void seed_policy(const Random& seeds);
   /// Returns nothing if `should_stop` says so first.
   [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop);
 
@@ -30,6 +32,7 @@ class Evaluator {
   EnvDriver env;
 
  private:
+  bool samples_;
   std::size_t episodes_;
   InfoLog info_;
   LoadCallbacks callbacks_;

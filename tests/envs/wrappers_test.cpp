@@ -30,7 +30,7 @@ template <class Own>
 std::vector<Own> all_actions(Space space, std::int64_t bins) {
   const EnvSpec spec{.id = "Test", .action = Layout(std::move(space))};
   const Wrappers wrappers(spec, {DiscretizeActions{bins}});
-  std::vector<std::int32_t> choices(wrappers.actions().size());
+  std::vector<std::int32_t> choices(wrappers.actions().choices());
   std::iota(choices.begin(), choices.end(), 0);
   std::vector<Own> own(choices.size() * spec.action.bytes() / sizeof(Own));
   wrappers.actions().translate(choices, {reinterpret_cast<std::uint8_t*>(own.data()), own.size() * sizeof(Own)});

@@ -62,7 +62,7 @@ std::map<std::int32_t, Bytes> rows_of(Memory& memory) {
   std::map<std::int32_t, Bytes> rows;
   for (std::size_t i = 0; i < batch.rows(); ++i) {
     const Row row = batch.get(i);
-    Bytes& both = rows[row.action] = Bytes(row.observation, row.observation + spaces.observation_size);
+    Bytes& both = rows[row.choice()] = Bytes(row.observation, row.observation + spaces.observation_size);
     both.insert(both.end(), row.next_observation, row.next_observation + spaces.observation_size);
   }
   return rows;

@@ -173,7 +173,7 @@ TEST_CASE("byte observations stay bytes, and a row has the mask of its last step
   CHECK(std::ranges::equal(batch.observations().as<std::uint8_t>(), Bytes{1, 2}));
   CHECK(std::ranges::equal(batch.next_observations().as<std::uint8_t>(), Bytes{5, 255}));
   CHECK(std::ranges::equal(std::span(batch.get(0).next_mask, 2), Bytes{0, 1}));
-  CHECK(batch.get(0).action == 1);
+  CHECK(batch.get(0).choice() == 1);
 }
 
 TEST_CASE("every memory keeps a cut-off episode's true last observation") {
@@ -181,7 +181,7 @@ TEST_CASE("every memory keeps a cut-off episode's true last observation") {
   const Random random(0, "replay");
   const auto uniform = make_memory(UniformMemory{10}, spaces, {1, 0.5}, random);
   const auto prioritized = make_memory(PrioritizedMemory{10}, spaces, {1, 0.5}, random);
-  Rollout rollout(spaces, {6, 0.5, 0.5}, random);
+  Rollout rollout(spaces, {6, 0.5}, random);
   const std::array<Memory*, 3> memories{uniform.get(), prioritized.get(), &rollout};
   EnvDriver env = test::drive({}, 3);
   const std::vector actions{0};

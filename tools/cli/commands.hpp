@@ -27,6 +27,7 @@ struct PredictArguments {
   std::filesystem::path out;
   std::vector<std::string> outputs;
   bool raw = false;
+  bool sample = false;
 };
 
 struct SweepArguments {

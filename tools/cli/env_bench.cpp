@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "envs/driver.hpp"
 #include "envs/random_player.hpp"
 #include "runners/formats/json.hpp"
@@ -18,9 +19,8 @@ EnvDriver open_driver(const EnvOptions& options) {
   const EnvSpec& spec = env->spec();
   DriverOptions driver{static_cast<std::size_t>(options.copies),
                        options.max_episode_steps.value_or(spec.max_episode_steps), options.wrappers};
-  const auto discretizes = [](const Wrapper& wrapper) { return std::holds_alternative<DiscretizeActions>(wrapper); };
-  if (std::ranges::none_of(driver.wrappers, discretizes)) driver.wrappers.emplace_back(DiscretizeActions{2});
-  bytes_of_copies(driver.copies, spec, Wrappers(spec, driver.wrappers));
+  if (spec.action.space().kind != Space::Kind::discrete) driver.form = ActionForm::elements;
+  bytes_of_copies(driver.copies, spec, Wrappers(spec, driver.wrappers, driver.form));
   return {std::move(env), driver};
 }
 
@@ -28,9 +28,8 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   EnvDriver env = open_driver(experiment.env);
   env.start(Random(experiment.seed, "episodes"));
   Random random(experiment.seed, "actions");
-  std::vector<std::int32_t> actions(env.copies());
-  const std::size_t choices = env.wrappers().actions().size();
-  const std::size_t mask_bytes = env.current().masks.size() / env.copies();
+  const std::vector<ActionMap::Element>& elements = env.wrappers().actions().elements();
+  std::vector<float> actions(env.copies() * elements.size());
 
   std::size_t rounds = 0;
   std::size_t episodes = 0;
@@ -38,10 +37,15 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   for (const Clock::time_point began = Clock::now(); seconds < wanted_seconds;) {
     // Reading the clock can cost more than a step.
     for (std::size_t left = rounds / 64 + 1; left > 0; --left, ++rounds) {
-      for (std::size_t copy = 0; copy < actions.size(); ++copy) {
-        const auto mask = row_of(env.current().masks, copy, mask_bytes);
-        actions[copy] =
-            static_cast<std::int32_t>(mask.empty() ? random.below(choices) : random_legal(random, choices, mask));
+      std::span<const std::uint8_t> masks = env.current().masks;
+      for (float* next = actions.data(); next != actions.data() + actions.size();) {
+        for (const ActionElement& element : elements) {
+          const std::span mask = masks.first(std::min(element.count, masks.size()));
+          masks = masks.subspan(mask.size());
+          *next++ = element.count == 0 ? std::lerp(element.low, element.high, static_cast<float>(random.uniform()))
+                                       : static_cast<float>(mask.empty() ? random.below(element.count)
+                                                                         : random_legal(random, element.count, mask));
+        }
       }
       env.step(actions);
       episodes += env.ended().size();

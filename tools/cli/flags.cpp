@@ -87,6 +87,7 @@ void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("NAMES");
+  predict.add_flag("--sample", own.sample, "Draw PPO's or SAC's actions from the policy, in place of the best");
   predict.add_flag("--raw", own.raw, "Put no ' before text that a spreadsheet would run as a formula");
   add_checkpoint(predict, arguments);
   predict.footer("Example: knurl predict runs/penguins new.csv --out answers.csv --outputs id,prediction");

@@ -80,10 +80,16 @@ void predict_command(const Arguments& arguments, Output& out) {
     Json& row = result["predictions"].emplace_back();
     for (const Setting& value : values) row.push_back(std::visit([](const auto& held) { return Json(held); }, value));
   };
-  predict_into(
-      arguments.input,
-      {own.input, nullptr, own.outputs, arguments.overrides, arguments.eval.checkpoint, {}, arguments.train.verbosity},
-      {on_columns, on_row, check});
+  predict_into(arguments.input,
+               {own.input,
+                nullptr,
+                own.outputs,
+                arguments.overrides,
+                arguments.eval.checkpoint,
+                {},
+                arguments.train.verbosity,
+                own.sample},
+               {on_columns, on_row, check});
   flush();
   if (file) file->finish();
 

@@ -77,17 +77,37 @@ std::string render_error_of(const EnvSpec& spec, const EnvOptions& options) {
   return fmt::format("{} cannot render: {}", spec.id, cure);
 }
 
+std::string label_text(const Policy::Label& label, bool is_q) {
+  const std::string element = label.element ? fmt::format("action {}", *label.element) : "action";
+  if (label.choice.empty()) return element;
+  const std::string choice = fmt::format("{:.4g}", fmt::join(label.choice, " "));
+  return is_q ? fmt::format("Q({})", choice) : fmt::format("P({} = {})", element, choice);
+}
+
+Episode::Move move_of(const Policy& policy, std::span<const float> action, std::span<const std::uint8_t> mask) {
+  const ActionMap& actions = policy.wrappers.actions();
+  Episode::Move move{{policy.values().begin(), policy.values().end()}, {}, 0};
+  for (std::size_t i = 0, first = 0; i < action.size(); ++i) {
+    const std::size_t count = actions.form() == ActionForm::list ? actions.choices() : actions.elements()[i].count;
+    move.chosen.push_back(first + (count > 0 ? static_cast<std::size_t>(action[i]) : 0));
+    if (count == 0) move.values[first] = action[i];
+    for (std::size_t choice = 0; choice < count && !mask.empty(); ++choice, mask = mask.subspan(1)) {
+      if (mask.front() == 0) move.values[first + choice] = NAN;
+    }
+    first += std::max<std::size_t>(count, 1);
+  }
+  return move;
+}
+
 void play_with(Evaluator& player, std::int64_t most_steps, Episode& episode) {
   EnvDriver& env = player.env;
+  std::vector<float> action(env.wrappers().actions().width());
   while (!episode.has_ended && std::ssize(episode.rewards) < most_steps) {
-    Episode::Move move{std::vector<float>(episode.actions.size()), 0, episode.rewards.size()};
     const Observations& observed = env.current();
-    player.policy.act(env.observations(observed), observed.masks, {&move.action, 1});
-    std::ranges::copy(player.policy.values(), move.values.begin());
-    for (std::size_t action = 0; action < observed.masks.size(); ++action) {
-      if (observed.masks[action] == 0) move.values[action] = NAN;
-    }
-    env.step({&move.action, 1});
+    player.policy.act(env.observations(observed), observed.masks, action);
+    Episode::Move move = move_of(player.policy, action, observed.masks);
+    move.picture = episode.rewards.size();
+    env.step(action);
     episode.moves.push_back(std::move(move));
     episode.has_ended = !env.ended().empty();
   }
@@ -109,11 +129,12 @@ Episode play(const std::filesystem::path& run, const PlayRequest& request) {
     if (request.needs_pictures && !spec.renders) throw InputError(episode.render_error);
     saved.give_weights(spec.signature(), [&](const NamedArrays& weights) { player->policy.set_weights(weights); });
     player->env.persist_statistics(Archive::restoring_from(saved.model.arrays));
-    const ActionList& actions = player->env.wrappers().actions();
-    for (std::size_t i = 0; i < actions.size(); ++i) {
-      episode.actions.push_back(fmt::format("{:.4g}", fmt::join(actions.numbers_of(i, spec.action), " ")));
+    for (const Policy::Label& label : player->policy.labels()) {
+      episode.labels.push_back(label_text(label, std::holds_alternative<ValueHead>(player->policy.head)));
     }
-    player->env.start(Random(request.eval.seed.value_or(experiment.seed), "play"));
+    const Random seeds(request.eval.seed.value_or(experiment.seed), "play");
+    player->seed_policy(seeds);
+    player->env.start(seeds);
     play_with(*player, request.most_steps, episode);
   });
   return episode;
@@ -129,13 +150,13 @@ Json episode_json(const std::filesystem::path& run, PlayRequest request) {
   };
   const Episode episode = play(run, request);
   Json moves = Json::array();
-  for (const auto& [values, action, picture] : episode.moves) {
-    moves.push_back({{"values", values}, {"action", action}, {"picture", picture}});
+  for (const auto& [values, chosen, picture] : episode.moves) {
+    moves.push_back({{"values", values}, {"chosen", chosen}, {"picture", picture}});
   }
   return {{"checkpoint", name_of(episode.checkpoint)},
           {"step", episode.step},
           {"render_error", episode.render_error},
-          {"actions", episode.actions},
+          {"labels", episode.labels},
           {"moves", moves},
           {"rewards", episode.rewards},
           {"ended", episode.has_ended},

@@ -15,13 +15,14 @@ struct Episode {
   std::int64_t step = 0;
   /// Empty, or why there are no pictures.
   std::string render_error{};
-  /// The environment's own, as text.
-  std::vector<std::string> actions{};
+  /// What each of a move's values is of, such as Q(2).
+  std::vector<std::string> labels{};
 
   struct Move {
     /// NaN where an action is masked.
     std::vector<float> values;
-    std::int32_t action;
+    /// The places among those of what it chose.
+    std::vector<std::size_t> chosen;
     /// The number of the picture that it was chosen at.
     std::size_t picture;
   };

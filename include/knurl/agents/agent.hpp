@@ -21,7 +21,7 @@
 namespace knurl {
 
 /// `rainbow` is `ddqn` with other defaults.
-enum class AgentType : std::uint8_t { dqn, ddqn, rainbow, pqn };
+enum class AgentType : std::uint8_t { dqn, ddqn, rainbow, pqn, ppo, sac, td3 };
 
 /// One number for each action.
 struct NoDistribution {
@@ -45,6 +45,11 @@ struct QuantileRegression {
 
 using ReturnDistribution = std::variant<NoDistribution, C51, QuantileRegression>;
 
+/// A net that values states or actions. Knurl appends its output layer.
+struct CriticOptions {
+  std::vector<Layer> layers{};
+};
+
 /// The `agent` section of a config. The defaults here are DQN's; docs/reference.md has each algorithm's.
 /// Steps are environment steps, summed over copies.
 struct AgentOptions {
@@ -66,10 +71,30 @@ struct AgentOptions {
   double munchausen_alpha = 0.9;
   double munchausen_temperature = 0.03;
   double munchausen_clip = -1;
-  // For PQN.
-  double lambda = 0.65;
-  std::int64_t rollout_steps = 32;
-  std::int64_t passes = 4;
+  // For PQN and PPO.
+  Defaulted<double> lambda = Defaulted<double>::to(0.65);
+  Defaulted<std::int64_t> rollout_steps = Defaulted<std::int64_t>::to(32);
+  Defaulted<std::int64_t> passes = Defaulted<std::int64_t>::to(4);
+  // For PPO.
+  Schedule clip = 0.2;
+  Schedule entropy_weight = 0.0;
+  double value_weight = 0.5;
+  double initial_deviation = 0.6;
+  std::optional<double> target_kl{};
+  bool shared = false;
+  // For PPO, SAC and TD3. By default, a critic has the layers of `net`.
+  std::optional<CriticOptions> critic{};
+  // For SAC and TD3.
+  double dropout = 0;
+  std::int64_t dropped_quantiles = 2;
+  Defaulted<std::int64_t> policy_delay = Defaulted<std::int64_t>::to(1);
+  // For SAC.
+  double initial_temperature = 1;
+  std::optional<double> temperature{};
+  std::optional<double> target_entropy{};
+  // For TD3.
+  double target_noise = 0.2;
+  double target_noise_clip = 0.5;
 };
 
 /// All that makes an agent: the config sections of the same names, and `train.batch_size`.
@@ -95,15 +120,15 @@ class Agent {
  public:
   virtual ~Agent() = default;
 
-  /// Chooses each copy's action, exploring. With `has_masks`, `masks` has a byte for each copy and action.
-  virtual void act(ArrayView observations, std::span<std::int32_t> actions,
-                   std::span<const std::uint8_t> masks = {}) = 0;
+  /// Chooses each copy's action, exploring. `actions` has a row for each copy, of int32 for choices, or of float, which
+  /// PPO, SAC and TD3 also take. With `has_masks`, `masks` has `mask_size()` bytes for each copy.
+  virtual void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {}) = 0;
 
   /// The best action for any number of rows. It changes nothing, so it has no effect on training.
-  virtual void act_greedily(ArrayView observations, std::span<std::int32_t> actions,
-                            std::span<const std::uint8_t> masks = {}) = 0;
+  virtual void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {}) = 0;
 
-  /// The value of each action, for any number of rows, without noise. Of a distribution, its mean.
+  /// The value of each action, for any number of rows, without noise. Of a distribution, its mean. PPO, SAC and TD3
+  /// give, for each element of the action, the probability of each choice or else the best number.
   virtual void predict(ArrayView observations, std::span<float> values) = 0;
 
   /// Records one step of every copy.
@@ -116,11 +141,11 @@ class Agent {
   [[nodiscard]] virtual std::int64_t steps() const = 0;
   [[nodiscard]] virtual std::int64_t updates() const = 0;
 
-  /// Counters, scheduled values, and the mean `loss` and `q_value` since the last call.
+  /// Counters, scheduled values, and means such as `loss` since the last call.
   [[nodiscard]] virtual Metrics take_metrics() = 0;
 
   [[nodiscard]] virtual NamedArrays weights() = 0;
-  /// Sets the target net too. Throws InputError and changes nothing unless the names and shapes are this net's.
+  /// Sets any target nets too. Throws InputError and changes nothing unless the names and shapes are this net's.
   virtual void set_weights(const NamedArrays& weights) = 0;
 };
 

@@ -41,6 +41,9 @@ class ArrayView {
   ArrayView(const void* data, std::size_t size, DType type, Device device = Device::cpu)
       : data_(data), size_(size), type_(type), device_(device) {}
 
+  template <Element T>
+  ArrayView(const T* data, std::size_t size) : ArrayView(data, size, dtype_of<T>) {}
+
   template <std::ranges::contiguous_range Range>
     requires Element<std::ranges::range_value_t<Range>>
   ArrayView(const Range& range)
@@ -71,6 +74,25 @@ class ArrayView {
   std::size_t size_ = 0;
   DType type_ = DType::float32;
   Device device_ = Device::cpu;
+};
+
+/// The same, for Knurl to write to.
+class WritableView : public ArrayView {
+ public:
+  template <Element T>
+  WritableView(T* data, std::size_t size) : ArrayView(data, size), data_(data) {}
+
+  template <std::ranges::contiguous_range Range>
+    requires Element<std::remove_reference_t<std::ranges::range_reference_t<Range>>>
+  WritableView(Range&& range) : WritableView(std::ranges::data(range), std::ranges::size(range)) {}
+
+  template <Element T>
+  [[nodiscard]] std::span<T> as() const {
+    return {static_cast<T*>(data_), ArrayView::as<T>().size()};
+  }
+
+ private:
+  void* data_;
 };
 
 using Shape = std::vector<std::size_t>;

@@ -55,8 +55,19 @@ struct DiscretizeActions {
   bool operator==(const DiscretizeActions&) const = default;
 };
 
+struct BoundActions {
+  double low = -1;
+  double high = 1;
+  bool operator==(const BoundActions&) const = default;
+};
+
+struct NormalizeRewards {
+  double clip = 10;
+  bool operator==(const NormalizeRewards&) const = default;
+};
+
 using Wrapper = std::variant<NormalizeObservations, StackFrames, Grayscale, Resize, ScaleRewards, ClipRewards,
-                             RepeatActions, DiscretizeActions>;
+                             RepeatActions, DiscretizeActions, BoundActions, NormalizeRewards>;
 
 /// Of `id`, `plugin`, `gym` and `connect`, the last that is set counts.
 struct EnvOptions {

@@ -33,7 +33,7 @@ enum {
   KNURL_DISCRETE = 2,       /* One int32_t, from `start` to `start + count - 1`. */
   KNURL_MULTI_DISCRETE = 3, /* An array of int32_t, each with its own count and start. */
   KNURL_MULTI_BINARY = 4,   /* An array of uint8_t, each 0 or 1. */
-  /* For observations only. A row is one C struct of all the arrays and numbers inside, in the order of `parts`: each
+  /* A row is one C struct of all the arrays and numbers inside, in the order of `parts`: each
    * is aligned to its element's size, and the row is padded to the largest. Nesting adds no padding. */
   KNURL_TUPLE = 5,
   KNURL_DICT = 6
@@ -47,7 +47,8 @@ enum {
   /* A copy's state bytes are all there is to it: no pointer, no handle, its random generator included. The host may
    * then move them, or save them and put them back in another process. */
   KNURL_PLAIN_STATE = 1,
-  /* reset and step fill KnurlBatch.masks. */
+  /* reset and step fill KnurlBatch.masks. A row has a byte for each value of each discrete element of the action, one
+   * element after another. A dict's parts are in the order of their sorted keys. */
   KNURL_ACTION_MASKS = 2
 };
 

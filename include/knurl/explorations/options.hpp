@@ -33,6 +33,27 @@ struct EzGreedy {
   bool operator==(const EzGreedy&) const = default;
 };
 
-using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann, EzGreedy>;
+/// Draws from the policy's own distribution.
+struct SampleActions {
+  /// Of each draw for a Box with the draw before it.
+  double correlation = 0;
+  bool operator==(const SampleActions&) const = default;
+};
+
+/// Adds independent noise to the best action. A deviation of 1 is half of the action's range.
+struct GaussianActionNoise {
+  Schedule deviation = 0.1;
+  bool operator==(const GaussianActionNoise&) const = default;
+};
+
+/// Adds noise that drifts, and loses a share `theta` of itself in each step.
+struct OrnsteinUhlenbeckNoise {
+  Schedule deviation = 0.3;
+  double theta = 0.15;
+  bool operator==(const OrnsteinUhlenbeckNoise&) const = default;
+};
+
+using ExplorationOptions = std::variant<EpsilonGreedy, Greedy, Boltzmann, EzGreedy, SampleActions, GaussianActionNoise,
+                                        OrnsteinUhlenbeckNoise>;
 
 }  // namespace knurl

@@ -102,7 +102,7 @@ struct Adagrad {
 struct OptimizerOptions {
   std::variant<Adam, AdamW, Sgd, RmsProp, Adagrad> type{};
   Defaulted<Schedule> learning_rate = Defaulted<Schedule>::to(1e-3);
-  std::optional<double> clip_norm{};
+  Defaulted<std::optional<double>> clip_norm = Defaulted<std::optional<double>>::to({});
   std::optional<double> clip_value{};
 };
 

@@ -41,6 +41,7 @@ struct EvalOptions {
   Defaulted<std::optional<double>> every_epochs = Defaulted<std::optional<double>>::to({});
   std::string best_by{};
   std::optional<std::int64_t> max_batches{};
+  bool sample = false;
 };
 
 enum class ExportFormat : std::uint8_t { onnx, safetensors, c };

@@ -123,6 +123,8 @@ struct PredictRequest {
   std::optional<Checkpoint> checkpoint{};
   Extensions extensions{};
   Verbosity verbosity = Verbosity::quiet;
+  /// Draws PPO's or SAC's actions from the policy, in place of the best.
+  bool sample = false;
 };
 
 /// What `knurl predict` writes. A value is a number, or a label's text, or empty text where there is none.

@@ -171,7 +171,55 @@ class Writer {
     return "state->frames";
   }
 
+  void add_actor(const portable::Actor& actor, const Name& outputs) {
+    const std::string type = actor.type == Type::whole ? "int32_t" : "float";
+    const std::size_t width = actor.elements.size();
+    declarations_ += fmt::format("#define $_MASK_SIZE {}\n#define $_VALUE_COUNT {}\n#define $_ACTION_SIZE {}\n",
+                                 actor.mask_size, answer_.values, width);
+    parameters_.insert(parameters_.end(), {"const uint8_t *mask", "float *values"});
+    usage_.emplace_back("mask: null, or $_MASK_SIZE bytes, which are not 0 for the choices that are legal.");
+    usage_.emplace_back(
+        "values: null, or room for $_VALUE_COUNT numbers: each choice's probability, and each other element.");
+    if (width > 1) {
+      parameters_.push_back(type + " *action");
+      usage_.emplace_back("action: room for the $_ACTION_SIZE numbers of the environment's own action.");
+    } else {
+      result_type_ = type + " ";
+      usage_.emplace_back("Returns the environment's own action.");
+      source_.line("{} action[1];", type);
+    }
+    const Name values = source_.buffer(answer_.values);
+    std::size_t output = 0;
+    std::size_t masked = 0;
+    for (std::size_t i = 0; i < width; ++i) {
+      const auto& [choices, low, high, is_masked] = actor.elements[i];
+      const Name x = fmt::format("({} + {})", outputs, output);
+      const Name y = fmt::format("({} + {})", values, output);
+      output += std::max<std::size_t>(choices.size(), 1);
+      if (choices.empty()) {
+        const Name unit = actor.squashes
+                              ? fmt::format("(float)(2 * {}(2 * (double){}[0]) - 1)", source_.routine("sigmoid"), x)
+                              : x + "[0]";
+        source_.line("{}[0] = {} + {} * {};", y, literal((low + high) / 2), literal((high - low) / 2), unit);
+        source_.line("action[{0}] = {1}[0] = {1}[0] < {2} ? {2} : {1}[0] > {3} ? {3} : {1}[0];", i, y, literal(low),
+                     literal(high));
+        continue;
+      }
+      const Name mask =
+          is_masked ? fmt::format("mask ? mask + {} : 0", std::exchange(masked, masked + choices.size())) : "0";
+      const Name table = actor.type == Type::whole
+                             ? source_.wholes(std::vector<std::int64_t>(choices.begin(), choices.end()))
+                             : source_.reals(std::vector<float>(choices.begin(), choices.end()));
+      source_.line("action[{}] = {}[{}({}, {}, {}, {})];", i, table, source_.routine("choose"), y, x, choices.size(),
+                   mask);
+    }
+    source_.line("(void)mask;");
+    source_.line("if (values) {}(values, 0, {}, 0, 1, {});", source_.routine("copy"), values, answer_.values);
+    if (width == 1) source_.line("return action[0];");
+  }
+
   void add_answer(const Name& outputs) {
+    if (answer_.actor) return add_actor(*answer_.actor, outputs);
     if (model_.is_agent) {
       parameters_.emplace_back("const uint8_t *mask");
       usage_.emplace_back("mask: null, or $_VALUE_COUNT bytes, which are not 0 for the actions that are legal.");

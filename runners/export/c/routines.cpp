@@ -133,6 +133,18 @@ static inline float @_expect(const float *x, const float *support, long size, in
   }
   return (float)(takes_softmax ? sum / whole : sum);
 })"}},
+                    {"choose", {{"exp", "best"}, R"(
+/* Writes the chance of each legal choice, and returns the best. */
+static inline long @_choose(float *y, const float *x, long size, const uint8_t *mask) {
+  const long best = @_best(x, size, mask);
+  double sum = 0;
+  for (long i = 0; i < size; ++i) {
+    y[i] = i != best && mask && !mask[i] ? 0.0f : (float)@_exp((double)(x[i] - x[best]));
+    sum += (double)y[i];
+  }
+  for (long i = 0; i < size; ++i) y[i] = (float)((double)y[i] / sum);
+  return best;
+})"}},
                     {"softmax", {{"exp", "best"}, R"(
 static inline void @_softmax(float *y, const float *x, long size) {
   const float most = x[@_best(x, size, 0)];

@@ -143,7 +143,47 @@ class Writer {
     builder_.graph.outputs.push_back(port(name, type, shape));
   }
 
+  /// A constant that is also an input is its default.
+  void add_mask_input(std::size_t size) {
+    builder_.graph.inputs.push_back(port("mask", Type::flag, {size}));
+    builder_.graph.inputs.back().extents[0] = "masks";
+    builder_.graph.constants.push_back(
+        {"mask", Type::flag, {1, static_cast<std::int64_t>(size)}, std::string(size, '\1')});
+  }
+
+  void add_actor(const portable::Actor& actor, const Name& outputs) {
+    if (answer_.has_masks) add_mask_input(actor.mask_size);
+    std::vector<Name> action;
+    std::vector<Name> values;
+    std::size_t output = 0;
+    std::size_t masked = 0;
+    for (const auto& [choices, low, high, is_masked] : actor.elements) {
+      const std::size_t count = std::max<std::size_t>(choices.size(), 1);
+      Name x = builder_.slice(outputs, 1, std::exchange(output, output + count), count);
+      if (choices.empty()) {
+        x = add_steps(
+            std::array<portable::Step, 2>{{{portable::Affine().add(0, (high - low) / 2, (low + high) / 2), {1}},
+                                           {portable::Clip{low, high}, {1}}}},
+            actor.squashes ? builder_.add("Tanh", {x}) : x);
+        action.push_back(values.emplace_back(x));
+        continue;
+      }
+      if (answer_.has_masks && is_masked) {
+        const Name mask = builder_.slice("mask", 1, std::exchange(masked, masked + count), count);
+        x = builder_.add("Where", {mask, x, builder_.real(-INFINITY)});
+      }
+      values.push_back(builder_.add("Softmax", {x}));
+      const Name table = actor.type == portable::Type::whole ? builder_.wholes(Wholes(choices.begin(), choices.end()))
+                                                             : builder_.reals({choices.begin(), choices.end()});
+      action.push_back(builder_.gather(table, builder_.add("ArgMax", {x}, {{"axis", std::int64_t{1}}}), 0));
+    }
+    const Shape shape = action.size() == 1 ? Shape() : Shape{action.size()};
+    add_output("prediction", builder_.rows(builder_.join(action), shape), type_of(actor.type), shape);
+    add_output("values", builder_.join(values), Type::float32, {answer_.values});
+  }
+
   void add_answer(const Name& outputs) {
+    if (answer_.actor) return add_actor(*answer_.actor, outputs);
     const auto negated = [&](const Name& x) { return builder_.add("Neg", {x}); };
     Name own = builder_.slice(outputs, 1, 0, answer_.outputs);
     if (answer_.values > answer_.outputs) own = builder_.join({negated(own), own});
@@ -168,12 +208,8 @@ class Writer {
     if (!answer_.names.empty()) builder_.graph.properties["values"] = dump(answer_.names);
   }
 
-  /// A constant that is also an input is its default.
   Name masked(const Name& values) {
-    builder_.graph.inputs.push_back(port("mask", Type::flag, {answer_.values}));
-    builder_.graph.inputs.back().extents[0] = "masks";
-    const auto count = static_cast<std::int64_t>(answer_.values);
-    builder_.graph.constants.push_back({"mask", Type::flag, {1, count}, std::string(answer_.values, '\1')});
+    add_mask_input(answer_.values);
     return builder_.add("Where", {"mask", values, builder_.real(-INFINITY)});
   }
 

@@ -69,6 +69,12 @@ def run_c(rows, folder="run", mask="0"):
         "const int32_t *": f"const int32_t *own = {call}; float parts[NET_ACTION_SIZE];"
         "for (int j = 0; j < NET_ACTION_SIZE; ++j) { parts[j] = (float)own[j]; } show(parts, NET_ACTION_SIZE);",
     }.get(result, f'printf("%.9g", (double){call});')
+    if "action" in names:
+        report = (
+            f"{'int32_t' if 'int32_t *action' in parameters else 'float'} action[NET_ACTION_SIZE]; {call};"
+            "float parts[NET_ACTION_SIZE]; for (int j = 0; j < NET_ACTION_SIZE; ++j) { parts[j] = (float)action[j]; }"
+            "show(parts, NET_ACTION_SIZE);"
+        )
     printed = compile_and_run(f"""
         #include <math.h>
         #include <stdio.h>

@@ -12,7 +12,7 @@ import pytest
 from models import insects, weights, write_config, write_table
 from processes import marked, wait_until
 from program import KNURL, ROOT, knurl, knurl_json, metrics_of, require, run, weights_of
-from runs import AGENT, PICTURES, outcome_of, step_of, write
+from runs import AGENT, CONTROL, PICTURES, outcome_of, step_of, write
 from safetensors.numpy import load_file
 
 pytestmark = pytest.mark.parts("mpi", "backend_torch")
@@ -190,3 +190,19 @@ def test_a_stored_run_of_two_ranks_resumes_with_its_edit():
     assert metrics_of("run")[-1]["learning_rate"] == 0.02
     for key, array in load_file("run/continued.safetensors").items():
         assert weights("run")[key] == pytest.approx(array, abs=1e-4)
+
+
+@pytest.mark.parametrize("agent", ["{type: ppo, rollout_steps: 25, target_kl: 0.001}", "{type: sac, warmup_steps: 99}"])
+def test_an_actor_and_critic_on_ranks_resume_exactly(agent):
+    command = ["train", write(CONTROL), f"agent={agent}", "optimizer.learning_rate=0.001", "train.batch_size=15"]
+    on_ranks(*command, "train.steps=800", "--out", "whole")
+    on_ranks(*command, "train.steps=304", "--out", "run")
+    halfway = weights_of("run")
+    on_ranks(*command, "train.steps=800", "--out", "run")
+    assert weights_of("run") == weights_of("whole") != halfway
+
+
+def test_ppo_solves_cartpole_on_two_ranks():
+    config = write({"env": {"id": "CartPole-v1", "copies": 4}, "agent": "ppo", "train": {"stop_at": 500}})
+    on_ranks("train", config, "train.batch_size=256", "optimizer.learning_rate=0.002", "--out", "run")
+    assert json.loads(Path("run/result.json").read_text())["metrics"]["mean_return"] >= 475

@@ -1,4 +1,4 @@
-// An episode from the latest checkpoint, beside its Q values.
+// An episode from the latest checkpoint, beside its Q values or its policy.
 import { post } from "./api.js";
 import { button, causeOf, make, number, write } from "./dom.js";
 
@@ -7,8 +7,8 @@ import { button, causeOf, make, number, write } from "./dom.js";
  * @property {string} checkpoint
  * @property {number} step
  * @property {string} render_error
- * @property {string[]} actions
- * @property {{values: (number | null)[], action: number, picture: number}[]} moves
+ * @property {string[]} labels
+ * @property {{values: (number | null)[], chosen: number[], picture: number}[]} moves
  * @property {number[]} rewards
  * @property {boolean} ended
  * @property {number} rate
@@ -24,10 +24,10 @@ function barsOf(episode, move) {
   const rows = [...move.values.entries()];
   if (rows.length > mostActions) rows.sort((a, b) => (b[1] ?? -Infinity) - (a[1] ?? -Infinity));
   return rows.slice(0, mostActions).flatMap(([action, value]) => {
-    const bar = make("div", action === move.action ? "bar chosen" : "bar");
+    const bar = make("div", move.chosen.includes(action) ? "bar chosen" : "bar");
     bar.style.width = `${value === null ? 0 : 15 + (85 * (value - least)) / (most - least || 1)}%`;
     return [
-      make("span", "soft", `Q(${episode.actions[action]})`),
+      make("span", "soft", episode.labels[action]),
       bar,
       make("span", "", value === null ? "masked" : number(value)),
     ];

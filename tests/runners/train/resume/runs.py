@@ -21,6 +21,13 @@ AGENT = {
     "train": {"steps": 3000, "batch_size": 16, "checkpoint_every_steps": 130, "summary_every_steps": 100},
     "eval": {"every_steps": 250, "episodes": 3},
 }
+CONTROL = {
+    "env": {"id": "Pendulum-v1", "copies": 4, "wrappers": ["normalize_observations", "normalize_rewards"]},
+    "exploration": {"type": "sample", "correlation": 0.5},
+    "net": {"layers": [{"dense": {"units": 16, "activation": "tanh"}}]},
+    "train": AGENT["train"],
+    "eval": AGENT["eval"],
+}
 PICTURES = {
     "task": "classifier",
     "data": {

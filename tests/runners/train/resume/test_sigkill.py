@@ -9,17 +9,19 @@ from pathlib import Path
 
 import pytest
 from program import knurl, knurl_json, require
-from runs import AGENT, PICTURES, outcome_of, started, wait_for, write
+from runs import AGENT, CONTROL, PICTURES, outcome_of, started, wait_for, write
 
 CASES = {
     "fused": (AGENT, ["train.steps=6000"]),
     "workers": (AGENT, ["env.workers=2", "optimizer.type=rmsprop"]),
     "rainbow": (AGENT, ["agent.type=rainbow", "agent.distribution.v_max=100", "train.steps=1500"]),
     "torch": (AGENT, ["run.backend=torch"]),
+    "ppo": (CONTROL, ["agent={type: ppo, rollout_steps: 25}", "train.steps=6000"]),
+    "sac": (CONTROL, ["agent={type: sac, warmup_steps: 100, n_step: 2}", "memory={type: prioritized, capacity: 700}"]),
     "pictures": (PICTURES, []),
     "streamed": (PICTURES, ["data.stream=always", "data.shuffle_buffer=20", "net.layers=[{dense: {units: 8}}]"]),
 }
-KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "36")) / len(CASES))
+KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "48")) / len(CASES))
 
 
 def is_saving(run):

@@ -1,0 +1,74 @@
+#include "agents/on_policy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace knurl {
+namespace {
+
+std::size_t team_rollout_rows(const AgentContext& context) {
+  return context.spaces.copies * context.team.size() * static_cast<std::size_t>(context.recipe.agent.rollout_steps);
+}
+
+}  // namespace
+
+Options rollout_fields(AgentOptions& options) {
+  return {defaulted("lambda", options.lambda, "How far returns look ahead: 0 is one step, and 1 the whole rollout",
+                    at_least(0).up_to(1)),
+          defaulted("rollout_steps", options.rollout_steps,
+                    "Steps of each copy between rounds of learning. PPO's default is 2048 over all copies",
+                    at_least(1).up_to(1 << 20)),
+          defaulted("passes", options.passes, "Times that each of those is learned from", at_least(1).up_to(1000))};
+}
+
+std::size_t minibatch_rows(const AgentContext& context) {
+  return std::min(static_cast<std::size_t>(context.recipe.batch_size), team_rollout_rows(context));
+}
+
+std::size_t minibatch_count(const AgentContext& context) {
+  const std::size_t wanted = static_cast<std::size_t>(context.recipe.agent.passes) * team_rollout_rows(context);
+  return (wanted - 1) / minibatch_rows(context) + 1;
+}
+
+AgentPlan plan_rollout(const AgentContext& context) {
+  const auto& [spaces, recipe, team] = context;
+  const Algorithm& algorithm = algorithm_of(recipe.agent.type);
+  if (!std::holds_alternative<UniformMemory>(recipe.memory)) {
+    throw OptionError(
+        "memory.type",
+        fmt::format("prioritized cannot be combined with agent.type {}, which has no replay", algorithm.name));
+  }
+  const std::int64_t steps = recipe.agent.rollout_steps;
+  const auto copies = static_cast<std::int64_t>(spaces.copies * team.size());
+  AgentPlan plan{
+      .nets = {},
+      .memory_bytes = static_cast<double>(spaces.copies) * static_cast<double>(steps) * Columns::row_bytes(spaces),
+      .memory_key = "agent.rollout_steps",
+      .first_update = copies * (steps - 1) + 1,
+      .first_update_cause = fmt::format("agent.rollout_steps {} and {} copies", steps, copies)};
+  if (recipe.memory != MemoryOptions())
+    plan.notes.push_back(fmt::format("memory is not used, as {} has no replay", algorithm.title));
+  return plan;
+}
+
+Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool keeps_masks) {
+  const AgentOptions& options = context.recipe.agent;
+  Rollout rollout(spaces, {static_cast<std::size_t>(options.rollout_steps), options.gamma, keeps_masks},
+                  context.team.own(Random(context.recipe.seed, "replay")));
+  rollout.reserve(minibatch_rows(context));
+  return rollout;
+}
+
+void lambda_returns(const Rollout& rollout, std::span<const float> next_values, double lambda,
+                    std::span<float> returns) {
+  rollout.for_each_backwards([&](std::size_t index, const std::size_t* next) {
+    float rest = next_values[index];
+    if (next != nullptr) rest = std::lerp(rest, returns[*next], static_cast<float>(lambda));
+    const Row row = rollout.rows().get(index);
+    returns[index] = row.discount == 0 ? row.reward : row.reward + row.discount * rest;
+  });
+}
+
+}  // namespace knurl

@@ -1,0 +1,70 @@
+// What an actor's outputs say of an action: a distribution for each of its elements.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "agents/algorithm.hpp"
+#include "core/random.hpp"
+
+namespace knurl {
+
+/// The same spaces, with `action` in place of `action_count`.
+[[nodiscard]] Spaces with_elements(Spaces spaces);
+
+/// Inside an agent every Box goes from -1 to 1, so that its units change nothing. It holds one state at a time.
+class PolicyHead {
+ public:
+  PolicyHead(std::vector<ActionElement> elements, PolicyKind kind);
+
+  [[nodiscard]] const std::vector<ActionElement>& elements() const { return elements_; }
+  [[nodiscard]] PolicyKind kind() const { return kind_; }
+  /// The elements that are not choices.
+  [[nodiscard]] std::size_t boxes() const { return boxes_; }
+  /// The logits and means, in the order of the elements.
+  [[nodiscard]] std::size_t width() const { return log_chances_.size(); }
+  [[nodiscard]] std::size_t outputs() const { return width() + (kind_ == PolicyKind::squashed_gaussian ? boxes_ : 0); }
+
+  /// For a `gaussian`, whose deviations do not depend on the state.
+  void set_log_deviations(std::span<const float> log_deviations);
+  /// Takes one row of outputs, which must last while it is in use. `mask` may be null.
+  void read(const float* outputs, const std::uint8_t* mask);
+
+  void best(std::span<float> action) const;
+  /// Takes a standard normal number for each Box element. A `gaussian`'s draws are not clipped.
+  void sample(std::span<const float> normals, Random& random, std::span<float> action) const;
+  /// Each choice's probability, and the best number for each other element, in the environment's units.
+  void values(std::span<float> values) const;
+
+  // For a `gaussian`.
+  [[nodiscard]] float log_probability(const float* action) const;
+  [[nodiscard]] float entropy() const;
+  struct Slopes {
+    float log_probability;
+    float entropy;
+  };
+  /// From a loss's derivatives by those two: writes that by the outputs, and adds that by the log deviations.
+  void backward(const float* action, Slopes slopes, float* gradient, std::span<float> deviation_gradient) const;
+
+  /// To the environment's units, within its bounds, and back.
+  [[nodiscard]] float scaled(std::size_t element, float value) const;
+  [[nodiscard]] float unscaled(std::size_t element, float value) const;
+
+ private:
+  template <class OnChoice, class OnNumber>
+  void for_each(const OnChoice& on_choice, const OnNumber& on_number) const;
+  [[nodiscard]] float best_number(std::size_t output) const;
+  [[nodiscard]] float entropy_of(std::size_t first, std::size_t count) const;
+
+  std::vector<ActionElement> elements_;
+  PolicyKind kind_;
+  std::size_t boxes_ = 0;
+  std::vector<float> log_deviations_;
+  std::vector<float> deviations_;
+  const float* outputs_ = nullptr;
+  // For each logit. A choice that is masked has a chance of 0, and a logarithm of minus infinity.
+  std::vector<float> log_chances_;
+  std::vector<float> chances_;
+};
+
+}  // namespace knurl

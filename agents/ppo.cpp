@@ -1,0 +1,243 @@
+#include "agents/ppo.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "agents/checks.hpp"
+#include "agents/on_policy.hpp"
+#include "agents/q_net.hpp"
+
+namespace knurl {
+namespace {
+
+Options ppo_fields(AgentOptions& options) {
+  return rollout_fields(options) +
+         Options{
+             {"clip", &options.clip,
+              "How far the ratio of an action's new probability to its old may gain from leaving 1",
+              above(0).up_to(1e6)},
+             {"entropy_weight", &options.entropy_weight, "Rewards a policy for staying random", at_least(0).up_to(1e6)},
+             {"value_weight", &options.value_weight, "Of the critic's loss", at_least(0).up_to(1e6)},
+             {"initial_deviation", &options.initial_deviation, "Of a Box's actions, which go from -1 to 1",
+              at_least(1e-6).up_to(1000)},
+             {"target_kl", &options.target_kl, "Ends a round of learning once the policy has moved 1.5 times this far",
+              above(0)},
+             {"shared", &options.shared, "One net gives both the policy and the value"},
+             critic_field(options)};
+}
+
+void fill_ppo_defaults(AgentRecipe& recipe, const Workload& workload) {
+  constexpr double rate = 5e-4;
+  recipe.agent.lambda.default_to(0.95);
+  recipe.agent.rollout_steps.default_to(std::max<std::int64_t>(2048 / std::max<std::int64_t>(workload.copies, 1), 32));
+  recipe.agent.passes.default_to(10);
+  recipe.exploration.default_to(SampleActions{});
+  recipe.net.layers.default_to(std::vector<Layer>(2, Dense{.units = 64, .activation = Activation::tanh}));
+  recipe.loss.default_to(MeanSquaredError{});
+  recipe.optimizer.clip_norm.default_to(0.5);
+  // It stays above 0, so that a run whose budget is raised goes on learning.
+  recipe.optimizer.learning_rate.default_to(
+      workload.steps > 0 ? Schedule(LinearDecay{.start = rate, .end = rate / 10, .steps = workload.steps}) : rate);
+}
+
+AgentPlan plan_ppo(const AgentContext& context) {
+  const AgentRecipe& recipe = context.recipe;
+  require_exploration(recipe.exploration, {"sample"});
+  if (recipe.agent.shared && recipe.agent.critic)
+    throw OptionError("agent.critic", "cannot be combined with shared, which has one net");
+  if (!std::holds_alternative<NoDistribution>(recipe.agent.distribution))
+    throw OptionError("agent.distribution", "cannot be combined with type ppo");
+  std::ignore = value_loss(recipe);
+  AgentPlan plan = plan_rollout(context);
+  plan.nets = {spec_of(context, plan_actor(context, recipe.agent.shared ? 1 : 0), minibatch_rows(context))};
+  if (recipe.agent.shared) return plan;
+  const NetPlan critic = plan_critic(recipe, critic_layers(recipe), observation_input(context.spaces), 1);
+  plan.nets.push_back(spec_of(context, critic, minibatch_rows(context)));
+  return plan;
+}
+
+/// The mean and variance over all ranks.
+std::array<double, 2> moments_of(std::span<const float> numbers, const Team& team) {
+  const auto count = static_cast<double>(numbers.size() * team.size());
+  std::array<double, 1> mean{};
+  for (const float number : numbers) mean[0] += number / count;
+  team.sum(mean);
+  std::array<double, 1> variance{};
+  for (const float number : numbers) variance[0] += (number - mean[0]) * (number - mean[0]) / count;
+  team.sum(variance);
+  return {mean[0], variance[0]};
+}
+
+double deviation_of(const std::array<double, 2>& moments) {
+  return std::sqrt(moments[1]) + 1e-4 * std::abs(moments[0]) + 1e-8;
+}
+
+}  // namespace
+
+const Algorithm ppo_algorithm{
+    "ppo", "PPO", ppo_fields, fill_ppo_defaults, plan_ppo, make_as<Ppo>, 1, PolicyKind::gaussian, true};
+
+Ppo::Ppo(const AgentContext& context, const AgentPlan& plan)
+    : ActorCritic(context, plan.nets.front(), minibatch_rows(context)),
+      critic_(options.shared ? actor : add_net("critic", plan.nets.back())),
+      log_deviations_(std::vector(head.boxes(), static_cast<float>(std::log(options.initial_deviation))),
+                      context.recipe.optimizer, team()),
+      value_loss_(value_loss(context.recipe)),
+      rollout_(make_rollout(context, spaces, true)),
+      minibatches_(minibatch_count(context)),
+      old_log_probabilities_(rollout_.size()),
+      values_(rollout_.size()),
+      next_values_(rollout_.size()),
+      returns_(rollout_.size()),
+      advantages_(rollout_.size()),
+      net_outputs_(batch.rows() * actor.spec().net.outputs()) {
+  // A small last layer starts every state with nearly the same policy (Andrychowicz et al., 2021).
+  critic_.set_weights(orthogonal_weights(critic_.spec().net, Random(context.recipe.seed, "critic"), 1));
+  actor.set_weights(orthogonal_weights(actor.spec().net, Random(context.recipe.seed, "weights"), 0.01));
+  head.set_log_deviations(log_deviations_.values());
+}
+
+void Ppo::learn() {
+  learned_until = steps();
+  if (!rollout_.is_full()) return;
+  evaluate_rollout();
+  estimate_advantages();
+  rollout_.finish();
+  for (std::size_t left = minibatches_; left > 0 && update();) --left;
+}
+
+std::span<const float> Ppo::outputs_of(Estimator& net, const std::uint8_t* observations, std::size_t rows) {
+  const std::span outputs = std::span(net_outputs_).first(rows * net.spec().net.outputs());
+  net.predict({observations, rows * spaces.observation_size, spaces.observation_type}, outputs);
+  return outputs;
+}
+
+float Ppo::value_in(std::span<const float> outputs, std::size_t row) const {
+  const float output = outputs[options.shared ? (row + 1) * (head.outputs() + 1) - 1 : row];
+  return static_cast<float>(return_moments_[0] + deviation_of(return_moments_) * output);
+}
+
+void Ppo::evaluate_rollout() {
+  const Columns& rows = rollout_.rows();
+  for (std::size_t first = 0; first < rows.rows(); first += batch.rows()) {
+    const std::size_t count = std::min(batch.rows(), rows.rows() - first);
+    std::span<const float> outputs = outputs_of(actor, rows.observation(first), count);
+    for (std::size_t i = 0, width = outputs.size() / count; i < count; ++i) {
+      const Row row = rows.get(first + i);
+      head.read(&outputs[i * width], row.mask);
+      old_log_probabilities_[first + i] = head.log_probability(static_cast<const float*>(row.action));
+    }
+    if (!options.shared) outputs = outputs_of(critic_, rows.observation(first), count);
+    for (std::size_t i = 0; i < count; ++i) values_[first + i] = value_in(outputs, i);
+  }
+  // Where an episode is cut off, what counts is its own last observation.
+  rollout_.for_each_backwards([&](std::size_t row, const std::size_t* next) {
+    next_values_[row] = next != nullptr               ? values_[*next]
+                        : rows.get(row).discount == 0 ? 0
+                                                      : value_in(outputs_of(critic_, rows.next_observation(row), 1), 0);
+  });
+}
+
+void Ppo::estimate_advantages() {
+  lambda_returns(rollout_, next_values_, options.lambda, returns_);
+  std::ranges::transform(returns_, values_, advantages_.begin(), std::minus());
+  const std::array of_advantages = moments_of(advantages_, team());
+  const auto [mean, variance] = moments_of(returns_, team());
+  value_.add(mean - of_advantages[0]);
+  if (variance > 0) explained_.add(1 - of_advantages[1] / variance);
+
+  const double newest = std::max(1 / static_cast<double>(++rollouts_), 0.1);
+  const double gap = mean - return_moments_[0];
+  return_moments_ = {return_moments_[0] + newest * gap,
+                     std::lerp(return_moments_[1] + newest * gap * gap, variance, newest)};
+  const auto normalize = [](std::span<float> numbers, const std::array<double, 2>& moments) {
+    const double deviation = deviation_of(moments);
+    for (float& number : numbers) number = static_cast<float>((number - moments[0]) / deviation);
+  };
+  normalize(advantages_, of_advantages);
+  normalize(returns_, return_moments_);
+}
+
+bool Ppo::update() {
+  rollout_.sample(batch);
+  const auto clip = static_cast<float>(value_at(options.clip, learned_until));
+  const auto entropy_weight = static_cast<float>(value_at(options.entropy_weight, learned_until));
+  const float each = 1 / static_cast<float>(batch.rows());
+
+  const Forward pass = actor.forward(batch.observations());
+  float policy_loss = 0;
+  float entropy = 0;
+  float kl = 0;
+  float clipped = 0;
+  for (std::size_t i = 0; i < batch.rows(); ++i) {
+    const Row row = batch.get(i);
+    const auto* action = static_cast<const float*>(row.action);
+    const std::size_t index = rollout_.drawn()[i];
+    head.read(pass.outputs.row(i), row.mask);
+    // A larger one would overflow, and no ratio near it is of use.
+    const float log_ratio = std::min(head.log_probability(action) - old_log_probabilities_[index], 20.0F);
+    const float ratio = std::exp(log_ratio);
+    const LossAt surrogate = clipped_surrogate(ratio, advantages_[index], clip);
+    head.backward(action, {surrogate.slope * each, -entropy_weight * each}, pass.gradient.row(i),
+                  log_deviations_.gradient());
+    policy_loss += surrogate.value * each;
+    entropy += head.entropy() * each;
+    kl += (ratio - 1 - log_ratio) * each;
+    clipped += std::abs(ratio - 1) > clip ? each : 0;
+  }
+  kl_.add(kl);
+  if (options.target_kl) {
+    std::array team_kl{kl * share};
+    team().sum(team_kl);
+    if (team_kl[0] > 1.5 * *options.target_kl) {
+      std::ranges::fill(log_deviations_.gradient(), 0.0F);
+      return false;
+    }
+  }
+
+  const double critic_loss = add_value_gradient(options.shared ? pass : critic_.forward(batch.observations()));
+  const double loss = policy_loss - entropy_weight * entropy + options.value_weight * critic_loss;
+  check_loss(loss, updates() + 1);
+  for (Estimator* net : {&critic_, &actor}) {
+    net->backward();
+    net->step(learning_rate(), share);
+    if (options.shared) break;
+  }
+  log_deviations_.step(learning_rate(), share);
+  head.set_log_deviations(log_deviations_.values());
+
+  loss_.add(loss);
+  policy_loss_.add(policy_loss);
+  critic_loss_.add(critic_loss);
+  entropy_.add(entropy);
+  clipped_.add(clipped);
+  return true;
+}
+
+double Ppo::add_value_gradient(const Forward& pass) {
+  const std::size_t last = pass.outputs.columns - 1;
+  const auto rows = static_cast<double>(batch.rows());
+  double sum = 0;
+  for (std::size_t i = 0; i < batch.rows(); ++i) {
+    float& slope = pass.gradient.row(i)[last];
+    sum += value_loss_({pass.outputs.row(i) + last, 1}, {&returns_[rollout_.drawn()[i]], 1}, {&slope, 1});
+    slope *= static_cast<float>(options.value_weight / rows);
+  }
+  return sum / rows;
+}
+
+void Ppo::exchange_parameters(const Archive& archive) {
+  log_deviations_.exchange(archive, log_deviation_name);
+  head.set_log_deviations(log_deviations_.values());
+  archive.array("critic/return_moments", return_moments_);
+}
+
+void Ppo::persist(const Archive& archive) {
+  ActorCritic::persist(archive);
+  log_deviations_.persist(archive.part("log_deviations"));
+  head.set_log_deviations(log_deviations_.values());
+  archive.array("return_moments", return_moments_);
+  archive.number("rollouts", rollouts_);
+}
+
+}  // namespace knurl

@@ -1,0 +1,65 @@
+#include "envs/wrappers/rewards.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/option.hpp"
+#include "envs/wrappers/filter.hpp"
+
+namespace knurl {
+
+RewardShaper::RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma) : gamma_(gamma) {
+  for (const Wrapper& wrapper : list) {
+    if (const auto* scale = std::get_if<ScaleRewards>(&wrapper)) steps_.emplace_back(*scale);
+    if (const auto* clip = std::get_if<ClipRewards>(&wrapper)) steps_.emplace_back(*clip);
+    if (const auto* normalize = std::get_if<NormalizeRewards>(&wrapper)) {
+      steps_.emplace_back(*normalize);
+      returns_.resize(copies);
+    }
+  }
+}
+
+void RewardShaper::shape(StepResult& result) {
+  for (const auto& step : steps_) {
+    for (std::size_t copy = 0; copy < result.rewards.size(); ++copy) {
+      const double reward = result.rewards[copy];
+      const Overloaded shaped{
+          [&](const ScaleRewards& scale) { return reward * scale.factor; },
+          [&](const ClipRewards& clip) { return std::clamp(reward, clip.low, clip.high); },
+          [&](const NormalizeRewards& limit) { return std::clamp(normalized(result, copy), -limit.clip, limit.clip); }};
+      result.rewards[copy] = static_cast<float>(std::visit(shaped, step));
+    }
+  }
+}
+
+/// Divided by the deviation of the discounted sum (Engstrom et al., 2020). A shift would change the best policy.
+double RewardShaper::normalized(const StepResult& result, std::size_t copy) {
+  const double sum = returns_[copy] * gamma_ + result.rewards[copy];
+  returns_[copy] = result.has_ended(copy) ? 0 : sum;
+  const double share = 1 / static_cast<double>(++count_);
+  const double gap = sum - mean_;
+  mean_ += share * gap;
+  variance_ = (1 - share) * (variance_ + share * gap * gap);
+  return result.rewards[copy] / std::sqrt(variance_ + variance_epsilon);
+}
+
+void RewardShaper::cut_episodes() { std::ranges::fill(returns_, 0); }
+
+void RewardShaper::pool_statistics(const Team& team) {
+  if (returns_.empty()) return;
+  const auto ranks = static_cast<double>(team.size());
+  std::array moments{mean_ / ranks, (variance_ + mean_ * mean_) / ranks};
+  team.sum(moments);
+  mean_ = moments[0];
+  variance_ = std::max(moments[1] - mean_ * mean_, 0.0);
+}
+
+void RewardShaper::persist(const Archive& archive) {
+  if (returns_.empty()) return;
+  archive.array("returns", returns_);
+  archive.number("count", count_);
+  archive.number("mean", mean_);
+  archive.number("variance", variance_);
+}
+
+}  // namespace knurl

@@ -1,0 +1,36 @@
+// The wrappers that change rewards.
+#pragma once
+
+#include <vector>
+
+#include "core/archive.hpp"
+#include "core/team.hpp"
+#include "envs/env.hpp"
+
+namespace knurl {
+
+/// Only training sees what it does, so none of its state belongs with the weights.
+class RewardShaper {
+ public:
+  /// `gamma` is the agent's.
+  RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma);
+
+  void shape(StepResult& result);
+  /// The episodes in progress have been dropped.
+  void cut_episodes();
+  void pool_statistics(const Team& team);
+  void persist(const Archive& archive);
+
+ private:
+  [[nodiscard]] double normalized(const StepResult& result, std::size_t copy);
+
+  std::vector<std::variant<ScaleRewards, ClipRewards, NormalizeRewards>> steps_;
+  double gamma_;
+  /// Each copy's discounted sum so far. It is empty unless rewards are normalized.
+  std::vector<double> returns_;
+  std::int64_t count_ = 0;
+  double mean_ = 0;
+  double variance_ = 0;
+};
+
+}  // namespace knurl
