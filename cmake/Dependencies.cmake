@@ -45,6 +45,7 @@ if(CURL_FOUND AND OpenSSL_FOUND AND LibArchive_FOUND)
   set(knurl_downloads ON)
 endif()
 find_package(Python 3.10 QUIET COMPONENTS Interpreter)
+find_package(MuJoCo 4.2 MODULE QUIET)
 # Debian's is a compiled library, whose flags only pkg-config knows.
 find_path(HTTPLIB_INCLUDE_DIR httplib.h)
 if(HTTPLIB_INCLUDE_DIR)
@@ -90,3 +91,9 @@ knurl_report("protobuf, for TFRecord, TensorBoard and ONNX," "${Protobuf_FOUND}"
 knurl_report("downloading data sets" "${knurl_downloads}")
 knurl_report("MPI" "${MPI_C_FOUND}")
 knurl_report("the board" "${HTTPLIB_INCLUDE_DIR}")
+# An extra is no part of a first build, so KNURL_ALL_PARTS does not ask for it. In CI, its tests fail without it.
+if(MuJoCo_FOUND)
+  message(STATUS "Knurl: MuJoCo is on")
+else()
+  message(STATUS "Knurl: MuJoCo is off; `make extras` installs it")
+endif()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include "core/files.hpp"
 #include "core/option.hpp"
@@ -43,9 +44,32 @@ void check_is_free(const fs::path& folder) {
   }
 }
 
+/// Lines between `@if KIND@` and `@end@` are for one kind of action. Those for continuous actions are commented out,
+/// so that a template compiles as it is.
+std::string variant_of(const std::string& text, const std::string& actions) {
+  std::string variant;
+  std::string kind;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (const std::size_t mark = line.find("@if "); mark != std::string::npos) {
+      kind = line.substr(mark + 4, line.rfind('@') - mark - 4);
+    } else if (line.ends_with("@end@")) {
+      kind.clear();
+    } else if (kind.empty() || kind == actions) {
+      if (kind == "continuous") {
+        const std::size_t comment = line.find_first_not_of(' ');
+        const std::size_t space = line.find(' ', comment);
+        line = space == std::string::npos ? "" : line.erase(comment, space + 1 - comment);
+      }
+      variant += line + '\n';
+    }
+  }
+  return variant;
+}
+
 }  // namespace
 
-Scaffold write_scaffold(fs::path folder, const std::string& language) {
+Scaffold write_scaffold(fs::path folder, const std::string& language, const std::string& actions) {
   if (!folder.has_filename()) folder = folder.parent_path();
   check_is_free(folder);
   const std::string name = folder.filename().string();
@@ -62,7 +86,7 @@ Scaffold write_scaffold(fs::path folder, const std::string& language) {
   for (const fs::path& from : {parts_folder() / "templates/common", parts_folder() / "templates" / language}) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
       if (!entry.is_regular_file()) continue;
-      std::string& text = files[entry.path().lexically_relative(from)] = read_file(entry, 1 << 20);
+      std::string& text = files[entry.path().lexically_relative(from)] = variant_of(read_file(entry, 1 << 20), actions);
       for (const auto& [blank, value] : blanks) text = replaced(text, blank, value);
     }
   }

@@ -14,7 +14,8 @@ struct Scaffold {
   std::vector<std::string> commands;
 };
 
+/// `actions` is discrete or continuous.
 /// Throws InputError, and leaves nothing, if the folder holds anything or its name could not be a library's.
-Scaffold write_scaffold(std::filesystem::path folder, const std::string& language);
+Scaffold write_scaffold(std::filesystem::path folder, const std::string& language, const std::string& actions);
 
 }  // namespace knurl

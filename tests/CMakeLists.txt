@@ -72,14 +72,14 @@ knurl_pytest(export tests/runners/export)
 knurl_pytest(sweep tests/tools/sweep)
 set_tests_properties(sweep PROPERTIES PROCESSORS 2) # Ranks spin while they wait for each other.
 knurl_pytest(board tests/tools/board)
-knurl_pytest(bundled tests/envs/test_bundled.py)
+knurl_pytest(bundled tests/envs/test_bundled.py tests/envs/test_mujoco.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
   set_tests_properties(bundled PROPERTIES ENVIRONMENT_MODIFICATION
                        "LD_PRELOAD=set:libasan.so:libstdc++.so.6;ASAN_OPTIONS=string_append::detect_leaks=0")
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
-             --ignore tests/tools/board --ignore tests/envs/test_bundled.py)
+             --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.

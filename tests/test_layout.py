@@ -33,6 +33,7 @@ HOMES = {
     "cuda": "nets/cuda/",
     "Python.h": "python/",
     "nanobind/": "python/",
+    "mujoco/": "envs/plugins/mujoco/",
     "arpa/": "envs/remote/",
     "netinet/": "envs/remote/",
     "boost/": ("core/words.cpp", "envs/remote/", "supervised/readers/", "tools/show/"),
@@ -56,7 +57,7 @@ HOMES = {
     "gif_lib.h": "tools/show/",
     "CLI/": "tools/cli/",
 }
-SYSTEM = re.compile(r"[a-z_]+|(dlfcn|fcntl|fnmatch|malloc|sched|std[a-z]+|string|sysexits|unistd)\.h")
+SYSTEM = re.compile(r"[a-z_]+|(dlfcn|fcntl|fnmatch|malloc|math|sched|std[a-z]+|string|sysexits|unistd)\.h")
 SUFFIXES = {".c", ".cpp", ".cu", ".cuh", ".h", ".hpp"}
 TOPS = {folder.split("/")[0] for folder in ROW_OF}
 

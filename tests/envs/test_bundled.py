@@ -6,7 +6,14 @@ import pytest
 from abi import Plugin
 from program import knurl_json
 
-TWINS = [("cartpole", 0), ("cartpole", 1), ("mountain_car", 0), ("acrobot", 0), ("pendulum", 0)]
+TWINS = [
+    ("cartpole", 0),
+    ("cartpole", 1),
+    ("mountain_car", 0),
+    ("mountain_car_continuous", 0),
+    ("acrobot", 0),
+    ("pendulum", 0),
+]
 
 
 @pytest.mark.filterwarnings("ignore:.*out of date")
@@ -63,7 +70,7 @@ def test_every_cartpole_step_is_gymnasiums(options):
     assert len(endings) == 2
 
 
-def step_side_by_side(ours, theirs, low, high, choose):
+def step_side_by_side(ours, theirs, low, high, choose, tolerance=1e-9):
     """From states all over the box of `low` and `high`. Returns each state reached, and whether it was last."""
     random = np.random.default_rng(0)
     reached = []
@@ -77,7 +84,7 @@ def step_side_by_side(ours, theirs, low, high, choose):
             action = choose(random)
             observation, reward, terminated = ours.step(action)
             expected, their_reward, their_end, _, _ = theirs.step(action)
-            np.testing.assert_allclose(state, theirs.state, rtol=1e-9, atol=1e-9)
+            np.testing.assert_allclose(state, theirs.state, rtol=tolerance, atol=tolerance)
             np.testing.assert_allclose(observation, expected, rtol=2e-7, atol=1e-7)
             assert (reward, terminated) == (pytest.approx(their_reward, rel=2e-7), their_end)
             reached.append([*state, terminated])
@@ -93,6 +100,19 @@ def test_every_mountain_car_step_is_gymnasiums(options):
     ours, theirs = Plugin("mountain_car", **options), gymnasium.make("MountainCar-v0").unwrapped
     vars(theirs).update(options)
     reached = step_side_by_side(ours, theirs, [-1.2, -0.07], [0.6, 0.07], lambda random: int(random.integers(3)))
+    assert (reached[:, 0].min(), np.abs(reached[:, 1]).max(), reached[:, 2].max()) == (-1.2, theirs.max_speed, 1)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"power": 0.003, "max_speed": 0.05, "goal_position": 0.3, "goal_velocity": 0.01}]
+)
+def test_every_continuous_mountain_car_step_is_gymnasiums(options):
+    ours, theirs = Plugin("mountain_car_continuous", **options), gymnasium.make("MountainCarContinuous-v0").unwrapped
+    vars(theirs).update(options)
+    # Gymnasium rounds this one's state to float32. A third of the actions are out of bounds.
+    reached = step_side_by_side(
+        ours, theirs, [-1.2, -0.07], [0.6, 0.07], lambda random: random.integers(-48, 49, 1) / 32, tolerance=6e-8
+    )
     assert (reached[:, 0].min(), np.abs(reached[:, 1]).max(), reached[:, 2].max()) == (-1.2, theirs.max_speed, 1)
 
 
@@ -148,8 +168,17 @@ def test_tic_tac_toe_keeps_the_rules_and_the_known_odds_of_random_play(opponent_
 
 
 def test_each_listed_environment_passes_the_check_and_can_be_timed():
-    ids = [env["id"] for env in knurl_json("env", "list")["envs"]]
-    assert ids == ["Acrobot-v1", "CartPole-v0", "CartPole-v1", "MountainCar-v0", "Pendulum-v1", "TicTacToe-v0"]
+    # MuJoCo's, where they are built, have tests of their own.
+    ids = [env["id"] for env in knurl_json("env", "list")["envs"] if "xml_file" not in env["options"]]
+    assert ids == [
+        "Acrobot-v1",
+        "CartPole-v0",
+        "CartPole-v1",
+        "MountainCar-v0",
+        "MountainCarContinuous-v0",
+        "Pendulum-v1",
+        "TicTacToe-v0",
+    ]
     for name in ids:
         statuses = {check["name"]: check["status"] for check in knurl_json("env", "check", name)["checks"]}
         assert {check for check, status in statuses.items() if status != "passed"} <= {"masks"}

@@ -9,9 +9,11 @@ from program import KNURL, contents_of, knurl, knurl_json, metrics_of, run
 SHELL = {**os.environ, "PATH": f"{KNURL.parent}:{os.environ['PATH']}"}
 
 
+@pytest.mark.parametrize("actions", ["discrete", "continuous"])
 @pytest.mark.parametrize("language", ["c", "cpp", "rust"])
-def test_new_build_check_train_and_the_return_rises(language):
-    made = knurl_json("env", "new", "Jo's games/my-game", "--lang", language)
+def test_new_build_check_train_and_the_return_rises(language, actions):
+    made = knurl_json("env", "new", "Jo's games/my-game", "--lang", language, "--actions", actions)
+    assert [file for file, text in contents_of(made["folder"]).items() if b"@" in text] == []
     for command in made["commands"]:
         output = run("sh", "-c", command, env=SHELL)
         assert "warning" not in output.stdout + output.stderr
@@ -19,6 +21,7 @@ def test_new_build_check_train_and_the_return_rises(language):
     assert returns[0] < 0.3 < 0.85 < returns[-1]
 
     config = "Jo's games/my-game/train.yaml"
+    assert ("from [-1] to [1]" in knurl_json("env", "check", config)["spaces"]) == (actions == "continuous")
     assert "cells must be 2 to 1000" in knurl("train", config, "env.options.cells=1", status=2).stderr
     assert "did you mean 'cells'?" in knurl("train", config, "env.options.cell=9", status=2).stderr
 
@@ -26,7 +29,7 @@ def test_new_build_check_train_and_the_return_rises(language):
 def test_a_panic_in_rust_is_a_failure_with_its_message():
     build, *_ = knurl_json("env", "new", "game", "--lang", "rust")["commands"]
     source = Path("game/src/lib.rs")
-    source.write_text(source.read_text().replace("let arrived", 'assert!(self.walker != 3, "a hole");\nlet arrived'))
+    source.write_text(source.read_text().replace("let arrived", 'assert!(self.walker != 3.0, "a hole");\nlet arrived'))
     run("sh", "-c", build)
     assert "game failed in step: it panicked: a hole" in knurl("train", "game/train.yaml", status=1).stderr
 

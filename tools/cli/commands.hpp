@@ -14,6 +14,7 @@ namespace knurl::cli {
 
 struct EnvArguments {
   std::string language = "cpp";
+  std::string actions = "discrete";
   std::optional<std::int64_t> steps;
   std::optional<std::int64_t> copies;
   double seconds = 2;

@@ -57,23 +57,28 @@ void env_list_command(const Arguments& arguments, Output& out) {
   Json envs = Json::array();
   std::string text;
   for (const KnurlEnv* plugin : bundled_envs()) {
-    const EnvSpec spec = make_plugin_env(*plugin, {})->spec();
     const std::vector<std::string_view> options = until_null(plugin->option_names);
     const std::string description = plugin->description != nullptr ? plugin->description : "";
-    envs.push_back({{"id", spec.id},
-                    {"description", description},
-                    {"spaces", spec.signature()},
-                    {"masks", spec.has_masks},
-                    {"max_episode_steps", spec.max_episode_steps},
-                    {"options", options}});
-    text += fmt::format("{:<16}{}\n{:<16}{}\n{:<16}Options: {}\n", spec.id, description, "", spec.signature(), "",
+    Json& entry = envs.emplace_back();
+    entry = {{"id", plugin->id}, {"description", description}};
+    std::string spaces;
+    try {
+      const EnvSpec spec = make_plugin_env(*plugin, {})->spec();
+      entry["spaces"] = spaces = spec.signature();
+      entry["masks"] = spec.has_masks;
+      entry["max_episode_steps"] = spec.max_episode_steps;
+    } catch (const std::runtime_error& error) {
+      entry["problem"] = spaces = error.what();  // It needs an option, or a package.
+    }
+    entry["options"] = options;
+    text += fmt::format("{0:<26}{1}\n{2:<26}{3}\n{2:<26}Options: {4}\n", plugin->id, description, "", spaces,
                         fmt::join(options, ", "));
   }
   out.print(arguments.json ? dump({{"envs", envs}}) + '\n' : text);
 }
 
 void env_new_command(const Arguments& arguments, Output& out) {
-  const Scaffold made = write_scaffold(arguments.input, arguments.env.language);
+  const Scaffold made = write_scaffold(arguments.input, arguments.env.language, arguments.env.actions);
   const std::vector<std::string> files(made.files.begin(), made.files.end());
   if (arguments.json) {
     return out.print(dump({{"folder", arguments.input.string()}, {"files", files}, {"commands", made.commands}}) +

@@ -244,7 +244,10 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
   make.add_option("--lang", arguments.env.language, "Its language")
       ->check(CLI::IsMember({"c", "cpp", "rust"}))
       ->capture_default_str();
-  make.footer("Example: knurl env new my_game --lang rust");
+  make.add_option("--actions", arguments.env.actions, "Its kind of action")
+      ->check(CLI::IsMember({"discrete", "continuous"}))
+      ->capture_default_str();
+  make.footer("Example: knurl env new my_game --lang rust --actions continuous");
   make.callback([&] { command = env_new_command; });
 
   CLI::App& check = *env.add_subcommand("check", "Test an environment for the faults that spoil training");

@@ -1,10 +1,24 @@
 /* A walker on a line must reach a goal. Change the first half of this file; the second hands it to Knurl. */
 #include <knurl/envs/plugin.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OBSERVATION_SIZE = 2, ACTION_COUNT = 2 /* Left, right. */, MAX_EPISODE_STEPS = 50 };
+enum { OBSERVATION_SIZE = 2, MAX_EPISODE_STEPS = 50 };
+
+// @if discrete@
+enum { ACTION_COUNT = 2 /* Left, right. */ };
+typedef int32_t Action;
+// @end@
+// @if continuous@
+// enum { ACTION_SIZE = 1 /* The walker's speed. */ };
+// static const float action_low[ACTION_SIZE] = {-1};
+// static const float action_high[ACTION_SIZE] = {1};
+// typedef struct {
+//   float numbers[ACTION_SIZE];
+// } Action;
+// @end@
 
 static const char* const option_names[] = {"cells", NULL};
 
@@ -16,8 +30,8 @@ typedef struct {
 /* One copy. Once it holds a pointer or a handle, remove KNURL_PLAIN_STATE below. */
 typedef struct {
   uint64_t random;
-  int walker;
-  int goal;
+  float walker;
+  float goal;
 } Game;
 
 /* From 0 up to, but never, `count`. */
@@ -39,22 +53,28 @@ static const char* read_rules(Rules* rules, const KnurlOption* options, uint32_t
 
 static void reset_game(Game* game, const Rules* rules, uint64_t seed) {
   game->random = seed;
-  game->walker = random_below(game, rules->cells);
-  game->goal = (game->walker + 1 + random_below(game, rules->cells - 1)) % rules->cells;
+  const int start = random_below(game, rules->cells);
+  game->walker = (float)start;
+  game->goal = (float)((start + 1 + random_below(game, rules->cells - 1)) % rules->cells);
 }
 
 /* Returns the reward. */
-static float step_game(Game* game, const Rules* rules, int32_t action, uint8_t* terminated) {
-  if (action == 0 && game->walker > 0) --game->walker;
-  if (action == 1 && game->walker < rules->cells - 1) ++game->walker;
-  *terminated = game->walker == game->goal;
+static float step_game(Game* game, const Rules* rules, Action action, uint8_t* terminated) {
+  // @if discrete@
+  const float distance = action == 1 ? 1.0F : -1.0F;
+  // @end@
+  // @if continuous@
+  // const float distance = action.numbers[0];
+  // @end@
+  game->walker = fminf(fmaxf(game->walker + distance, 0), (float)(rules->cells - 1));
+  *terminated = fabsf(game->walker - game->goal) <= 0.5F;
   return *terminated ? 1.0F : -0.02F;
 }
 
 /* A net learns best from numbers near -1 to 1. */
 static void observe(const Game* game, const Rules* rules, float* observation) {
-  observation[0] = (float)game->walker / (float)rules->cells;
-  observation[1] = (float)game->goal / (float)rules->cells;
+  observation[0] = game->walker / (float)rules->cells;
+  observation[1] = game->goal / (float)rules->cells;
 }
 
 /* The plugin. include/knurl/envs/plugin.h describes each field. */
@@ -62,7 +82,19 @@ static void observe(const Game* game, const Rules* rules, float* observation) {
 static const uint32_t shape[] = {OBSERVATION_SIZE};
 static const KnurlSpace observation_space = {
     .size = sizeof(KnurlSpace), .kind = KNURL_BOX, .type = KNURL_FLOAT32, .rank = 1, .shape = shape};
+// @if discrete@
 static const KnurlSpace action_space = {.size = sizeof(KnurlSpace), .kind = KNURL_DISCRETE, .count = ACTION_COUNT};
+// @end@
+// @if continuous@
+// static const uint32_t action_shape[] = {ACTION_SIZE};
+// static const KnurlSpace action_space = {.size = sizeof(KnurlSpace),
+//                                         .kind = KNURL_BOX,
+//                                         .type = KNURL_FLOAT32,
+//                                         .rank = 1,
+//                                         .shape = action_shape,
+//                                         .low = action_low,
+//                                         .high = action_high};
+// @end@
 static const KnurlSpec game_spec = {.size = sizeof(KnurlSpec),
                                     .flags = KNURL_PLAIN_STATE,
                                     .observation = &observation_space,
@@ -105,7 +137,7 @@ static int32_t reset(void* rules, const KnurlBatch* batch, const uint32_t* copie
 
 static int32_t step(void* rules, const KnurlBatch* batch, KnurlMessage* message) {
   (void)message;
-  const int32_t* actions = batch->actions;
+  const Action* actions = batch->actions;
   for (uint32_t copy = 0; copy < batch->copies; ++copy) {
     batch->rewards[copy] = step_game(game_at(batch, copy), rules, actions[copy], &batch->terminated[copy]);
     show(batch, rules, copy);

@@ -54,7 +54,9 @@ const OK: i32 = 0;
 const FAILED: i32 = 1;
 const BAD_OPTION: i32 = 2;
 const BOX: u32 = 1;
+// @if discrete@
 const DISCRETE: u32 = 2;
+// @end@
 const FLOAT32: u32 = 1;
 
 #[repr(C)]
@@ -102,8 +104,14 @@ struct Batch {
     states: *mut u8,
     state_stride: u64,
     observations: *mut [f32; OBSERVATION_SIZE],
+    // @if discrete@
     masks: *mut [bool; ACTION_COUNT],
     actions: *const i32,
+    // @end@
+    // @if continuous@
+    // masks: *mut bool,
+    // actions: *const [f32; ACTION_SIZE],
+    // @end@
     rewards: *mut f32,
     terminated: *mut bool,
     truncated: *mut bool,
@@ -134,29 +142,38 @@ struct Env {
 
 const _: () = assert!(align_of::<Game>() <= 64, "Knurl aligns states to 64 bytes");
 
-const ACTION_SPACE: Space = Space {
+const OBSERVATION_SPACE: Space = Space {
     size: size_of::<Space>() as u32,
-    kind: DISCRETE,
-    element_type: 0,
-    rank: 0,
-    shape: null(),
+    kind: BOX,
+    element_type: FLOAT32,
+    rank: 1,
+    shape: &(OBSERVATION_SIZE as u32),
     low: null(),
     high: null(),
-    count: ACTION_COUNT as i32,
+    count: 0,
     start: 0,
 };
 
 const SPEC: &Spec = &Spec {
     size: size_of::<Spec>() as u32,
+    // @if discrete@
     flags: PLAIN_STATE as u32 | (ACTION_MASKS as u32) << 1,
-    observation: &Space {
-        kind: BOX,
-        element_type: FLOAT32,
-        rank: 1,
-        shape: &(OBSERVATION_SIZE as u32),
-        ..ACTION_SPACE
+    action: &Space {
+        kind: DISCRETE,
+        count: ACTION_COUNT as i32,
+        ..OBSERVATION_SPACE
     },
-    action: &ACTION_SPACE,
+    // @end@
+    // @if continuous@
+    // flags: PLAIN_STATE as u32,
+    // action: &Space {
+    //     shape: &(ACTION_SIZE as u32),
+    //     low: ACTION_LOW.as_ptr(),
+    //     high: ACTION_HIGH.as_ptr(),
+    //     ..OBSERVATION_SPACE
+    // },
+    // @end@
+    observation: &OBSERVATION_SPACE,
     state_bytes: size_of::<Game>() as u64,
     max_episode_steps: MAX_EPISODE_STEPS,
     max_copies: 0,
@@ -171,10 +188,12 @@ impl Batch {
     unsafe fn show(&self, copy: usize) {
         let game = &*self.game(copy);
         self.observations.add(copy).write(game.observe());
+        // @if discrete@
         if ACTION_MASKS {
             let mask = std::array::from_fn(|action| game.is_legal(action));
             self.masks.add(copy).write(mask);
         }
+        // @end@
     }
 }
 
@@ -250,7 +269,13 @@ unsafe extern "C" fn reset(
 unsafe extern "C" fn step(_: &Game, batch: &Batch, message: &Message) -> i32 {
     guarded(message, || {
         for copy in 0..batch.copies as usize {
-            let outcome = (*batch.game(copy)).step(*batch.actions.add(copy) as usize);
+            // @if discrete@
+            let action = *batch.actions.add(copy) as usize;
+            // @end@
+            // @if continuous@
+            // let action = *batch.actions.add(copy);
+            // @end@
+            let outcome = (*batch.game(copy)).step(action);
             batch.rewards.add(copy).write(outcome.reward);
             batch.terminated.add(copy).write(outcome.terminated);
             batch.truncated.add(copy).write(outcome.truncated);

@@ -5,19 +5,26 @@ use knurl::{Options, Outcome, Random};
 
 const ID: &str = "@name@";
 const OBSERVATION_SIZE: usize = 2;
+// @if discrete@
 const ACTION_COUNT: usize = 2; // Left, right.
+/// Make this true, and Knurl never chooses an action that `is_legal` refuses.
+const ACTION_MASKS: bool = false;
+// @end@
+// @if continuous@
+// const ACTION_SIZE: usize = 1; // The walker's speed.
+// const ACTION_LOW: [f32; ACTION_SIZE] = [-1.0];
+// const ACTION_HIGH: [f32; ACTION_SIZE] = [1.0];
+// @end@
 const MAX_EPISODE_STEPS: u32 = 50;
 const OPTION_NAMES: &[&str] = &["cells"];
 /// Make this false once `Game` holds a reference, a collection or a handle.
 const PLAIN_STATE: bool = true;
-/// Make this true, and Knurl never chooses an action that `is_legal` refuses.
-const ACTION_MASKS: bool = false;
 
 #[derive(Clone, Default)]
 struct Game {
     cells: u32,
-    walker: u32,
-    goal: u32,
+    walker: f32,
+    goal: f32,
     random: Random,
 }
 
@@ -35,16 +42,29 @@ impl Game {
 
     fn reset(&mut self, seed: u64) {
         self.random = Random(seed);
-        self.walker = self.random.below(self.cells);
-        self.goal = (self.walker + 1 + self.random.below(self.cells - 1)) % self.cells;
+        let start = self.random.below(self.cells);
+        self.walker = start as f32;
+        self.goal = ((start + 1 + self.random.below(self.cells - 1)) % self.cells) as f32;
+    }
+
+    // @if discrete@
+    fn is_legal(&self, _action: usize) -> bool {
+        true
     }
 
     fn step(&mut self, action: usize) -> Outcome {
-        self.walker = match action {
-            0 => self.walker.saturating_sub(1),
-            _ => (self.walker + 1).min(self.cells - 1),
-        };
-        let arrived = self.walker == self.goal;
+        self.walk(if action == 1 { 1.0 } else { -1.0 })
+    }
+    // @end@
+    // @if continuous@
+    // fn step(&mut self, action: [f32; ACTION_SIZE]) -> Outcome {
+    //     self.walk(action[0])
+    // }
+    // @end@
+
+    fn walk(&mut self, distance: f32) -> Outcome {
+        self.walker = (self.walker + distance).clamp(0.0, (self.cells - 1) as f32);
+        let arrived = (self.walker - self.goal).abs() <= 0.5;
         Outcome {
             reward: if arrived { 1.0 } else { -0.02 },
             terminated: arrived,
@@ -54,10 +74,6 @@ impl Game {
 
     /// A net learns best from numbers near -1 to 1.
     fn observe(&self) -> [f32; OBSERVATION_SIZE] {
-        [self.walker, self.goal].map(|cell| cell as f32 / self.cells as f32)
-    }
-
-    fn is_legal(&self, _action: usize) -> bool {
-        true
+        [self.walker, self.goal].map(|place| place / self.cells as f32)
     }
 }
