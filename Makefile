@@ -9,7 +9,7 @@ build: configure
 run: build
 	build/bin/knurl train configs/cartpole.yaml --out runs/demo --restart
 
-# Box2D, MinAtar and Atari, from their makers' packages. Their tests are skipped without them.
+# Box2D, MinAtar, Atari and MuJoCo, from their makers' packages. Their tests are skipped without them.
 extras: .env/ready
 	python -m pip install --quiet --requirement configs/extras.txt
 
@@ -47,8 +47,8 @@ docs: configure
 package: build
 	cpack --config build/CPackConfig.cmake -B build
 
-benchmark: .env/test-ready build
-	python benchmarks/versus_sb3.py $(ARGS)
+benchmark: .env/test-ready extras build
+	python benchmarks/versus_trainers.py $(ARGS)
 	python benchmarks/overhead.py
 
 benchmark-envs: .env/test-ready build

@@ -24,24 +24,24 @@ class Measurement:
     megabytes: float
 
 
-def install_peer(peer: str) -> Path:
+def install_peer(*packages: str) -> Path:
     folder = ROOT / "benchmarks/.peers"
     python = folder / "bin/python"
     if not python.exists():
-        print(f"Installing {peer} with pip in {folder} (several GB)", flush=True)
+        print(f"Installing {packages[0]} with pip in {folder} (several GB)", flush=True)
         venv.create(folder, with_pip=True, symlinks=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", peer], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *packages], check=True)
     return python
 
 
-def run_process(command: Command) -> tuple[Any, float, float]:
-    """Returns the JSON that it prints, its seconds and its peak resident megabytes."""
+def run_process(command: Command, *, last_line: bool = False) -> tuple[Any, float, float]:
+    """Returns the JSON that it prints, or prints on its `last_line`, its seconds and its peak resident megabytes."""
     # GNU time starts the process, because a child's peak includes that of the large Python that forked it.
     with tempfile.NamedTemporaryFile("r") as peak:
         began = time.perf_counter()
         output = subprocess.check_output(["time", "--format=%M", "--output", peak.name, *command])
         seconds = time.perf_counter() - began
-        return json.loads(output), seconds, int(peak.read()) * 1024 / 1e6
+        return json.loads(output.splitlines()[-1] if last_line else output), seconds, int(peak.read()) * 1024 / 1e6
 
 
 def train(config: Path, *overrides: str) -> tuple[Any, float, float]:

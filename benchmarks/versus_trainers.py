@@ -1,17 +1,21 @@
-"""Runs Knurl and Stable-Baselines3 in turn on the same workloads, and prints ratios and peak memory."""
+"""Runs Knurl and Stable-Baselines3 or RLtools in turn on the same workloads, and prints ratios and peak memory."""
 
 import argparse
 import os
 import statistics
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
 
 from measure import KNURL, ROOT, Measurement, install_peer, run_process, train_knurl
 
 HERE = ROOT / "benchmarks"
-PEER = "stable-baselines3>=2.7,<3"
-WORKLOADS = ("small", "zoo", "solve", "odd", "small-avx2", "zoo-avx2", "scaling")
+SB3 = "stable-baselines3>=2.7,<3"
+RLTOOLS = "rltools[mkl]>=2.2,<3"
+WORKLOADS = ("small", "zoo", "solve", "odd", "small-avx2", "zoo-avx2", "scaling", "ppo", "sac", "hopper", "cheetah")
 SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
 WIDTH_AND_BATCH = {"small": (64, 64), "zoo": (256, 64), "odd": (100, 37)}
 ONLY_AVX2 = {"KNURL_KERNELS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
@@ -23,8 +27,8 @@ TENFOLD = {
 }
 
 
-def train_peer(python: Path, workload: str, seed: int) -> Measurement:
-    result, _, megabytes = run_process([python, HERE / "sb3_dqn.py", workload, str(seed)])
+def train_peer(python: Path, script: str, workload: str, seed: int) -> Measurement:
+    result, _, megabytes = run_process([python, HERE / script, workload, str(seed)], last_line=True)
     return Measurement(result["seconds"], result["updates"], result["mean_return"], megabytes)
 
 
@@ -45,22 +49,48 @@ def report_floor(python: Path, seconds_each: float, width: int, batch: int) -> N
     print(f" at {2 * rate / 1e9:.0f} GFLOP/s")
 
 
-def compare(workload: str, python: Path) -> None:
-    """Knurl's runs are short and so the noisier: it has one before the peer's and two after."""
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For all that is started meanwhile, or Knurl's Gymnasium worker would have a core of its own."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def compare(workload: str, peer: str, python: Path, script: str, peer_runs: int = 1) -> float:
+    """Knurl runs before and after each of the peer's runs, and at least three times. Returns its seconds an update."""
     config = HERE / f"{workload}.yaml"
-    ours = [train_knurl(config)]
-    theirs = [train_peer(python, workload, 0)]
-    ours += [train_knurl(config), train_knurl(config)]
-    seconds = report("Knurl", ours)
-    print(f"  Knurl is {report('SB3', theirs) / seconds:.1f}x as fast")
-    report_floor(python, seconds / ours[0].updates, *WIDTH_AND_BATCH[workload])
+    ours, theirs = [], []
+    with one_core():
+        for _ in range(peer_runs):
+            ours.append(train_knurl(config))
+            theirs.append(train_peer(python, script, workload, 0))
+        ours += [train_knurl(config) for _ in range(max(1, 3 - peer_runs))]
+    seconds, their_seconds = report("Knurl", ours), report(peer, theirs)
+    if abs(ours[0].updates - theirs[0].updates) > 0.01 * theirs[0].updates:
+        sys.exit(f"error: the update counts of {workload} differ by over 1%, so the times cannot be compared")
+    print(f"  Knurl is {their_seconds / seconds:.2f}x as fast")
+    return seconds / ours[0].updates
+
+
+def compare_dqn(workload: str, python: Path) -> None:
+    report_floor(python, compare(workload, "SB3", python, "sb3_dqn.py"), *WIDTH_AND_BATCH[workload])
+
+
+def compare_with_rltools(workload: str) -> None:
+    python, script = install_peer(RLTOOLS, "gymnasium"), "rltools_pendulum.py"
+    train_peer(python, script, workload, 0)  # It compiles first, and the compiler's memory would count as its peak.
+    compare(workload, "RLtools", python, script, peer_runs=5)
 
 
 def compare_solving(python: Path) -> None:
     ours, theirs = [], []
     for seed in SOLVE_SEEDS:
         ours.append(train_knurl(ROOT / "configs/cartpole.yaml", f"seed={seed}", "train.stop_at=475"))
-        theirs.append(train_peer(python, "solve", seed))
+        theirs.append(train_peer(python, "sb3_dqn.py", "solve", seed))
     seconds = report("Knurl", ours)
     print(f"  Knurl is {report('SB3', theirs) / seconds:.1f}x as fast")
 
@@ -84,10 +114,15 @@ def main() -> None:
         if workload == "scaling":
             scale()
         elif workload == "solve":
-            compare_solving(install_peer(PEER))
+            compare_solving(install_peer(SB3))
+        elif workload in ("ppo", "sac"):
+            compare_with_rltools(workload)
+        elif workload in ("hopper", "cheetah"):
+            python = install_peer(SB3, "gymnasium[mujoco]", f"mujoco=={version('mujoco')}")
+            compare(workload, "SB3", python, "sb3_mujoco.py")
         else:
             with patch.dict(os.environ, ONLY_AVX2 if workload.endswith("-avx2") else {}):
-                compare(workload.removesuffix("-avx2"), install_peer(PEER))
+                compare_dqn(workload.removesuffix("-avx2"), install_peer(SB3))
 
 
 if __name__ == "__main__":
