@@ -33,3 +33,11 @@ score rainbow rainbow 20 475
 score pqn pqn 20 475
 score lunar_lander lunar_lander 5 240
 score minatar_breakout minatar_breakout 3 15
+score pendulum_ppo pendulum_ppo 10 -165 eval.episodes=1000
+score pendulum_sac pendulum_sac 10 -155 eval.episodes=1000
+score pendulum_td3 pendulum_td3 10 -155 eval.episodes=1000
+score mountain_car_sac mountain_car_sac 5 93
+score lunar_lander_ppo lunar_lander_ppo 3 270
+score hopper_ppo hopper_ppo 5 2600
+score cheetah_ppo cheetah_ppo 3 5000
+score cheetah_sac cheetah_sac 2 5000

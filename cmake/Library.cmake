@@ -1,9 +1,10 @@
 # libknurl, and the program. A folder's target has every .cpp under it, but those that a part or a program has claimed.
 
-# Shared, so that it can find its plugins and back ends beside itself, in whatever program uses it.
+# Shared, so that it can find its plugins and back ends beside itself, in whatever program uses it. Raise SOVERSION
+# in a release that changes a public struct.
 add_library(knurl_library SHARED)
 set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME library VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LIBRARY_OUTPUT_DIRECTORY "$<1:${knurl_lib}>")
+                      SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY "$<1:${knurl_lib}>")
 knurl_compile(knurl_library)
 target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
 

@@ -50,6 +50,7 @@ void EnvDriver::step(ArrayView actions) try {
   if (failure_) throw Error(*failure_);
   wrappers_.actions().translate(actions, own_actions_);
   result_.clear();
+  std::swap(previous_, std::exchange(has_reset_, false) ? current_ : result_.next);
   ended_.clear();
   if (wrappers_.repeats() == 1) env_->set_next_seeds(next_seeds_);
   for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
@@ -58,8 +59,6 @@ void EnvDriver::step(ArrayView actions) try {
     prepare_repeat();
   }
   rewards_.shape(result_);
-  std::swap(previous_, current_);
-  current_ = result_.next;
 
   if (ended_.empty()) return;
   pending_copies_.clear();
@@ -79,10 +78,6 @@ void EnvDriver::take_turn(bool is_last) {
   const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
   const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations() &&
                         (!spec_.has_masks || spec_.action.space().kind == Space::Kind::discrete);
-  if (is_shown) {
-    result_.next = raw_.next;
-    result_.info = raw_.info;
-  }
 
   for (std::size_t copy = 0, count = copies(); copy < count; ++copy) {
     if (result_.has_ended(copy)) continue;
@@ -103,6 +98,9 @@ void EnvDriver::take_turn(bool is_last) {
     const std::size_t infos = spec_.info_names.size();
     std::ranges::copy(row_of(raw_.info, copy, infos), row_of(result_.info, copy, infos).begin());
   }
+  if (!is_shown) return;
+  std::swap(result_.next, raw_.next);
+  std::swap(result_.info, raw_.info);
 }
 
 /// An Env steps all its copies, and none past its end. So a copy that ends early plays an episode that nobody sees.
@@ -140,6 +138,7 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   archive.array("states", states);
   if (archive.restoring()) env_->restore(states);
   wrappers_.persist_history(archive.part("wrappers"));
+  separate_current();
   archive.array("observations", current_.observations);
   archive.masks("masks", current_.masks);
   archive.array("lengths", lengths_);
@@ -156,6 +155,10 @@ bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
   return false;
 }
 
+void EnvDriver::separate_current() {
+  if (!std::exchange(has_reset_, true)) current_ = result_.next;
+}
+
 void EnvDriver::reset_all() {
   rewards_.cut_episodes();
   pending_copies_.resize(copies());
@@ -164,6 +167,7 @@ void EnvDriver::reset_all() {
 }
 
 void EnvDriver::reset_pending() {
+  separate_current();
   pending_seeds_.clear();
   for (const std::uint32_t copy : pending_copies_) {
     pending_seeds_.push_back(next_seeds_[copy]);

@@ -60,7 +60,7 @@ class EnvDriver {
   [[nodiscard]] std::size_t copies() const { return lengths_.size(); }
 
   /// What to act on next. After an episode's end, this is the new episode's first observation.
-  [[nodiscard]] const Observations& current() const { return current_; }
+  [[nodiscard]] const Observations& current() const { return has_reset_ ? current_ : result_.next; }
   /// What the last step acted on.
   [[nodiscard]] const Observations& previous() const { return previous_; }
   /// What the last step gave, with each episode's true last observation.
@@ -86,6 +86,7 @@ class EnvDriver {
   [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
   void take_turn(bool is_last);
   void prepare_repeat();
+  void separate_current();
   void reset_all();
   void reset_pending();
   void draw_next_seed(std::size_t copy);
@@ -104,7 +105,9 @@ class EnvDriver {
   /// As the environment gave it.
   StepResult raw_;
   StepResult result_;
+  /// It is in use only if a copy has been reset since the last step, which saves copying `result_`.
   Observations current_;
+  bool has_reset_ = true;
   Observations previous_;
   std::vector<std::uint8_t> own_actions_;
   std::vector<std::int64_t> lengths_;

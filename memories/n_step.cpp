@@ -26,8 +26,9 @@ void NStepWindows::add(const Transitions& step) {
   const auto* next_observations = static_cast<const std::uint8_t*>(step.next_observations.data());
   for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
     const std::size_t newest = slot(copy, waiting_[copy]++);
-    std::copy_n(observations + copy * observation_bytes_, observation_bytes_,
-                &observations_[newest * observation_bytes_]);
+    if (horizon_.n_step > 1) {
+      std::copy_n(observations + copy * observation_bytes_, observation_bytes_, &observations_[newest * observation_bytes_]);
+    }
     if (!masks_.empty()) std::copy_n(&step.masks[copy * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
     const std::size_t bytes = action_size_ * sizeof(float);
     std::memcpy(&actions_[newest * action_size_], &step.actions.bytes()[copy * bytes], bytes);
@@ -36,7 +37,8 @@ void NStepWindows::add(const Transitions& step) {
     const bool terminated = step.terminated[copy] != 0;
     const bool ended = terminated || step.truncated[copy] != 0;
     const std::int64_t keep = ended ? 0 : static_cast<std::int64_t>(horizon_.n_step) - 1;
-    finish(copy, keep, {next_observations, step.next_masks.data(), terminated});
+    // A window of one step never waits, and so needs no copy of its observation.
+ finish(copy, keep, horizon_.n_step > 1 ? observations_.data() : observations, {next_observations, step.next_masks.data(), terminated});
   }
   std::copy_n(next_observations, next_observations_.size(), next_observations_.data());
   std::copy_n(step.next_masks.data(), next_masks_.size(), next_masks_.data());
@@ -44,11 +46,11 @@ void NStepWindows::add(const Transitions& step) {
 
 void NStepWindows::cut_episodes() {
   for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
-    finish(copy, 0, {next_observations_.data(), next_masks_.data(), false});
+    finish(copy, 0, observations_.data(), {next_observations_.data(), next_masks_.data(), false});
   }
 }
 
-void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& sequel) {
+void NStepWindows::finish(std::size_t copy, std::int64_t keep, const std::uint8_t* observations, const Sequel& sequel) {
   for (; waiting_[copy] > keep; --waiting_[copy], ++oldest_[copy]) {
     double reward = 0;
     double discount = 1;
@@ -56,7 +58,7 @@ void NStepWindows::finish(std::size_t copy, std::int64_t keep, const Sequel& seq
       reward += discount * rewards_[slot(copy, age)];
     }
     const std::size_t first = slot(copy, 0);
-    sink_({.observation = &observations_[first * observation_bytes_],
+    sink_({.observation = observations + first * observation_bytes_,
            .action = &actions_[first * action_size_],
            .reward = static_cast<float>(reward),
            .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),

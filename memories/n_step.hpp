@@ -42,7 +42,7 @@ class NStepWindows {
   };
 
   /// Passes on all but the newest `keep` of a copy's transitions.
-  void finish(std::size_t copy, std::int64_t keep, const Sequel& sequel);
+  void finish(std::size_t copy, std::int64_t keep, const std::uint8_t* observations, const Sequel& sequel);
 
   /// The place of a copy's transition number `age`, counting from its oldest.
   [[nodiscard]] std::size_t slot(std::size_t copy, std::int64_t age) const {

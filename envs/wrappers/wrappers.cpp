@@ -77,11 +77,11 @@ void Wrappers::open(std::size_t copies) {
 }
 
 void Wrappers::observe(const FilterContext& context, const std::uint8_t* in, std::span<std::uint8_t> out) {
+  if (stages_.empty()) std::copy_n(in, out.size(), out.data());
   for (Stage& stage : stages_) {
-    stage.filter->apply(context, in, stage.output.data());
-    in = stage.output.data();
+    std::uint8_t* to = &stage == &stages_.back() ? out.data() : stage.output.data();
+    stage.filter->apply(context, std::exchange(in, to), to);
   }
-  std::copy_n(in, out.size(), out.data());
 }
 
 void Wrappers::persist_statistics(const Archive& archive) {

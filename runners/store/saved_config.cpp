@@ -60,7 +60,7 @@ Texts aimed_at_eval_env(const Experiment& saved, Texts overrides) {
 }
 
 void keep_wrappers(Experiment& experiment, const Experiment& saved, const Texts& overrides) {
-  const bool is_given = !experiment.env.wrappers.empty() || std::ranges::any_of(overrides, [](const std::string& text) {
+  const bool is_given = (experiment.env.wrappers.is_given() && !experiment.env.wrappers.empty()) || std::ranges::any_of(overrides, [](const std::string& text) {
     return config::sets(text, "env.wrappers");
   });
   if (is_given && experiment.env.wrappers != saved.env.wrappers) {

@@ -58,6 +58,11 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
     callbacks.warn(fmt::format("train.steps ({}) ends before the first update, with {}", experiment.train.steps.get(),
                                agent.first_update_cause));
   }
+  const auto normalizes = [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); };
+  if (algorithm_of(recipe.agent.type).normalizes_observations && recipe.net.input_scale == 1 &&
+      !experiment.env.wrappers.empty() && std::ranges::none_of(experiment.env.wrappers, normalizes)) {
+    callbacks.note("env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they need it");
+  }
   const Sources sources = sources_of(experiment.env);
   TaskPlan plan{.title = fmt::format("{} on {}", algorithm_of(experiment.agent.type).title, spec.id),
                 .net = agent.nets.front().net,

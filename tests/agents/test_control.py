@@ -163,3 +163,8 @@ def test_an_actor_and_its_critics_start_from_another_run():
     train("ppo", target("number"), 1, "net.init_from=run", "net.exclude=head", out="other")
     for name in ("dense_0.weight", "critic/dense_0.weight"):
         assert np.array_equal(weights("other")[name], weights()[name])
+
+
+def test_a_run_keeps_its_wrappers_in_place_of_the_default_ones_when_it_is_scored_elsewhere():
+    result = train("ppo", {"id": "Pendulum-v1", "wrappers": ["stack_frames"]}, 64)
+    assert knurl_json("eval", "run", "env={id: Pendulum-v1}")["metrics"] == result["metrics"]
