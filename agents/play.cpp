@@ -42,24 +42,33 @@ void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
 
 std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
                              const std::function<bool()>& should_stop) {
+  env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
+  const auto choose = [&](std::span<float> actions) {
+    policy.act(env.observations(env.current()), env.current().masks, actions);
+  };
+  return score(choose, env, request, should_stop);
+}
+
+std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,
+                             const std::function<bool()>& should_stop) {
   std::vector<std::size_t> owed(env.copies(), request.episodes / env.copies());
   for (std::size_t copy = 0; copy < request.episodes % env.copies(); ++copy) ++owed[copy];
   std::vector<Episode> played;
   std::size_t cut = 0;
   std::vector<float> actions(env.copies() * env.wrappers().actions().width());
-  env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
   env.start(request.seeds);
   while (std::ranges::max(owed) > 0) {
     if (should_stop()) return std::nullopt;
-    policy.act(env.observations(env.current()), env.current().masks, actions);
+    choose(actions);
     env.step(actions);
     for (const Episode& episode : env.ended()) {
       if (owed[episode.copy] == 0) continue;
       cut += request.is_guarded && episode.is_cut ? 1 : 0;
       owed[episode.copy] = cut > 0 ? 0 : owed[episode.copy] - 1;
       played.push_back(episode);
-      if (request.info != nullptr)
-        request.info->add_ending(row_of(env.result().info, episode.copy, env.spec().info_names.size()));
+      const auto info = row_of(env.result().info, episode.copy, env.spec().info_names.size());
+      if (request.info != nullptr) request.info->add_ending(info);
+      if (request.on_episode) request.on_episode(episode, info);
     }
   }
   Metrics metrics = summarise(played);

@@ -27,10 +27,19 @@ struct ScoreRequest {
   bool is_guarded = false;
   /// Takes each episode's last numbers, unless it is null.
   InfoLog* info = nullptr;
+  /// Unless it is empty, it is told of each episode that counts, with that row of numbers.
+  std::function<void(const Episode&, std::span<const float>)> on_episode{};
 };
+
+/// Writes each copy's action.
+using Chooser = std::function<void(std::span<float>)>;
 
 /// Plays new episodes, and returns `mean_return` and its companions; or nothing, if `should_stop` said so
 /// first. Each copy has a fixed share of the episodes: taking the first to end would favour short ones.
+[[nodiscard]] std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,
+                                           const std::function<bool()>& should_stop);
+
+/// Likewise with a policy, whose wrappers' statistics the driver takes.
 [[nodiscard]] std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
                                            const std::function<bool()>& should_stop);
 

@@ -32,6 +32,7 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
   result_.next.masks = std::vector<std::uint8_t>(copies() * mask_bytes_);
   result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
   previous_ = current_ = result_.next;
+  if (training_ && !spec_.plain_state) log_.emplace(spec_, copies());
   ended_.reserve(copies());
   pending_copies_.reserve(copies());
   pending_seeds_.reserve(copies());
@@ -84,6 +85,7 @@ void EnvDriver::take_turn(bool is_last) {
     const float reward = raw_.rewards[copy];
     if (!std::isfinite(reward)) throw Error(fmt::format("{} gave a reward of {} in copy {}", spec_.id, reward, copy));
     if (!is_checked) check_observation(copy, raw_.terminated[copy] == 0);
+    if (log_) log_->add(copy, own_actions_, raw_);
     returns_[copy] += reward;
     result_.rewards[copy] += reward;
     const bool is_cut = ++lengths_[copy] == max_episode_steps_ || raw_.truncated[copy] != 0;
@@ -91,7 +93,8 @@ void EnvDriver::take_turn(bool is_last) {
     if (ends) {
       result_.terminated[copy] = raw_.terminated[copy];
       result_.truncated[copy] = is_cut ? 1 : 0;
-      ended_.push_back({copy, returns_[copy], lengths_[copy], !raw_.has_ended(copy)});
+      ended_.push_back(
+          {copy, returns_[copy], lengths_[copy], !raw_.has_ended(copy), seed_of(copy, episodes_started_[copy] - 1)});
     }
     if (is_shown || !(is_last || ends)) continue;
     show(copy, false, result_.next);
@@ -130,13 +133,10 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   persist_statistics(archive);
   rewards_.persist(archive.part("rewards"));
 
-  std::vector<std::uint8_t> states(spec_.plain_state ? copies() * spec_.state_bytes : 0);
-  if (!spec_.plain_state || !(archive.restoring() ? same_code && archive.has("states") : take_snapshot(states))) {
+  if (!same_code || failure_ || !persist_states(archive)) {
     if (archive.restoring()) reset_all();
     return false;
   }
-  archive.array("states", states);
-  if (archive.restoring()) env_->restore(states);
   wrappers_.persist_history(archive.part("wrappers"));
   separate_current();
   archive.array("observations", current_.observations);
@@ -146,10 +146,20 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   return true;
 }
 
+bool EnvDriver::persist_states(const Archive& archive) {
+  if (!spec_.plain_state)
+    return log_ && log_->persist(archive.part("log")) && (!archive.restoring() || log_->replay(*env_, raw_));
+  std::vector<std::uint8_t> states(copies() * spec_.state_bytes);
+  if (!(archive.restoring() ? archive.has("states") : take_snapshot(states))) return false;
+  archive.array("states", states);
+  if (archive.restoring()) env_->restore(states);
+  return true;
+}
+
 /// A worker may have died since the last step. All else is still worth saving, so the next step reports that.
 bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
-  if (!failure_) env_->save(states);
-  return !failure_;
+  env_->save(states);
+  return true;
 } catch (const Error& error) {
   failure_ = error.what();
   return false;
@@ -179,13 +189,16 @@ void EnvDriver::reset_pending() {
   env_->reset(pending_copies_, pending_seeds_, raw_.next);
   for (const std::uint32_t copy : pending_copies_) {
     check_observation(copy, true);
+    if (log_) log_->begin(copy, seed_of(copy, episodes_started_[copy] - 1), raw_);
     show(copy, true, current_);
   }
 }
 
-void EnvDriver::draw_next_seed(std::size_t copy) {
-  next_seeds_[copy] = seeds_.branch(copy).branch(static_cast<std::uint64_t>(episodes_started_[copy])).next();
+std::uint64_t EnvDriver::seed_of(std::size_t copy, std::int64_t episode) const {
+  return seeds_.branch(copy).branch(static_cast<std::uint64_t>(episode)).next();
 }
+
+void EnvDriver::draw_next_seed(std::size_t copy) { next_seeds_[copy] = seed_of(copy, episodes_started_[copy]); }
 
 void EnvDriver::check_observation(std::size_t copy, bool live) const {
   if (const auto bad = spec_.observation.find_invalid(&raw_.next.observations[copy * spec_.observation.bytes()])) {

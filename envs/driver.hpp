@@ -9,6 +9,7 @@
 
 #include "core/random.hpp"
 #include "envs/env.hpp"
+#include "envs/episode_log.hpp"
 #include "envs/wrappers/rewards.hpp"
 #include "envs/wrappers/wrappers.hpp"
 
@@ -27,6 +28,7 @@ struct Episode {
   std::int64_t steps;
   /// The time limit ended it, and the environment did not.
   bool is_cut;
+  std::uint64_t seed = 0;
 };
 
 struct DriverOptions {
@@ -78,11 +80,13 @@ class EnvDriver {
     wrappers_.pool_statistics(team);
     rewards_.pool_statistics(team);
   }
-  /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
-  /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
+  /// Returns whether the episodes in progress are kept. They are if the environment has not failed, it is the
+  /// `same_code` that saved them, and its state is plain or it repeats them. Otherwise restoring starts new ones.
   bool persist(const Archive& archive, bool same_code = true);
 
  private:
+  [[nodiscard]] bool persist_states(const Archive& archive);
+  [[nodiscard]] std::uint64_t seed_of(std::size_t copy, std::int64_t episode) const;
   [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
   void take_turn(bool is_last);
   void prepare_repeat();
@@ -115,6 +119,8 @@ class EnvDriver {
   std::vector<std::int64_t> episodes_started_;
   std::vector<std::uint64_t> next_seeds_;
   Random seeds_{0, ""};
+  /// Only in training, and where the state is not plain.
+  std::optional<EpisodeLog> log_;
   std::vector<Episode> ended_;
   std::vector<std::uint32_t> pending_copies_;
   std::vector<std::uint64_t> pending_seeds_;

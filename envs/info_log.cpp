@@ -44,6 +44,14 @@ void InfoLog::add_ending(std::span<const float> row) {
   }
 }
 
+std::map<std::string, double> InfoLog::named(std::span<const float> row) const {
+  std::map<std::string, double> numbers;
+  for (const std::size_t i : logged_) {
+    if (!std::isnan(row[i])) numbers[names_[i]] = row[i];
+  }
+  return numbers;
+}
+
 void InfoLog::move_means_to(std::map<std::string, double>& metrics) {
   for (const std::size_t i : logged_) {
     const bool is_success = folded(names_[i]).ends_with("success");

@@ -22,6 +22,9 @@ class InfoLog {
   /// The row of an episode's last step.
   void add_ending(std::span<const float> row);
 
+  /// The numbers in one row that it logs, by name.
+  [[nodiscard]] std::map<std::string, double> named(std::span<const float> row) const;
+
   /// For each that has had a number since the last call: `info/NAME` over steps and `episode/NAME` over episodes.
   /// Success is only ever of an episode, and so is its `info/NAME`.
   void move_means_to(std::map<std::string, double>& metrics);

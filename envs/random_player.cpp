@@ -88,11 +88,7 @@ void RandomPlayer::record(std::size_t copy, bool is_reset) {
 
   std::uint64_t& sum = progress_.traces[copy].back();
   const auto add = [&sum](std::uint64_t value) { sum = sum * 0x100000001b3 + value; };
-  // By leaves, as padding may hold anything.
-  const auto row = row_of(result.next.observations, copy, spec.observation.bytes());
-  for (const Leaf& leaf : spec.observation.leaves()) {
-    add(digest(row.subspan(leaf.offset, leaf.elements * size_of(leaf.space.type))));
-  }
+  add(spec.observation.digest(&result.next.observations[copy * spec.observation.bytes()]));
   add(digest(row_of(result.next.masks, copy, spec.mask_bytes())));
   if (is_reset) return;
   add(std::bit_cast<std::uint32_t>(result.rewards[copy]));

@@ -157,6 +157,16 @@ std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {
   return leaves;
 }
 
+std::uint64_t Layout::digest(const std::uint8_t* row) const {
+  std::uint64_t sum = 0;
+  for (const Leaf& leaf : leaves_) {
+    const std::string_view bytes(reinterpret_cast<const char*>(row) + leaf.offset,
+                                 leaf.elements * size_of(leaf.space.type));
+    sum = sum * 0x100000001b3 + std::hash<std::string_view>()(bytes);
+  }
+  return sum;
+}
+
 std::optional<std::string> Layout::find_invalid(const std::uint8_t* row) const {
   for (const Leaf& leaf : leaves_) {
     if (leaf.space.type == DType::float32) {

@@ -103,6 +103,9 @@ class Layout {
   /// Gives each element that such a mask forbids its first legal value. Returns whether there was any.
   bool make_legal(std::span<const std::uint8_t> mask, std::uint8_t* row) const;
 
+  /// A hash of a row's values, and not of its padding. It may differ between builds.
+  [[nodiscard]] std::uint64_t digest(const std::uint8_t* row) const;
+
   /// The first number that is not finite, or is no value of its discrete space, in words.
   [[nodiscard]] std::optional<std::string> find_invalid(const std::uint8_t* row) const;
   /// A quick way to know that no row is invalid. It is false for any space but a box.

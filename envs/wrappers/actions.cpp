@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "envs/random_player.hpp"
 #include "knurl/core/error.hpp"
 
 namespace knurl {
@@ -122,6 +123,18 @@ void ActionMap::mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> 
       for (std::size_t i = 0; i < block; ++i) seen[value * block + i] = is_legal ? seen[i] : 0;
     }
     if (!element->is_box) own = own.first(own.size() - element->count);
+  }
+}
+
+void ActionMap::draw(Random& random, std::span<const std::uint8_t> masks, std::span<float> actions) const {
+  for (std::size_t i = 0, place = 0; i < actions.size(); ++i, place = place + 1 < width() ? place + 1 : 0) {
+    const Element& element = elements_[place];
+    const std::size_t count = form_ == ActionForm::list ? choices_ : element.count;
+    const std::span mask = masks.first(std::min(count, masks.size()));
+    masks = masks.subspan(mask.size());
+    actions[i] = count == 0
+                     ? std::lerp(element.low, element.high, static_cast<float>(random.uniform()))
+                     : static_cast<float>(mask.empty() ? random.below(count) : random_legal(random, count, mask));
   }
 }
 

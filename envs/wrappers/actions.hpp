@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/random.hpp"
 #include "envs/space.hpp"
 #include "knurl/envs/options.hpp"
 #include "knurl/memories/transitions.hpp"
@@ -40,6 +41,8 @@ class ActionMap {
   void translate(ArrayView actions, std::span<std::uint8_t> rows) const;
   /// From the environment's own mask to the agent's.
   void mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> seen) const;
+  /// Uniform legal actions. `masks` are the agent's, or empty.
+  void draw(Random& random, std::span<const std::uint8_t> masks, std::span<float> actions) const;
   /// The environment's own numbers for one action.
   [[nodiscard]] std::vector<double> numbers_of(std::span<const float> action) const;
   [[nodiscard]] std::vector<double> numbers_of(std::size_t choice) const;

@@ -45,6 +45,14 @@ void fill_agent_defaults(Experiment& experiment) {
   experiment.train.batch_size = recipe.batch_size;
 }
 
+/// A plugin gives all its numbers unless some are listed, and a server only those that are.
+void log_deciding_info(std::string_view best_by, EnvOptions& env) {
+  constexpr std::string_view prefix = "info/";
+  if (!best_by.starts_with(prefix) || (env.log_info.empty() && env.gym.empty() && env.connect.empty())) return;
+  const std::string name(best_by.substr(prefix.size()));
+  if (std::ranges::count(env.log_info, name) == 0) env.log_info.push_back(name);
+}
+
 void fill_supervised_defaults(Experiment& experiment) {
   // The data may have chosen these already.
   if (!experiment.train.steps.is_given() && !experiment.train.epochs) experiment.train.epochs.default_to(10);
@@ -62,6 +70,7 @@ Experiment with_defaults(Experiment experiment) {
     return experiment;
   }
   fill_agent_defaults(experiment);
+  log_deciding_info(experiment.eval.best_by, experiment.env);
   if (auto* memory = std::get_if<PrioritizedMemory>(&experiment.memory)) {
     memory->beta.default_to(LinearDecay{.start = 0.4, .end = 1, .steps = experiment.train.steps});
   }

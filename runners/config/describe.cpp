@@ -62,6 +62,8 @@ Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
            for_agents(
                task, {
                          {"episodes", &eval.episodes, "Episodes in each", at_least(1).up_to(1'000'000)},
+                         {"best_is", choice_of(eval.best_is, {"auto", "lowest", "highest"}),
+                          "For a `best_by` of `info/NAME`, a number from the environment"},
                          {"sample", &eval.sample, "Draws PPO's or SAC's actions from the policy, in place of the best"},
                          {"max_episode_steps", &eval.max_episode_steps,
                           "By default, training's time limit, or 108,000 if it has none", at_least(1)},

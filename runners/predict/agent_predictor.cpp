@@ -37,7 +37,7 @@ class AgentPredictor final : public Predictor {
     }
     for (const auto& [choice, element] : labels_) {
       if (choice.empty()) continue;
-      std::string name = std::holds_alternative<ValueHead>(policy_->head) ? "q" : "probability";
+      std::string name = std::holds_alternative<ValueHead>(policy_->head) ? "q" : "p";
       if (element) name += fmt::format("_{}", *element);
       for (const double part : choice) name += fmt::format("_{:.9g}", part);
       columns.push_back({name, "values"});

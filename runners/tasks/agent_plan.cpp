@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "agents/policy.hpp"
+#include "core/text.hpp"
 #include "envs/info_log.hpp"
 #include "runners/config/defaults.hpp"
 #include "runners/tasks/evaluator.hpp"
@@ -22,6 +23,22 @@ void check_channels(const NetPlan& net) {
                     fmt::format("observations are {}, and a convolution takes the last axis for channels. If they come "
                                 "first, begin with the layer channels_last; if not, with reshape: {{shape: {}}}",
                                 shape, shape));
+}
+
+std::string best_metric(const EvalOptions& eval, const EnvSpec& env) {
+  std::vector<std::string> known{"mean_return", "min_return", "max_return"};
+  for (const std::string& name : env.info_names) known.push_back("info/" + name);
+  std::string metric = choose_best_by(eval, known);
+  const bool is_info = metric.starts_with("info/");
+  if (is_info && eval.best_is == BestIs::automatic && !folded(metric).ends_with("success")) {
+    throw OptionError("eval.best_is",
+                      fmt::format("is missing; expected lowest or highest, whichever is better for {}", metric));
+  }
+  if (!is_info && eval.best_is == BestIs::lowest) {
+    throw OptionError("eval.best_is",
+                      "found lowest, but an agent learns to raise its return; it is for a best_by of info/NAME");
+  }
+  return metric;
 }
 
 }  // namespace
@@ -61,7 +78,9 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   const auto normalizes = [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); };
   if (algorithm_of(recipe.agent.type).normalizes_observations && recipe.net.input_scale == 1 &&
       !experiment.env.wrappers.empty() && std::ranges::none_of(experiment.env.wrappers, normalizes)) {
-    callbacks.note("env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they need it");
+    callbacks.note(
+        "env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they "
+        "need it");
   }
   const Sources sources = sources_of(experiment.env);
   TaskPlan plan{.title = fmt::format("{} on {}", algorithm_of(experiment.agent.type).title, spec.id),
@@ -71,12 +90,13 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
                 .steps = experiment.train.steps,
                 .stride = experiment.env.copies * static_cast<std::int64_t>(team.size()),
                 .evaluate_every = experiment.eval.every_steps,
-                .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
+                .best_by = best_metric(experiment.eval, eval_env),
                 .hashes = sources,
                 .sources = sources,
                 .env = spec,
                 .notes = agent.notes,
                 .has_state_by_rank = true};
+  plan.lower_is_better = experiment.eval.best_is == BestIs::lowest;
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 

@@ -73,6 +73,9 @@ class AgentTask final : public Task {
                                                 const std::function<bool()>& should_stop) override {
     if (evaluator_) evaluator_->policy.set_weights(weights());
     std::optional<Metrics> own = evaluator_ ? evaluator_->score(random, should_stop) : std::nullopt;
+    if (own && !own->contains(plan_.best_by)) {
+      throw Error(fmt::format("eval.best_by is {}, and no evaluation episode's last step had it", plan_.best_by));
+    }
     if (team_.size() == 1) return own;
     const Json leaders = Json::parse(team_.gather(dump(own ? Json(*own) : Json())).front());
     return leaders.is_null() ? std::nullopt : std::optional(leaders.get<Metrics>());
@@ -144,9 +147,10 @@ class AgentTask final : public Task {
     archive.number("code", saved_code);
     if (env_->persist(archive, saved_code == code) || !archive.restoring()) return;
     agent_->cut_episodes();
-    const char* cause = !env_->spec().plain_state ? "has no snapshot"
-                        : saved_code != code      ? "has changed"
-                                                  : "had failed when the run was saved";
+    const char* cause = saved_code != code         ? "has changed"
+                        : archive.has("log.steps") ? "did not repeat its open episodes from their seeds and actions"
+                        : env_->spec().plain_state ? "had failed when the run was saved"
+                                                   : "has no record of its open episodes";
     callbacks_.note(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
   }
 

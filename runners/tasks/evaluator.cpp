@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/tasks/copies.hpp"
@@ -55,9 +56,20 @@ void Evaluator::seed_policy(const Random& seeds) {
   if (samples_) policy.sample_from(seeds.branch(stable_hash("policy")), "eval.sample");
 }
 
-std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop) try {
+std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop,
+                                        bool is_random) try {
   seed_policy(seeds);
-  std::optional<Metrics> metrics = knurl::score(policy, env, {episodes_, seeds, is_guarded, &info_}, should_stop);
+  episodes.clear();
+  const auto keep = [this](const Episode& episode, std::span<const float> info) {
+    episodes.push_back({episode.seed, episode.total_reward, episode.steps, info_.named(info)});
+  };
+  const ScoreRequest request{episodes_, seeds, is_guarded, &info_, keep};
+  Random random = seeds.branch(stable_hash("random policy"));
+  const auto draw = [&](std::span<float> actions) {
+    env.wrappers().actions().draw(random, env.current().masks, actions);
+  };
+  std::optional<Metrics> metrics =
+      is_random ? knurl::score(draw, env, request, should_stop) : knurl::score(policy, env, request, should_stop);
   if (metrics && metrics->contains("cut_episodes")) {
     callbacks_.warn(
         fmt::format("an evaluation cut an episode at {} steps, and began no other; set eval.max_episode_steps",
@@ -72,7 +84,7 @@ std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function
   throw Error(fmt::format("in an evaluation: {}", error.what()));
 }
 
-std::optional<Evaluation> evaluate_agent(const SavedModel& saved, const Experiment& experiment,
+std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experiment& experiment,
                                          const LoadCallbacks& callbacks) {
   std::unique_ptr<Env> env = make_eval_env(experiment, callbacks.should_stop);
   const EnvSpec& spec = env->spec();
@@ -80,12 +92,17 @@ std::optional<Evaluation> evaluate_agent(const SavedModel& saved, const Experime
       experiment, spec, spec,
       Wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form()), Purpose::evaluation);
   Evaluator evaluator(experiment, std::move(env), copies.evaluation, callbacks);
-  saved.give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
+  if (saved != nullptr) {
+    saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
+  }
   const std::optional<Metrics> metrics =
-      evaluator.score(Random(experiment.seed, "final evaluation"), callbacks.should_stop);
+      evaluator.score(Random(experiment.seed, "final evaluation"), callbacks.should_stop, saved == nullptr);
   if (!metrics) return std::nullopt;
+  std::ranges::sort(evaluator.episodes, {}, &EpisodeScore::seed);
   return Evaluation{.metrics = *metrics,
-                    .scored_on = fmt::format("new episodes from seed {}, which chose nothing", experiment.seed)};
+                    .scored_on = fmt::format("new episodes from seed {}, which chose nothing", experiment.seed),
+                    .episodes = std::move(evaluator.episodes),
+                    .is_random = saved == nullptr};
 }
 
 }  // namespace knurl

@@ -24,12 +24,15 @@ class Evaluator {
   /// For `eval.sample`. `score` calls it.
   void seed_policy(const Random& seeds);
   /// Returns nothing if `should_stop` says so first.
-  [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop);
+  [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop,
+                                             bool is_random = false);
 
   Policy policy;
   /// The environment has no time limit that Knurl knows of.
   const bool is_guarded;
   EnvDriver env;
+  /// Of the last score.
+  std::vector<EpisodeScore> episodes;
 
  private:
   bool samples_;
@@ -38,8 +41,8 @@ class Evaluator {
   LoadCallbacks callbacks_;
 };
 
-/// On other episodes than those that chose the best checkpoint.
-[[nodiscard]] std::optional<Evaluation> evaluate_agent(const SavedModel& saved, const Experiment& experiment,
+/// On other episodes than those that chose the best checkpoint. With no `saved`, it acts at random.
+[[nodiscard]] std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experiment& experiment,
                                                        const LoadCallbacks& callbacks);
 
 }  // namespace knurl

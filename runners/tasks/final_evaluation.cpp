@@ -2,18 +2,39 @@
 
 #include <algorithm>
 
+#include "runners/config/config.hpp"
 #include "runners/store/saved_config.hpp"
 #include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/progress.hpp"
 #include "runners/tasks/tasks.hpp"
 
 namespace knurl {
+namespace {
+
+std::optional<Evaluation> evaluate_random(const std::filesystem::path& source,
+                                          const std::vector<std::string>& overrides, const EvalRequest& request,
+                                          const std::function<bool()>& should_stop) {
+  std::optional<Evaluation> evaluation;
+  std::vector<std::string> warnings;
+  const auto play = [&](Experiment experiment) {
+    if (experiment.task != TaskType::agent)
+      throw InputError("--policy is for agents; a supervised result has its own baseline");
+    experiment.extensions = request.extensions;
+    evaluation = evaluate_agent(nullptr, experiment, make_callbacks(request.verbosity, should_stop, &warnings));
+  };
+  is_directory(source) ? use_saved_config(source, overrides, request.extensions, play)
+                       : Config(source, overrides).use(play);
+  if (evaluation) evaluation->warnings = warnings;
+  return evaluation;
+}
+
+}  // namespace
 
 std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment, TaskSetting setting,
                                            std::unique_ptr<Task> task) try {
   std::optional<Evaluation> evaluation;
   if (experiment.task == TaskType::agent) {
-    evaluation = evaluate_agent(saved, experiment, setting.callbacks);
+    evaluation = evaluate_agent(&saved, experiment, setting.callbacks);
   } else {
     Experiment own = experiment;
     if (!task) setting.encoding = saved.encoding();
@@ -37,6 +58,7 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
   std::vector<std::string> overrides = request.overrides;
   if (request.episodes) overrides.push_back("eval.episodes=" + std::to_string(*request.episodes));
   if (request.seed) overrides.push_back("seed=" + std::to_string(*request.seed));
+  if (request.is_random) return evaluate_random(run, overrides, request, should_stop);
   std::optional<Evaluation> evaluation;
   use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
     if (request.split && experiment.task == TaskType::agent) {

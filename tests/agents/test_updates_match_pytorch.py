@@ -81,7 +81,9 @@ def test_ppo(torch):
     def normalized(numbers):
         return (numbers - numbers.mean()) / (numbers.std(correction=0) + 1e-4 * numbers.mean().abs())
 
-    policy = torch.distributions.Normal(net(torch, arrays, "", rows["observations"]), arrays["policy/log_deviation"].exp())
+    policy = torch.distributions.Normal(
+        net(torch, arrays, "", rows["observations"]), arrays["policy/log_deviation"].exp()
+    )
     ratio = (policy.log_prob(rows["actions"]) - policy.log_prob(rows["actions"]).detach()).exp()
     loss = -ratio * normalized(advantages) - 0.1 * policy.entropy() + 0.5 * (values - normalized(returns)) ** 2
     check_step(torch, loss.mean(), arrays, lambda name: "moments" not in name)
@@ -93,7 +95,9 @@ def test_twin_critics(torch, kind):
     arrays, rows = one_update(torch, {"type": kind, "warmup_steps": 2, **own}, 3, 6, memory={"capacity": 1})
     state = load_file("before/checkpoints/last/state.safetensors")["agent.random.state"]
     normals = torch.tensor(list(itertools.islice(normals_from(int(state)), 12))).float().reshape(2, 6, 1)
-    seen, taken, reward, sequel = (rows[name][-1:].expand(6, -1) for name in ("observations", "actions", "rewards", "next_observations"))
+    seen, taken, reward, sequel = (
+        rows[name][-1:].expand(6, -1) for name in ("observations", "actions", "rewards", "next_observations")
+    )
 
     def act(observations, normal):
         """An action, and the temperature times its log probability."""

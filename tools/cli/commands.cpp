@@ -5,6 +5,8 @@
 
 #include <iostream>
 
+#include <set>
+#include "core/files.hpp"
 #include "nets/describe.hpp"
 #include "runners/config/config.hpp"
 #include "runners/config/defaults.hpp"
@@ -12,7 +14,9 @@
 #include "runners/config/schema.hpp"
 #include "runners/config/write.hpp"
 #include "runners/export/export.hpp"
+#include "runners/formats/csv.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/outputs.hpp"
 #include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/run_names.hpp"
@@ -108,6 +112,30 @@ void train_command(const Arguments& arguments, Output& out) {
   if (result) out.print(arguments.json ? to_json(*result) + '\n' : in_words(*result, request));
 }
 
+namespace {
+
+constexpr std::string_view episodes_header = "seed,return,length";
+
+void write_episodes(const std::filesystem::path& path, const std::vector<EpisodeScore>& episodes) {
+  if (episodes.empty()) throw InputError("only an agent has episodes; leave --episodes-out out");
+  std::set<std::string> names;
+  for (const EpisodeScore& episode : episodes) {
+    for (const auto& [name, number] : episode.info) names.insert(name);
+  }
+  std::vector<Setting> row{"seed", "return", "length"};
+  for (const std::string& name : names) row.emplace_back("info/" + name);
+  OutFile file(path);
+  file.write(csv_line(row));
+  for (const auto& [seed, total_reward, steps, info] : episodes) {
+    row = {std::to_string(seed), total_reward, steps};
+    for (const std::string& name : names) row.push_back(info.contains(name) ? Setting(info.at(name)) : Setting(""));
+    file.write(csv_line(row));
+  }
+  file.finish();
+}
+
+}  // namespace
+
 void eval_command(const Arguments& arguments, Output& out) {
   EvalRequest request = arguments.eval;
   request.overrides = arguments.overrides;
@@ -115,13 +143,20 @@ void eval_command(const Arguments& arguments, Output& out) {
   Json all = Json::array();
   const auto report = [&](const Evaluation& evaluation) {
     if (arguments.json) return all.push_back(Json::parse(to_json(evaluation)));
-    out.print(fmt::format("The {} checkpoint, from step {}:{}\n", name_of(evaluation.checkpoint), evaluation.step,
-                          scores_in_words(evaluation.metrics, evaluation.supervised)));
+    const std::string policy = evaluation.is_random ? "A random policy"
+                                                    : fmt::format("The {} checkpoint, from step {}",
+                                                                  name_of(evaluation.checkpoint), evaluation.step);
+    out.print(fmt::format("{}:{}\n", policy, scores_in_words(evaluation.metrics, evaluation.supervised)));
   };
   if (arguments.watch) {
     watch(arguments.input, request, arguments.train.should_stop, report);
   } else {
-    report(evaluate(arguments.input, request));
+    const std::filesystem::path& table = arguments.episodes_out;
+    if (!table.empty())
+      check_output(table, [](const auto& old) { return start_of(old, episodes_header.size()) == episodes_header; });
+    const Evaluation evaluation = evaluate(arguments.input, request);
+    if (!table.empty()) write_episodes(table, evaluation.episodes);
+    report(evaluation);
   }
   if (!arguments.json) return;
   Json latest = all.empty() ? Json::object() : all.back();

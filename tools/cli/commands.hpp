@@ -59,6 +59,7 @@ struct Arguments {
   TrainRequest train;
   EvalRequest eval;
   bool watch = false;
+  std::filesystem::path episodes_out;
   ExportRequest exported;
   PredictArguments predict;
   EnvArguments env;

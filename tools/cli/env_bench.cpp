@@ -1,11 +1,7 @@
 // `knurl env bench`: steps as training takes them, with resets, checks and wrappers, and no agent.
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include <cmath>
 #include "envs/driver.hpp"
-#include "envs/random_player.hpp"
 #include "runners/formats/json.hpp"
 #include "runners/tasks/copies.hpp"
 #include "runners/tasks/progress.hpp"
@@ -28,8 +24,7 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   EnvDriver env = open_driver(experiment.env);
   env.start(Random(experiment.seed, "episodes"));
   Random random(experiment.seed, "actions");
-  const std::vector<ActionMap::Element>& elements = env.wrappers().actions().elements();
-  std::vector<float> actions(env.copies() * elements.size());
+  std::vector<float> actions(env.copies() * env.wrappers().actions().width());
 
   std::size_t rounds = 0;
   std::size_t episodes = 0;
@@ -37,16 +32,7 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   for (const Clock::time_point began = Clock::now(); seconds < wanted_seconds;) {
     // Reading the clock can cost more than a step.
     for (std::size_t left = rounds / 64 + 1; left > 0; --left, ++rounds) {
-      std::span<const std::uint8_t> masks = env.current().masks;
-      for (float* next = actions.data(); next != actions.data() + actions.size();) {
-        for (const ActionElement& element : elements) {
-          const std::span mask = masks.first(std::min(element.count, masks.size()));
-          masks = masks.subspan(mask.size());
-          *next++ = element.count == 0 ? std::lerp(element.low, element.high, static_cast<float>(random.uniform()))
-                                       : static_cast<float>(mask.empty() ? random.below(element.count)
-                                                                         : random_legal(random, element.count, mask));
-        }
-      }
+      env.wrappers().actions().draw(random, env.current().masks, actions);
       env.step(actions);
       episodes += env.ended().size();
     }

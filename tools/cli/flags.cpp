@@ -282,12 +282,23 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   });
 
   CLI::App& eval = *app.add_subcommand("eval", "Score a run's checkpoint");
-  add_common(eval, "run", "A run folder", arguments);
+  add_common(eval, "run", "A run folder; or with --policy, a config", arguments);
   add_checkpoint(eval, arguments);
   add_split(eval, arguments);
   add_whole_number(eval, "--episodes", arguments.eval.episodes, "By default, the run's eval.episodes");
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
-  eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
+  CLI::Option* watch =
+      eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
+  eval.add_option_function<std::string>(
+          "--policy", [&](const std::string&) { arguments.eval.is_random = true; },
+          "Score a baseline on the same episodes")
+      ->check(CLI::IsMember({"random"}))
+      ->excludes(watch)
+      ->excludes("--checkpoint");
+  eval.add_option_function<std::string>("--episodes-out", store_in(arguments.episodes_out),
+                                        "Write a row for each episode, as CSV")
+      ->type_name("FILE")
+      ->excludes(watch);
   eval.footer("Example: knurl eval runs/cartpole --episodes 100 env.options.length=1.0");
   eval.callback([&] {
     if (arguments.watch) stop_on_signals(arguments);

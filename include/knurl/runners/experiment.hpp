@@ -30,6 +30,8 @@ struct TrainOptions {
   std::optional<std::int64_t> histogram_every_steps{};
 };
 
+enum class BestIs : std::uint8_t { automatic, lowest, highest };
+
 struct EvalOptions {
   Defaulted<std::int64_t> every_steps = Defaulted<std::int64_t>::to(10'000);
   std::int64_t episodes = 20;
@@ -42,6 +44,7 @@ struct EvalOptions {
   std::string best_by{};
   std::optional<std::int64_t> max_batches{};
   bool sample = false;
+  BestIs best_is = BestIs::automatic;
 };
 
 enum class ExportFormat : std::uint8_t { onnx, safetensors, c };

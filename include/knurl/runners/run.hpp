@@ -98,6 +98,17 @@ struct EvalRequest {
   /// Those that the run was trained with.
   Extensions extensions{};
   Verbosity verbosity = Verbosity::quiet;
+  /// Takes random legal actions in place of the checkpoint's. A config's path may then stand for the run.
+  bool is_random = false;
+};
+
+/// One episode of an agent's evaluation.
+struct EpisodeScore {
+  std::uint64_t seed = 0;
+  double total_reward = 0;
+  std::int64_t steps = 0;
+  /// The environment's own numbers at its last step.
+  Metrics info{};
 };
 
 struct Evaluation {
@@ -108,6 +119,9 @@ struct Evaluation {
   std::optional<SupervisedScores> supervised{};
   std::string scored_on{};
   std::vector<std::string> warnings{};
+  /// In the order of their seeds, so that two evaluations' rows match.
+  std::vector<EpisodeScore> episodes{};
+  bool is_random = false;
 };
 
 [[nodiscard]] Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request = {});

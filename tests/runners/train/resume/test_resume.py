@@ -161,12 +161,12 @@ def test_a_run_can_be_moved_and_change_its_back_end_and_workers(train):
     assert weights_of("there/run") == weights_of("whole")
 
 
-def test_an_environment_with_no_snapshot_starts_new_episodes_and_keeps_all_else():
+def test_an_environment_that_remembers_past_episodes_starts_new_episodes_and_keeps_all_else():
     write({**AGENT, "env": {"gym": f"{GAMES}:Counted"}, "eval": {"every_steps": 0, "episodes": 1}})
     knurl("train", "config.yaml", "train.steps=201", "--out", "run")
     assert load_file("run/checkpoints/last/state.safetensors")["agent.memory.windows.waiting"].sum() > 0
     log = knurl("train", "config.yaml", "train.steps=400", "--out", "run").stderr
-    assert "has no snapshot, so it starts new episodes" in log
+    assert "did not repeat its open episodes from their seeds and actions, so it starts new episodes" in log
     assert metrics_of("run")[-1]["updates"] == 100
 
     # Observations count episodes, from 1 again in the new process.
