@@ -9,6 +9,6 @@ train: {steps: 20_000}
 # @end@
 # @if continuous@
 # agent: ppo
-# train: {steps: 100_000}
+# train: {steps: 50_000}
 # @end@
 eval: {every_steps: 1000, episodes: 100}
