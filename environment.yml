@@ -38,6 +38,7 @@ dependencies:
   # The Gymnasium server
   - python >=3.11,<3.14
   - pip # For `make extras`.
+  - setuptools <81 # It comes with pip and then keeps its version, and the tests' TensorBoard needs pkg_resources.
   - gymnasium >=1.0,<2
   - pyzmq >=25
   - msgpack-python >=1.0,<2
