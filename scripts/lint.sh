@@ -26,9 +26,5 @@ biome ci --error-on-warnings
 CONDA_PREFIX=$PWD/.env tsc --noEmit --allowJs --checkJs --strict --target esnext --module esnext \
   tools/board/page/*.js
 mypy "${python_source[@]}"
-export GLIBC_TUNABLES=glibc.malloc.hugetlb=1 # The analyzer chases pointers, and is a tenth faster on huge pages.
-# The compile commands leave out .env/include, which conda's compiler searches by itself.
-printf '%s\0' "${units[@]}" |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build-files --quiet --extra-arg="-isystem$PWD/.env/include" 2>&1 |
-  sed '/^[0-9]* warnings\? generated/d'
+python scripts/tidy.py "${units[@]}"
 echo "Lint passed: ${#code[@]} C and C++ files, and all Python, JavaScript and Rust."
