@@ -1,7 +1,7 @@
 """Runs clang-tidy over the given C and C++ files, and skips those that have passed as they now are.
 
-Most of the time for one file goes to its headers, so a target's files in one folder are checked as one. They are joined,
-not included, because the analyzer and some checks look only at the main file.
+Most of the time for one file goes to its headers, so a target's files in one folder are checked as one. They are
+joined, not included, because the analyzer and some checks look only at the main file.
 """
 
 import hashlib
