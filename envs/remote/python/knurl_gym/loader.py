@@ -87,9 +87,15 @@ def wrappers_of(env: Env) -> Iterator[Env]:
 def objection_to(env: Env) -> str | None:
     for wrapper in wrappers_of(env):
         if isinstance(wrapper, gymnasium.wrappers.NormalizeObservation) and wrapper.update_running_mean:
-            return "the statistics of Gymnasium's NormalizeObservation are in no checkpoint or export; remove it, and add normalize_observations to env.wrappers"
+            return (
+                "the statistics of Gymnasium's NormalizeObservation are in no checkpoint or export; "
+                "remove it, and add normalize_observations to env.wrappers"
+            )
         if isinstance(wrapper, gymnasium.wrappers.NormalizeReward):
-            return "Gymnasium's NormalizeReward would put every score on a scale that changes; remove it, and add normalize_rewards to env.wrappers"
+            return (
+                "Gymnasium's NormalizeReward would put every score on a scale that changes; "
+                "remove it, and add normalize_rewards to env.wrappers"
+            )
     return None
 
 
