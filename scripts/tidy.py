@@ -14,7 +14,6 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,19 +58,17 @@ def main_file(unit: Unit) -> Path:
     return joined
 
 
-@cache
-def digest(file: str) -> str:
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
-
-
-def key_of(unit: Unit, main: Path) -> str:
-    """A hash of the flags, of the linter and its settings, and of every file that the compiler reads."""
-    rule = subprocess.run([unit.compiler, *unit.flags, "-M", main], stdout=subprocess.PIPE, text=True).stdout
-    inputs = shlex.split(rule.replace("\\\n", ""))[1:]
-    if not inputs:
+def inputs_of(unit: Unit, main: Path) -> list[Path]:
+    rule = subprocess.run([unit.compiler, *unit.flags, "-M", main], stdout=subprocess.PIPE, text=True)
+    if rule.returncode != 0:
         sys.exit(f"error: cannot list the headers of {main}")
+    read = shlex.split(rule.stdout.replace("\\\n", ""))[1:]
+    return [Path(__file__), ROOT / ".clang-tidy", *map(Path, read)]
+
+
+def key_of(unit: Unit, inputs: list[Path]) -> str:
     version = subprocess.check_output(["clang-tidy", "--version"], text=True)
-    words = [version, *unit.flags, *map(digest, [__file__, str(ROOT / ".clang-tidy"), *inputs])]
+    words = [version, *unit.flags, *(hashlib.sha256(file.read_bytes()).hexdigest() for file in inputs)]
     return hashlib.sha256("\n".join(words).replace(str(ROOT), "").encode()).hexdigest()
 
 
@@ -83,8 +80,9 @@ def with_true_places(report: str, unit: Unit, main: Path) -> str:
 
 def check(unit: Unit) -> bool:
     main = main_file(unit)
-    stamp = PASSED / key_of(unit, main)
-    if stamp.exists():
+    inputs = inputs_of(unit, main)
+    key = key_of(unit, inputs)
+    if (PASSED / key).exists():
         return True
     # The compile commands leave out .env/include, which conda's compiler searches by itself.
     command = ["clang-tidy", "--quiet", str(main), "--", *unit.flags, f"-isystem{ROOT}/.env/include"]
@@ -92,7 +90,8 @@ def check(unit: Unit) -> bool:
     if done.returncode != 0:
         print(f"clang-tidy failed on {main}:\n{with_true_places(done.stdout, unit, main)}", flush=True)
         return False
-    stamp.touch()
+    if key_of(unit, inputs) == key:  # Or else a file was edited meanwhile.
+        (PASSED / key).touch()
     return True
 
 
