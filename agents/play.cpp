@@ -58,8 +58,9 @@ std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest&
       cut += request.is_guarded && episode.is_cut ? 1 : 0;
       owed[episode.copy] = cut > 0 ? 0 : owed[episode.copy] - 1;
       played.push_back(episode);
-      if (request.info != nullptr)
+      if (request.info != nullptr) {
         request.info->add_ending(row_of(env.result().info, episode.copy, env.spec().info_names.size()));
+      }
     }
   }
   Metrics metrics = summarise(played);

@@ -46,8 +46,9 @@ std::u32string letter_key(char32_t letter, bool ignores_case) {
 std::string text_key(std::string_view text, bool ignores_case) {
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; })) {
     std::string key(text);
-    for (char& byte : key)
+    for (char& byte : key) {
       byte = ignores_case && byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+    }
     return key;
   }
   std::u32string key;

@@ -72,10 +72,12 @@ void check_source(const EnvOptions& options) {
                       "found a list or map, which only gym takes; expected a number, text, true or false");
   }
   for (const auto& [name, variable] : options.secrets) {
-    if (!std::holds_alternative<std::string>(variable))
+    if (!std::holds_alternative<std::string>(variable)) {
       throw OptionError(join_key("secrets", name), "expected the name of an environment variable");
-    if (options.options.contains(name))
+    }
+    if (options.options.contains(name)) {
       throw OptionError(join_key("secrets", name), "is among the options too; keep one");
+    }
   }
   if (options.gym.ends_with(".py")) {
     throw OptionError("gym", fmt::format("found {}; expected file.py:function", quote(options.gym)));

@@ -63,8 +63,9 @@ Settings options_with_secrets(const EnvOptions& options) {
   for (const auto& [name, setting] : options.secrets) {
     const std::string& variable = std::get<std::string>(setting);
     const char* value = std::getenv(variable.c_str());
-    if (value == nullptr)
+    if (value == nullptr) {
       throw OptionError(join_key("env.secrets", name), "names an environment variable that is not set");
+    }
     all[name] = std::string(value);
   }
   return all;

@@ -87,8 +87,9 @@ double estimator_bytes(const EstimatorSpec& spec) {
 
 std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec) {
   std::vector<std::unique_ptr<Estimator>> members(spec.net.members);
-  for (auto& member : members)
+  for (auto& member : members) {
     member = backend == Backend::torch ? make_torch_estimator(spec) : fused::make_estimator(spec, chosen_kernels());
+  }
   return members.size() == 1 ? std::move(members.front()) : std::make_unique<Ensemble>(spec, std::move(members));
 }
 

@@ -29,8 +29,9 @@ void Ensemble::run_fit(ArrayView inputs, std::size_t rows, const Targets& target
   for (const auto& member : members_) {
     // The knobs turn the ensemble's own copy of these.
     std::ranges::copy(spec_.terms, member->spec_.terms.begin());
-    for (std::size_t i = 0; i < spec_.net.layers.size(); ++i)
+    for (std::size_t i = 0; i < spec_.net.layers.size(); ++i) {
       member->spec_.net.layers[i].options = spec_.net.layers[i].options;
+    }
     member->run_fit(inputs, rows, targets, dropout);
   }
 }

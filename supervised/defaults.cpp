@@ -54,8 +54,9 @@ void choose_transforms(Recipe& recipe, const Encoding& encoding) {
   if (!recipe.net.init_from.empty() || recipe.net.input_scale != 1 || rebuilds_shares) return;
   std::vector<DataTransform> transforms{StandardizeValues{}};
   std::size_t numbers = 0;
-  for (const Field& field : encoding.features())
+  for (const Field& field : encoding.features()) {
     numbers += field.kind == Field::Kind::category ? 0 : field.packed_size();
+  }
   const std::size_t bins = std::min(bins_in_all / std::max<std::size_t>(numbers, 1), most_bins);
   if (encoding.window > 1 && !encoding.anchors().empty()) {
     transforms.emplace_back(RelativeValues{});

@@ -20,8 +20,9 @@ std::array<std::string, 2> as_listed(const sockaddr_storage& end) {
   std::array<std::uint32_t, 4> words{0, 0, htonl(0xffff), 0};
   const auto& four = reinterpret_cast<const sockaddr_in&>(end);
   if (end.ss_family == AF_INET) words[3] = four.sin_addr.s_addr;
-  if (end.ss_family == AF_INET6)
+  if (end.ss_family == AF_INET6) {
     std::memcpy(words.data(), &reinterpret_cast<const sockaddr_in6&>(end).sin6_addr, sizeof words);
+  }
   const std::string port = fmt::format("{:08X}:{:04X}", words[3], ntohs(four.sin_port));
   return {port, fmt::format("{:08X}{:08X}{:08X}{}", words[0], words[1], words[2], port)};
 }

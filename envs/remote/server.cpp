@@ -61,8 +61,9 @@ class Server {
  private:
   /// Returns whether the session goes on.
   bool attend(const std::string& client, ClientSession& session, bool is_ready) {
-    if (session.left)
+    if (session.left) {
       return !session.is_waiting && !session.worker.has_ended() && Clock::now() - *session.left < parting_time;
+    }
     if (is_ready && session.held) {
       if (try_send(session.worker.socket(), *session.held)) session.held.reset();
     } else if (zmq::message_t body; is_ready && try_receive(session.worker.socket(), body)) {

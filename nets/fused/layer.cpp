@@ -44,8 +44,9 @@ class DropoutLayer final : public FusedLayer {
     const double rate = std::get<Dropout>(plan.options).rate;
     drops_ = pass.dropout != nullptr && rate > 0;
     if (!drops_) return;
-    for (std::size_t row = 0; row < in.rows; ++row)
+    for (std::size_t row = 0; row < in.rows; ++row) {
       draw_dropout(rate, *pass.dropout, {factors_.matrix().row(row), in.columns});
+    }
     kernels.scale_by(out.with_padding(), factors_.data());
   }
 

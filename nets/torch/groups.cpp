@@ -67,8 +67,9 @@ Tensor with_penalties(Tensor loss, const Group& group, const NetPlan& net, const
 
 void take_step(const Group& group, double learning_rate, std::int64_t number) {
   clip(group.optimizer, group.gradients);
-  for (std::size_t i = 0; i < group.parameters.size(); ++i)
+  for (std::size_t i = 0; i < group.parameters.size(); ++i) {
     group.parameters[i].value.mutable_grad() = group.gradients[i];
+  }
   const bool has_rate = group.own != nullptr && group.own->optimizer;
   group.step(has_rate ? value_at(group.own->optimizer->learning_rate, number - 1) : learning_rate, number);
 }

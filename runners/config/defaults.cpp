@@ -23,8 +23,9 @@ void for_each_defaulted(const Section& section, const std::string& key, const Op
   for (const Option& field : fields) {
     if (!field.refusal.empty() || (has_winner && is_rival(field))) continue;
     if (field.is_given && !field.is_given()) use(field, join_key(key, field.name));
-    if (const auto* inner = std::get_if<Section>(&field.value))
+    if (const auto* inner = std::get_if<Section>(&field.value)) {
       for_each_defaulted(*inner, join_key(key, field.name), use);
+    }
   }
 }
 

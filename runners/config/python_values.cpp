@@ -47,8 +47,9 @@ Json python_value(const Node& node) {
   for (const Node& child : node.children) {
     pairs.push_back(Json::array({python_scalar(child.key, child.has_quoted_key), python_value(child)}));
   }
-  if (!std::ranges::all_of(pairs, [](const Json& pair) { return pair[0].is_string(); }))
+  if (!std::ranges::all_of(pairs, [](const Json& pair) { return pair[0].is_string(); })) {
     return Json::object({{pairs_key, pairs}});
+  }
   Json map = Json::object();
   for (const Json& pair : pairs) map[pair[0].get<std::string>()] = pair[1];
   return map;

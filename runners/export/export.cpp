@@ -113,8 +113,9 @@ void check_exports(const Experiment& experiment, const NetPlan& net, const fs::p
                                      out.extension().string(), name_of(options.format), name_of(*meant)));
       }
       const std::vector<fs::path> own = files_of_run(place_of(run / "."));
-      if (!run.empty() && std::ranges::count(own, weakly_canonical(out)) > 0)
+      if (!run.empty() && std::ranges::count(own, weakly_canonical(out)) > 0) {
         throw InputError(out.string() + " is part of the run; choose another file");
+      }
       if (exists(out) && (!run.empty() || !options.out.empty())) check_listed(out, run, options.out.empty());
       if (!options.out.empty()) check_output(first_missing(out), is_export);
     } catch (const InputError& error) {
@@ -150,9 +151,10 @@ Exported export_model(const fs::path& run, const ExportRequest& request) {
     const SavedModel saved(run, request.checkpoint);
     replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
     exported = {saved.checkpoint, saved.step, saved.warnings};
-    if (saved.provenance)
+    if (saved.provenance) {
       std::ranges::move(saved.provenance->warnings_for(sources_of(experiment.env)),
                         std::back_inserter(exported.warnings));
+    }
   });
   return exported;
 }

@@ -31,8 +31,9 @@ Input category_input(const Field& field, const DataOptions& data) {
   }
   if (data.missing != DataOptions::Missing::error) {
     Spelling& blanks = input.spellings.emplace_back(Spelling{{{"", place_of_blank(field)}}, true});
-    for (const std::string& marker : data.missing_values)
+    for (const std::string& marker : data.missing_values) {
       blanks.keys.emplace(text_key(marker, true), place_of_blank(field));
+    }
   }
   const auto count = static_cast<std::int64_t>(values.size());
   input.steps = {field.ids ? Step{Affine().add(0, 1, 1), {}} : Step{OneHot().add(0, 0, count), {}, {values.size()}}};
@@ -92,9 +93,10 @@ void add_folded_transforms(const Field& field, Steps& steps) {
 /// Pictures are resized as they are read, before anything else.
 Input number_input(const Field& field, const DataOptions& data, const Encoding& encoding) {
   Input input{field.name, Type::real, field.is_array() ? field.shape : Shape()};
-  if (field.kind == Field::Kind::date)
+  if (field.kind == Field::Kind::date) {
     input = {
         .name = field.name, .type = Type::text, .calendar = field.shape.front(), .is_day_first = encoding.is_day_first};
+  }
   input.marks_missing = field.marks_missing;
   input.carries_forward = data.missing != DataOptions::Missing::error && field.kind == Field::Kind::number &&
                           encoding.window > 0 && encoding.format >= 3;

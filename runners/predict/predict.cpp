@@ -34,8 +34,9 @@ void select_named(const std::string& name, Predictor& predictor, Selection& sele
     // Regressed numbers are both the prediction and the values.
     const bool is_regressed =
         columns[i].name.starts_with("prediction_") && columns[i].group == "prediction" && name == "values";
-    if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name) && !is_regressed)
+    if (columns[i].name != name && columns[i].group != (name == "probabilities" ? "values" : name) && !is_regressed) {
       continue;
+    }
     selection.names.push_back(columns[i].name);
     selection.places.push_back({i});
   }

@@ -29,10 +29,12 @@ ParsedJson space_json(const Space& space, bool has_bounds) {
 
 Space space_from(const ParsedJson& json) {
   Space space{json.at("kind"), json.at("type"), json.at("shape").get<Shape>()};
-  for (const ParsedJson& low : json.value("low", ParsedJson()))
+  for (const ParsedJson& low : json.value("low", ParsedJson())) {
     space.low.push_back(low.is_null() ? -INFINITY : low.get<float>());
-  for (const ParsedJson& high : json.value("high", ParsedJson()))
+  }
+  for (const ParsedJson& high : json.value("high", ParsedJson())) {
     space.high.push_back(high.is_null() ? INFINITY : high.get<float>());
+  }
   json.at("counts").get_to(space.counts);
   json.at("starts").get_to(space.starts);
   json.at("key").get_to(space.key);
@@ -130,8 +132,9 @@ std::vector<std::string> Provenance::changed_among(const Sources& now) const {
 
 std::vector<std::string> Provenance::warnings_for(const Sources& now) const {
   std::vector<std::string> lines = changed_among(now);
-  for (std::string& key : lines)
+  for (std::string& key : lines) {
     key = fmt::format("{} has changed since training: its hash was {}, and is {}", key, sources.at(key), now.at(key));
+  }
   return lines;
 }
 

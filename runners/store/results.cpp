@@ -21,8 +21,9 @@ Json with_scores(Json json, const Metrics& metrics, const std::optional<Supervis
   json["split"] = name_of(supervised->split);
   json["splits"] = splits;
   if (!supervised->labels.empty()) json["labels"] = supervised->labels;
-  if (!supervised->baseline.empty())
+  if (!supervised->baseline.empty()) {
     json["baseline"] = {{"name", supervised->baseline}, {"metrics", json_of(supervised->baseline_metrics)}};
+  }
   return json;
 }
 

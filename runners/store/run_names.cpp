@@ -48,8 +48,9 @@ fs::path default_run_folder(const fs::path& config, std::vector<std::string> ove
   const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
   std::ranges::stable_sort(overrides, {}, key_of);
   for (const std::string& text : overrides) {
-    if (!names_no_run(key_of(text)) && !config::holds_secret(key_of(text), config::parse_override(text)))
+    if (!names_no_run(key_of(text)) && !config::holds_secret(key_of(text), config::parse_override(text))) {
       exact += "-" + text;
+    }
   }
   // Two configs may have one name, as every game's train.yaml does.
   const fs::path own = weakly_canonical(absolute(config));

@@ -93,8 +93,9 @@ void RunWriter::begin(const Experiment& experiment, bool clears, const fs::path&
     if (without_partial(file) != file && std::ranges::count(own, without_partial(file)) > 0) fs::remove(file);
   }
   if (clears && holds_a_run_) clear();
-  if (!std::ofstream(metrics_file(path_), clears ? std::ios::trunc : std::ios::app))
+  if (!std::ofstream(metrics_file(path_), clears ? std::ios::trunc : std::ios::app)) {
     throw write_failure(metrics_file(path_));
+  }
   replace_file(config_file(path_), {settings}, mode_for(experiment));
   sync_to_disk(path_);
 }

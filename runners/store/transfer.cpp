@@ -112,8 +112,9 @@ template <class Item>
 void read_list_at(const config::Node& tree, const char* section, const char* key,
                   std::optional<std::vector<Item>>& items) {
   const config::Node* found = tree.find(section);
-  if (found != nullptr && found->find(key) != nullptr)
+  if (found != nullptr && found->find(key) != nullptr) {
     config::read(*found->find(key), {key, list_of(items.emplace())}, key);
+  }
 }
 
 /// Each input's mean and variance, as a normalizer that scales it the same would have them. Empty if none is scaled.
@@ -135,8 +136,10 @@ NamedArrays normalizer_of(supervised::Encoding encoding, const std::vector<DataT
       variances.push_back(std::max((ones[i] - zeros[i]) * (ones[i] - zeros[i]) - variance_epsilon, 0.0));
     }
   }
-  if (std::ranges::all_of(encoding.features(), [](const supervised::Field& field) { return field.steps_text.empty(); }))
+  if (std::ranges::all_of(encoding.features(),
+                          [](const supervised::Field& field) { return field.steps_text.empty(); })) {
     return {};
+  }
   const Shape shape = encoding.net_input().shape;
   // So many that training does not move them.
   return {
@@ -149,8 +152,9 @@ void carry_preprocessing(InitialModel& model, Experiment& experiment) {
   std::vector<DataTransform> transforms = model.transforms.value_or(std::vector<DataTransform>());
   // A bare file of weights has the statistics, if not the list.
   const auto is_standardized = [](const supervised::Field& field) { return field.steps_text == "standardize;"; };
-  if (!model.transforms && model.encoding && std::ranges::any_of(model.encoding->features(), is_standardized))
+  if (!model.transforms && model.encoding && std::ranges::any_of(model.encoding->features(), is_standardized)) {
     transforms = {StandardizeValues{}};
+  }
   if (experiment.task != TaskType::agent) {
     if (!model.encoding) return;
     experiment.data.transforms.default_to(transforms);
@@ -178,8 +182,9 @@ void carry_preprocessing(InitialModel& model, Experiment& experiment) {
         "env.wrappers",
         "net.init_from was trained on scaled inputs; add normalize_observations, which takes its scaling over");
   }
-  for (const auto& [name, array] : statistics)
+  for (const auto& [name, array] : statistics) {
     model.arrays[fmt::format("wrappers.{}.{}", normalizer - wrappers.begin(), name)] = array;
+  }
 }
 
 InitialModel read_initial_model(const NetOptions& options) try {

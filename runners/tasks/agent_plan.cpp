@@ -29,8 +29,9 @@ void check_channels(const NetPlan& net) {
 AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting) {
   const LoadCallbacks& callbacks = setting.callbacks;
   const Team& team = *setting.team;
-  if (!experiment.env.gym.empty() || !experiment.eval.env.gym.empty())
+  if (!experiment.env.gym.empty() || !experiment.eval.env.gym.empty()) {
     experiment.env.working_folder.default_to(std::filesystem::current_path());
+  }
   std::optional<EnvSpec> other;
   if (experiment.eval.env != EnvOptions()) other = make_eval_env(experiment, callbacks.should_stop)->spec();
   std::unique_ptr<Env> env = make_env(experiment.env, callbacks.should_stop);

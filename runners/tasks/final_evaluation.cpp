@@ -49,8 +49,9 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
     if (request.seed && experiment.task != TaskType::agent) {
       setting.callbacks.note("--seed changes nothing: the split is the run's own");
     }
-    if (saved.provenance)
+    if (saved.provenance) {
       std::ranges::for_each(saved.provenance->warnings_for(sources_of(experiment.env)), setting.callbacks.warn);
+    }
     evaluation = final_evaluation(saved, experiment, setting);
     if (evaluation) evaluation->warnings = warnings;
   });

@@ -30,8 +30,9 @@ void take_defaults(const Learner& learner, Experiment& experiment) {
   if (!recipe.epochs) return;
   experiment.train.epochs.default_to(recipe.epochs);
   if (experiment.eval.every_steps.is_given() || experiment.eval.every_epochs.is_given() ||
-      !learner.feed().has(DataSplit::validation))
+      !learner.feed().has(DataSplit::validation)) {
     return;
+  }
   const double every = std::ceil(*recipe.epochs / 60);
   experiment.eval.every_epochs.default_to(every);
   // Patient enough for the learning rate to fall.
@@ -89,8 +90,9 @@ std::vector<std::string> notes_on(const Learner& learner) {
                                   classes.at(learner.metrics().back().positive)));
     }
   }
-  if (!learner.encoding().time.empty())
+  if (!learner.encoding().time.empty()) {
     notes.push_back(fmt::format("Rows are ordered and split by {}", quote(learner.encoding().time)));
+  }
   return notes;
 }
 

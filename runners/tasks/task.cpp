@@ -53,8 +53,9 @@ std::unique_ptr<Task> make_task(Experiment& experiment, const TaskSetting& setti
                                                                   : make_supervised_task(experiment, setting, initial);
   if (!initial.arrays.empty()) {
     NamedArrays weights = task->weights();
-    for (const std::string& line : transfer(initial.arrays, experiment.net, task->plan().net, weights))
+    for (const std::string& line : transfer(initial.arrays, experiment.net, task->plan().net, weights)) {
       setting.callbacks.note(line);
+    }
     task->set_weights(weights);
   }
   return task;

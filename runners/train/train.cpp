@@ -137,8 +137,9 @@ Result result_of(const TrainingRun& run, Status status) {
 /// The run's config keeps its 0 threads, which suits any machine.
 std::unique_ptr<Task> make_task_with_own_threads(Experiment& experiment, const TaskSetting& setting) {
   const auto threads = experiment.run.threads;
-  if (setting.team->size() > 1 && threads == 0)
+  if (setting.team->size() > 1 && threads == 0) {
     experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(*setting.team));
+  }
   std::unique_ptr<Task> task = make_task(experiment, setting);
   experiment.run.threads = threads;
   return task;

@@ -105,8 +105,9 @@ float Batch::scale_of(std::size_t row, const RelativeInput& input) const {
   const std::size_t width = input_width_ / encoding_.steps();
   const float last = levels.last(width)[input.input];
   float squares = 0;
-  for (std::size_t at = input.input; at < levels.size(); at += width)
+  for (std::size_t at = input.input; at < levels.size(); at += width) {
     squares += (levels[at] - last) * (levels[at] - last);
+  }
   return std::sqrt(squares / static_cast<float>(encoding_.steps()) + input.least_scale * input.least_scale);
 }
 
@@ -137,8 +138,9 @@ void Batch::repeat_last(std::size_t row, std::span<double> targets) const {
 
 void Batch::add_last(std::size_t row, std::span<double> outputs) const {
   for (const Anchor& anchor : anchors_) {
-    if (anchor.is_relative)
+    if (anchor.is_relative) {
       outputs[anchor.output] = outputs[anchor.output] * unit_of(row, anchor) + last_of(row, anchor);
+    }
   }
 }
 

@@ -186,8 +186,9 @@ Splitter Corpus::count(Encoding& encoding, const std::function<void(Cursor&)>& o
   if (record.rows == 0 && !recipe_.data.test.fraction) {
     std::size_t unseen = 0;
     for (const auto& [stratum, count] : strata) unseen += stratum.second == Exposure::unseen ? count : 0;
-    if (rows < std::max(least_rows_for_test, 3 * strata.size()) || unseen < least_rows_for_test / 20)
+    if (rows < std::max(least_rows_for_test, 3 * strata.size()) || unseen < least_rows_for_test / 20) {
       record.fractions[2] = 0;
+    }
   }
   const bool is_shared = record.fractions[1] + record.fractions[2] > 0;
   if (is_shared && record.rows > 0 && (record.rows != rows || record.hash != hash)) {
@@ -219,9 +220,10 @@ void Corpus::leave_out(DataSplit from, DataSplit owner) {
         fmt::format("it has all of data.{}, so its score would be too good; give other files, or a fraction",
                     name_of(from)));
   }
-  if (removed > 0)
+  if (removed > 0) {
     callbacks_.note(
         fmt::format("Files of data.{} that are left out of data.{}: {}", name_of(owner), name_of(from), removed));
+  }
   for (Shard& shard : own) {
     if (!is_directory(shard.path)) continue;
     std::ranges::copy_if(theirs, std::back_inserter(shard.excluded),

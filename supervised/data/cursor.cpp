@@ -219,8 +219,9 @@ std::string Cursor::label(std::size_t field) const {
 
 std::uint64_t Cursor::hash_of(const Cell& one) const {
   if (is_missing(one)) return 0;
-  if (one.kind == Cell::Kind::array)
+  if (one.kind == Cell::Kind::array) {
     return stable_hash({static_cast<const char*>(one.array.data()), one.array.bytes().size()});
+  }
   if (one.kind == Cell::Kind::bytes) return stable_hash(one.text);
   if (const auto number = one.kind == Cell::Kind::number ? one.number : parse_number(one.text, source_->decimal)) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(*number) + 0.0F) + std::uint64_t{1};
@@ -245,8 +246,9 @@ std::optional<std::uint64_t> Cursor::hash_of(const std::vector<std::string>& col
   }
   if (places.size() < columns.size()) return std::nullopt;
   std::uint64_t hash = 0;
-  for (const std::size_t place : places)
+  for (const std::size_t place : places) {
     hash = std::rotl(hash ^ hash_of(source_->cells[place]), 23) * 0x9e3779b97f4a7c15;
+  }
   return hash;
 }
 

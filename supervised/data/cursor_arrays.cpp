@@ -57,9 +57,10 @@ Elements Cursor::read_array(std::size_t field, std::size_t channels) {
   const Cell& one = cell(field);
   if (fields_[field].kind == Field::Kind::date) {
     const std::optional<Date> date = parse_date(one.text, request_.is_day_first);
-    if (!date)
+    if (!date) {
       throw InputError(fmt::format(
           "found {}; expected a date, as the others are; see data.date_order and data.categories", quote(one.text)));
+    }
     const Shape& shape = fields_[field].shape;
     values_.assign(date->calendar.end() - std::min(shape.front(), calendar_size), date->calendar.end());
     return {values_, {values_.size()}, shape, false};

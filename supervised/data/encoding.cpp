@@ -15,13 +15,16 @@ using Role = Field::Role;
 
 bool suits(const DataTransform& transform, const Field& field, bool is_named) {
   if (field.kind == Field::Kind::category || field.ids || field.is_flag || field.role == Role::box ||
-      field.step<BinValues>())
+      field.step<BinValues>()) {
     return false;
+  }
   if (std::holds_alternative<ResizePictures>(transform)) return field.role == Role::feature && field.shape.size() >= 2;
-  if (std::holds_alternative<BinValues>(transform))
+  if (std::holds_alternative<BinValues>(transform)) {
     return field.role == Role::feature && field.shape.size() == 1 && !field.step<RelativeValues>();
-  if (std::holds_alternative<RelativeValues>(transform))
+  }
+  if (std::holds_alternative<RelativeValues>(transform)) {
     return field.role == Role::feature && field.kind == Field::Kind::number;
+  }
   // A target is given back in its own units, so only what can be undone applies to it.
   return field.role == Role::feature || std::holds_alternative<StandardizeValues>(transform) ||
          (is_named && std::holds_alternative<ScaleValues>(transform));
@@ -33,8 +36,9 @@ std::string text_of(const DataTransform& transform) {
       Overloaded{[](const CastValues& cast) { return fmt::format("cast {};", static_cast<int>(cast.to)); },
                  [](const ScaleValues& scale) {
                    Text text = "scale";
-                   for (std::size_t i = 0; i < channels_of(scale); ++i)
+                   for (std::size_t i = 0; i < channels_of(scale); ++i) {
                      text += fmt::format(" {}", fmt::join(scaling_of(scale, i), " "));
+                   }
                    return text + ";";
                  },
                  [](const BinValues&) -> Text { return "bins;"; },
@@ -133,8 +137,9 @@ void Encoding::bind(const std::vector<DataTransform>& transforms) {
   for (std::size_t place = 0; place < transforms.size(); ++place) {
     const DataTransform& transform = transforms[place];
     const std::string key = fmt::format("data.transforms.{}", place);
-    if (window < 2 && std::holds_alternative<RelativeValues>(transform))
+    if (window < 2 && std::holds_alternative<RelativeValues>(transform)) {
       throw OptionError(key, "relative needs a data.window of at least 2");
+    }
     const std::vector<std::string> named = std::visit([](const auto& kind) { return kind.features; }, transform);
     std::vector<bool> is_used(std::max<std::size_t>(named.size(), 1));
     for (Field& field : fields) {

@@ -40,8 +40,9 @@ json json_of(const Field& field) {
              {"deviation", field.deviation},
              {"transforms", field.steps_text}};
   if (field.ids) entry["ids"] = *field.ids;
-  for (const Ramp& ramp : field.ramps)
+  for (const Ramp& ramp : field.ramps) {
     entry["ramps"].push_back({ramp.source, ramp.center, ramp.gain, ramp.low, ramp.high});
+  }
   if (field.marks_missing) entry["marks_missing"] = true;
   if (field.least_scale > 0) entry["least_scale"] = field.least_scale;
   if (field.horizon > 0) entry["horizon"] = field.horizon;

@@ -82,8 +82,9 @@ void Feed::load_files(DataSplit home, double most_held_bytes) {
   std::size_t trained_on = 0;
   reader.on_row = [&](const Cursor& cursor, DataSplit split) {
     ++rows;
-    for (std::size_t field = encoding_.features().size(); field < encoding_.fields.size(); ++field)
+    for (std::size_t field = encoding_.features().size(); field < encoding_.fields.size(); ++field) {
       source = source * 0x100000001b3 + cursor.hash_of(field);
+    }
     if (encoding_.seen.empty()) return;
     const auto has_it = [&](const SeenRows& seen) {
       return seen.find(cursor.hash_of(seen.columns).value_or(0)) == Exposure::trained;
@@ -91,8 +92,9 @@ void Feed::load_files(DataSplit home, double most_held_bytes) {
     if (home != DataSplit::train && std::ranges::any_of(encoding_.seen, has_it)) ++trained_on;
     const std::uint64_t hash = cursor.hash_of(encoding_.seen.back().columns).value_or(0);
     source = source * 0x100000001b3 + hash;
-    if (split != DataSplit::test)
+    if (split != DataSplit::test) {
       encoding_.seen.back().add(hash, split == DataSplit::train ? Exposure::trained : Exposure::validated);
+    }
   };
   std::vector<float> example(encoding_.packed_example());
   while (reader.next(example)) {
@@ -101,8 +103,9 @@ void Feed::load_files(DataSplit home, double most_held_bytes) {
     hashes_.at(split).add(std::as_bytes(std::span(example)));
     if (streams_) continue;
     stores_.at(split).add(example, encoding_.packed_inputs());
-    if (static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > most_held_bytes)
+    if (static_cast<double>(stores_[0].bytes() + stores_[1].bytes() + stores_[2].bytes()) > most_held_bytes) {
       leave_memory();
+    }
   }
   reader.report(corpus_.callbacks());
   if (home == DataSplit::train) starts_ = reader.take_starts();

@@ -26,8 +26,9 @@ void each_channel(auto values, std::size_t channels, const auto& change) {
 Vocabulary::Vocabulary(std::vector<std::string> values) : values_(std::move(values)) {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     exact_.emplace(values_[i], i);
-    for (const bool ignores_case : {false, true})
+    for (const bool ignores_case : {false, true}) {
       by_key_.at(ignores_case).emplace(text_key(values_[i], ignores_case), i);
+    }
   }
 }
 
@@ -106,8 +107,9 @@ float* Field::expand(const float* packed, float* expanded) const {
 
 double* Field::restore(double* expanded) const {
   const std::span values(expanded, packed_size());
-  for (std::size_t i = 0; !ramps.empty() && i < values.size(); ++i)
+  for (std::size_t i = 0; !ramps.empty() && i < values.size(); ++i) {
     values[i] = values[i] / ramps[i].gain + ramps[i].center;
+  }
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     if (const auto* scale = std::get_if<ScaleValues>(&*step); scale != nullptr) {
       each_channel(values, channels_of(*scale), [&](double& value, std::size_t channel) {

@@ -76,8 +76,9 @@ void decide(Field& field, const Votes& votes, const Recipe& recipe) {
     field.is_numbered = are_numbers && (data.class_names.empty() ? data.classes.has_value() : has_text_names);
   } else if (field.role == Role::feature || field.role == Role::extra) {
     if (votes.texts > votes.numbers || find_column(data.categories, field.name) ||
-        column_key(field.name) == column_key(data.series))
+        column_key(field.name) == column_key(data.series)) {
       field.kind = Field::Kind::category;
+    }
   }
 }
 

@@ -40,8 +40,9 @@ NumberTally::NumberTally(const Field& field, const DataOptions& data)
 void NumberTally::sample(const auto& row) {
   const std::size_t place = offered_ < sampled_rows ? offered_ : random_.below(offered_ + 1);
   if (offered_++ < sampled_rows) sample_.resize(offered_ * row.size());
-  if (place < sampled_rows)
+  if (place < sampled_rows) {
     std::ranges::transform(row, &sample_[place * row.size()], [](double value) { return static_cast<float>(value); });
+  }
 }
 
 template <class Number>
@@ -62,8 +63,9 @@ double NumberTally::add(const Field& field, std::span<Number> values) {
 
 double NumberTally::add(Cursor& cursor, std::size_t index) {
   const Field& field = cursor.fields()[index];
-  if (field.is_array())
+  if (field.is_array()) {
     return needs_fill_ || field.ids || !transformed_.empty() ? add(field, cursor.array(index).values) : 0;
+  }
   double value = cursor.number(index);
   if (field.step<RelativeValues>() != nullptr) {
     double& last = last_.try_emplace(cursor.path().string() + cursor.series(), value).first->second;
@@ -91,8 +93,9 @@ void NumberTally::add_ramps(Field& field, std::size_t bins) const {
     }
     std::ranges::sort(values);
     std::vector<double> edges;
-    for (std::size_t edge = 0; edge <= bins && !values.empty(); ++edge)
+    for (std::size_t edge = 0; edge <= bins && !values.empty(); ++edge) {
       edges.push_back(values[edge * (values.size() - 1) / bins]);
+    }
     edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
     for (std::size_t edge = 1; edges.size() > 2 && edge < edges.size(); ++edge) {
       field.ramps.push_back({i, finite(std::midpoint(edges[edge - 1], edges[edge])),

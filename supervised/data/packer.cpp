@@ -62,8 +62,9 @@ float* Packer::pack(std::size_t index, float* packed, const float* before) {
     return packed + 1;
   }
   if (is_missing && field.kind == Field::Kind::date) {
-    for (std::size_t i = 0; i < field.fill.size(); ++i)
+    for (std::size_t i = 0; i < field.fill.size(); ++i) {
       *packed++ = static_cast<float>(i == 0 ? stand_in(index, 0) : field.fill[i]);
+    }
     return packed;
   }
 

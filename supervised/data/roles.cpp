@@ -54,14 +54,16 @@ class Chooser {
       }
       fields.push_back({columns()[column], Role::feature});
     }
-    if (!data_.horizons.empty() && recipe_.task != TaskType::regressor)
+    if (!data_.horizons.empty() && recipe_.task != TaskType::regressor) {
       throw OptionError("data.horizon", "only a regressor takes a list");
+    }
     const bool has_flags = recipe_.has_classes() && targets.size() > 1;
     for (const std::size_t column : targets) {
       const Field target{.name = columns()[column], .role = Role::target, .is_flag = has_flags};
       if (data_.horizons.empty()) fields.push_back(target);
-      for (const std::int64_t horizon : data_.horizons)
+      for (const std::int64_t horizon : data_.horizons) {
         fields.emplace_back(target).horizon = static_cast<std::size_t>(horizon);
+      }
     }
     for (const std::size_t column : box) fields.push_back({columns()[column], Role::box});
     for (const std::size_t column : extras) fields.push_back({columns()[column], Role::extra});
@@ -138,8 +140,9 @@ class Chooser {
     // A count of steps only grows, so no forecast could use it.
     if (const auto time = find_column(columns(), data_.time); time && !data_.time.empty() && source_->next() &&
                                                               !parse_date(source_->cells[*time].text, true) &&
-                                                              !parse_date(source_->cells[*time].text, false))
+                                                              !parse_date(source_->cells[*time].text, false)) {
       left_out.insert(*time);
+    }
     const bool only_pictures = recipe_.task == TaskType::detector && source_->next();
     Places features;
     for (std::size_t column = 0; column < columns().size(); ++column) {

@@ -26,8 +26,9 @@ SeenRows::SeenRows(std::vector<std::string> features, std::size_t rows)
     : columns(std::move(features)), bits(std::clamp<std::size_t>(rows * bytes_for_a_row, 256, most_filter_bytes)) {}
 
 void SeenRows::add(std::uint64_t hash, Exposure exposure) {
-  for (const std::size_t place : bits_of(hash, exposure, bits.size()))
+  for (const std::size_t place : bits_of(hash, exposure, bits.size())) {
     bits[place / 8] |= static_cast<std::uint8_t>(1U << place % 8);
+  }
 }
 
 Exposure SeenRows::find(std::uint64_t hash) const {

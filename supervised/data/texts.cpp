@@ -105,16 +105,18 @@ void survey_texts(Corpus& corpus, Encoding& encoding) {
   if (!data.series.empty()) encoding.series = named_column(*source, data.series, "data.series");
   if (!data.time.empty() && data.time != "none") encoding.time = named_column(*source, data.time, "data.time");
   const auto first_dates = std::ranges::find_if(in_order, &Texts::are_dates);
-  if (encoding.window > 0 && data.time.empty() && first_dates != in_order.end())
+  if (encoding.window > 0 && data.time.empty() && first_dates != in_order.end()) {
     encoding.time = source->columns[first_dates - in_order.begin()];
+  }
 
   std::vector<const Texts*> dated;
   if (!encoding.time.empty()) dated.push_back(&columns[encoding.time]);
   std::set<std::string> ids;
   for (Field& field : std::span(encoding.fields).first(encoding.features().size())) {
     const Texts& texts = columns[field.name];
-    if (field.ids || find_column(data.categories, field.name) || field.name == encoding.series || !data.shape.empty())
+    if (field.ids || find_column(data.categories, field.name) || field.name == encoding.series || !data.shape.empty()) {
       continue;
+    }
     if (!texts.unread_picture.empty() && texts.are_ids()) {
       throw OptionError("data", fmt::format("column {} has {}; Knurl reads only PNG and JPEG pictures",
                                             quote(field.name), quote(texts.unread_picture)));

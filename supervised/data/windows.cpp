@@ -11,8 +11,9 @@ Windows::Windows(const Encoding& encoding, const Cursor& cursor, std::size_t hor
       nearest_(encoding.steps() - 1),
       farthest_(nearest_) {
   if (cursor.predicts()) return;
-  for (const Field& field : encoding.truths())
+  for (const Field& field : encoding.truths()) {
     places_.push_back(nearest_ + (field.horizon > 0 ? field.horizon : horizon));
+  }
   if (places_.empty()) return;
   nearest_ = std::ranges::min(places_);
   farthest_ = std::ranges::max(places_);
@@ -22,8 +23,9 @@ void Windows::check_time(Series& series) {
   const std::optional<double> before = std::exchange(series.time, cursor_.time());
   ++rows_;
   if (!before || series.time > before) return;
-  if (series.time < before)
+  if (series.time < before) {
     throw cursor_.source().error("it is earlier than the row before; sort a file this large oldest first");
+  }
   // A few repeat when the clocks go back.
   if (!encoding_.series.empty() || ++repeats_ <= 2 + rows_ / 50) return;
   throw cursor_.source().error(
@@ -54,8 +56,9 @@ bool Windows::add(Packer& packer, DataSplit split, std::span<float> example) {
   if (rows.size() <= farthest_ || rows[nearest_].split != split) return false;
 
   float* next = example.data();
-  for (std::size_t step = 0; step < encoding_.steps(); ++step)
+  for (std::size_t step = 0; step < encoding_.steps(); ++step) {
     next = std::copy_n(rows[step].values.data(), features_, next);
+  }
   std::size_t offset = features_;
   for (std::size_t i = 0; i < places_.size(); ++i) {
     const Row& own = rows[places_[i]];

@@ -83,8 +83,9 @@ std::optional<Date> parse_date(std::string_view text, bool is_day_first) {
     hour = in.skip(" T") ? in.number(1, 2) : -1;
     minute = in.skip(":") ? in.number(2, 2) : -1;
     if (in.skip(":")) seconds = in.seconds();
-    if (!in.ending(hour, zone) || hour < 0 || hour > 23 || minute < 0 || minute > 59 || seconds < 0)
+    if (!in.ending(hour, zone) || hour < 0 || hour > 23 || minute < 0 || minute > 59 || seconds < 0) {
       return std::nullopt;
+    }
   }
   using namespace std::chrono;
   const year_month_day date = std::chrono::year(year) / month / day;

@@ -128,8 +128,9 @@ void take_remark_as_header(const Text& text, const Line& first, Dialect& dialect
   const std::size_t line = text.start.rfind('\n', first.offset - 2) + 1;
   if (!text.start.substr(line).starts_with("# ")) return;
   text.each_record(line + 2, dialect.delimiter, [&](const Record& record, std::size_t, std::size_t) {
-    if (record.filled() == first.width)
+    if (record.filled() == first.width) {
       dialect = {dialect.delimiter, dialect.decimal, true, line + 2, first.number - 1};
+    }
     return false;
   });
 }

@@ -42,8 +42,9 @@ void merge_last_channel(Pixels& pixels, Shape& shape, int (*mix)(int, int)) {
   const std::size_t kept = --shape[2];
   for (std::size_t pixel = 0; pixel < shape[0] * shape[1]; ++pixel) {
     const int last = pixels[pixel * (kept + 1) + kept];
-    for (std::size_t i = 0; i < kept; ++i)
+    for (std::size_t i = 0; i < kept; ++i) {
       pixels[pixel * kept + i] = static_cast<std::uint8_t>(mix(pixels[pixel * (kept + 1) + i], last));
+    }
   }
   pixels.resize(shape[0] * shape[1] * kept);
 }
@@ -126,8 +127,9 @@ Decoded decode_jpeg(std::string_view bytes, Pixels& pixels) {
   check(tjDecompress2(decoder.get(), data, bytes.size(), pixels.data(), width, 0, height, format,
                       TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
   // Adobe stores each ink inverted.
-  if (format == TJPF_CMYK)
+  if (format == TJPF_CMYK) {
     merge_last_channel(pixels, shape, [](int value, int black) { return (value * black + 127) / 255; });
+  }
   return {shape, orientation_in(bytes)};
 }
 
@@ -148,9 +150,10 @@ Shape as_shown(const Decoded& stored, std::size_t channels, Pixels& pixels) {
     const std::uint8_t* pixel = &pixels[((flips ? stored.shape[0] - 1 - row : row) * stored.shape[1] +
                                          (mirrors ? stored.shape[1] - 1 - column : column)) *
                                         own];
-    if (channels < own)
+    if (channels < own) {
       shown.push_back(
           static_cast<std::uint8_t>((pixel[0] * 19595 + pixel[1] * 38470 + pixel[2] * 7471 + 0x8000) >> 16));
+    }
     for (std::size_t i = 0; channels >= own && i < channels; ++i) shown.push_back(pixel[i % own]);
   }
   pixels = std::move(shown);

@@ -44,8 +44,9 @@ Format format_of(const std::filesystem::path& path) {
 
 std::unique_ptr<Source> open_source(const Shard& shard, const ReadRequest& request) {
   if (shard.memory) return open_memory(shard);
-  if (names_another_picture(shard.path.string()))
+  if (names_another_picture(shard.path.string())) {
     throw InputError(shard.path.string() + ": Knurl reads only PNG and JPEG pictures; convert it");
+  }
   if (same_but_for_case(shard.path.extension().string(), ".npz")) {
     throw InputError(shard.path.string() + ": it is an NPZ archive; unzip it, and name the NPY files that it holds");
   }

@@ -60,8 +60,9 @@ class TfRecords final : public KeyedSource {
     std::vector<ExampleFeature> features;
     bool has_sequences = false;
     if (!decode_(body.substr(0, length), features, has_sequences)) throw error("it is no tf.train.Example");
-    if (has_sequences)
+    if (has_sequences) {
       throw error("it is a tf.train.SequenceExample; store each sequence as a feature of a tf.train.Example");
+    }
     for (ExampleFeature& feature : features) {
       if (!is_utf8(feature.key)) throw error("it has a key that is not UTF-8");
       row[feature.key] = entry_of(feature);

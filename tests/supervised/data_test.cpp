@@ -41,8 +41,9 @@ TEST_CASE("a split has exact sizes, keeps each class's share, and leaves each cl
   Random random(0, "classes");
   for (int round = 0; round < 200; ++round) {
     Strata strata{{{"large", Exposure::unseen}, 100 + random.below(100)}};
-    for (std::size_t i = random.below(8); i > 0; --i)
+    for (std::size_t i = random.below(8); i > 0; --i) {
       strata[{std::to_string(i), Exposure::unseen}] = 1 + random.below(30);
+    }
     SplitRecord record{round, {0, 0.3 * random.uniform() + 0.01, 0.3 * random.uniform() + 0.01}};
     for (const auto& [name, rows] : strata) record.rows += rows;
     Splitter splitter(strata, record, false);

@@ -60,8 +60,9 @@ Board::Board(const fs::path& root, fs::path program, std::function<bool()> shoul
 Reply Board::answer(const Request& request) try {
   if (!is_loopback(request.host)) return refusal(403, "the Host must be localhost or 127.0.0.1");
   if (!request.is_post && !request.path.starts_with("/api/")) return page_file(request.path);
-  if (request.is_post && request.origin != "http://" + request.host)
+  if (request.is_post && request.origin != "http://" + request.host) {
     return refusal(403, "the Origin must be the board's own");
+  }
   if (!is_same(request.token, token_)) {
     return refusal(403, "this needs the token: open the address that knurl board printed");
   }

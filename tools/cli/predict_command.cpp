@@ -23,8 +23,9 @@ void refuse_overwriting(const std::vector<std::string>& files, const std::filesy
   }
   std::error_code ignored;
   if (std::ranges::none_of(shards,
-                           [&](const supervised::Shard& shard) { return equivalent(shard.path, out, ignored); }))
+                           [&](const supervised::Shard& shard) { return equivalent(shard.path, out, ignored); })) {
     return;
+  }
   throw InputError(fmt::format("{} is {}; choose another --out", out.string(), what));
 }
 
@@ -35,8 +36,9 @@ bool holds_predictions(const std::filesystem::path& file, const std::string& hea
   const std::string line = start.substr(0, start.find('\n'));
   for (std::size_t at = 0; at != std::string::npos; at = line.find(',', at + 1)) {
     const auto begins = [&](std::string_view word) { return line.compare(at, word.size(), word) == 0; };
-    if (!std::ranges::any_of(std::array{"prediction", ",prediction", ",p_", ",q_", ",error", ",file"}, begins))
+    if (!std::ranges::any_of(std::array{"prediction", ",prediction", ",p_", ",q_", ",error", ",file"}, begins)) {
       return false;
+    }
   }
   return true;
 }
@@ -50,8 +52,9 @@ void predict_command(const Arguments& arguments, Output& out) {
     if (own.out.empty()) return;
     refuse_overwriting({own.input.string()}, own.out, "the input");
     const DataOptions& data = experiment.data;
-    for (const auto& files : {data.train, data.validation.files, data.test.files})
+    for (const auto& files : {data.train, data.validation.files, data.test.files}) {
       refuse_overwriting(files, own.out, "the run's data");
+    }
   };
 
   Json result{{"rows", 0}};

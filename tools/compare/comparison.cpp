@@ -90,8 +90,9 @@ void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool want
     const Series evaluations = read_series(run->folder, "eval/" + group.metric);
     double validation = number_in(result["splits"]["validation"], group.metric);
     for (const Point& point : evaluations) {
-      if (!result.contains("split"))
+      if (!result.contains("split")) {
         validation = group.lower_is_better ? std::fmin(validation, point.value) : std::fmax(validation, point.value);
+      }
       group.mean_evaluation += point.value / static_cast<double>(evaluations.size() * runs.size());
     }
     if (!std::isnan(validation)) validations.push_back(validation);

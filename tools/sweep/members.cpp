@@ -147,8 +147,9 @@ void Members::check_one(const Member& member, Experiment experiment, const Sweep
     plan.encoding = {};
     plan.rows = {};
     check_exports(experiment, plan.net, folder);
-    if (options_.halvings > 0 && plan.evaluate_every == 0)
+    if (options_.halvings > 0 && plan.evaluate_every == 0) {
       throw OptionError("eval", "sweep.halvings needs evaluations, and there are none");
+    }
     checked.planned[hash] = {experiment, plan.sources};
     if (member.setting == checked.plans.size()) checked.plans.push_back(std::move(plan));
   }

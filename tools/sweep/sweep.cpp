@@ -59,8 +59,9 @@ class Sweep {
       for (const std::size_t index : alive) {
         const bool has_trained = exists(result_file(folder_of(index))) ||
                                  (halvings > 0 && saved_step(folder_of(index)) >= steps_of(index, halvings));
-        if (!has_trained && !failures_.contains(index) && last_step(folder_of(index)) <= steps_of(index, halvings))
+        if (!has_trained && !failures_.contains(index) && last_step(folder_of(index)) <= steps_of(index, halvings)) {
           fail(index, {}, "it ended with no result");
+        }
       }
       std::erase_if(alive, [&](std::size_t index) { return failures_.contains(index); });
       if (halvings > 0) prune(alive, halvings);
@@ -121,8 +122,9 @@ class Sweep {
       const std::int64_t steps = steps_of(index, halvings);
       const fs::path folder = folder_of(index);
       if (has_ended(index, 0) ||
-          (halvings > 0 && (std::max(last_step(folder), saved_step(folder)) > steps || has_ended(index, halvings))))
+          (halvings > 0 && (std::max(last_step(folder), saved_step(folder)) > steps || has_ended(index, halvings)))) {
         continue;
+      }
       const std::string& name = members_.all()[index].name;
       jobs.push_back(
           {name, command_, logs_folder(request_.train.out) / (name + ".log"),
@@ -158,8 +160,9 @@ class Sweep {
   /// By each setting's mean over its seeds, as keeping only lucky seeds would flatter it. A tie keeps the earlier.
   void prune(Indices& alive, std::int64_t halvings) {
     std::map<std::size_t, std::vector<double>> scores;
-    for (const std::size_t index : alive)
+    for (const std::size_t index : alive) {
       scores[members_.all()[index].setting].push_back(signed_score_of(index, halvings));
+    }
     std::vector<std::pair<double, std::size_t>> ranking;
     ranking.reserve(scores.size());
     for (const auto& [setting, own] : scores) {

@@ -26,8 +26,9 @@ class Writer {
     if (model_.frames > 0) x = add_steps(source_, model_.all_frames, made_relative(add_state(x)));
     add_answer(with_last(add_steps(source_, model_.after_net, add_net(source_, model_, x))));
 
-    for (const auto& [key, hash] : model_.sources)
+    for (const auto& [key, hash] : model_.sources) {
       usage_.push_back(fmt::format("It was trained on the {} whose hash is {}.", key, hash));
+    }
     const std::string function =
         fmt::format("static inline {}@_predict({})", result_type_, fmt::join(parameters_, ", "));
     return fmt::format(

@@ -72,8 +72,9 @@ std::string pattern_of(std::u32string_view key, const std::map<std::u32string, s
 /// With or without a leading 0.
 Cases numbers(std::size_t first, std::size_t last) {
   Cases cases;
-  for (std::size_t number = first; number <= last; ++number)
+  for (std::size_t number = first; number <= last; ++number) {
     cases.emplace_back(fmt::format("{}{}", number < 10 ? "0?" : "", number), number);
+  }
   return cases;
 }
 

@@ -19,8 +19,9 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   for (const char* name : {manifest_name, model_name, rows_name, state_name, best_name}) files.push_back(folder / name);
   std::error_code missing;
   for (const fs::path& file : fs::directory_iterator(folder, missing)) {
-    if (const fs::path own = without_partial(file); own != file && std::ranges::count(files, own) > 0)
+    if (const fs::path own = without_partial(file); own != file && std::ranges::count(files, own) > 0) {
       files.push_back(file);
+    }
   }
   return files;
 }

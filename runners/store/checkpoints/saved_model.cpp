@@ -26,9 +26,10 @@ void SavedModel::read(const Manifest& manifest) {
 supervised::Encoding SavedModel::encoding() const {
   supervised::Encoding found =
       naming_file(folder_ / model_name, [&] { return supervised::encoding_from(model.encoding); });
-  if (!rows_.encoding.empty())
+  if (!rows_.encoding.empty()) {
     found.seen =
         naming_file(folder_ / rows_name, [&] { return supervised::seen_rows_from(rows_.encoding, rows_.arrays); });
+  }
   return found;
 }
 

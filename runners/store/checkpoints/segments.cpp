@@ -43,8 +43,9 @@ void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
     // As in Archive::masks.
     if (column.name.ends_with("masks") &&
         (column.width == 0 || found == file.arrays.end() || found->second.view().size() == 0)) {
-      for (std::size_t row = segment.first; row < segment.end; ++row)
+      for (std::size_t row = segment.first; row < segment.end; ++row) {
         std::ranges::fill(row_of(ring, column, row), std::byte{1});
+      }
       continue;
     }
     if (found == file.arrays.end() || found->second.view().type() != column.type ||
@@ -115,8 +116,9 @@ void SegmentFolder::keep_only(const Segments& segments) const {
   for (const Segment& segment : segments) kept.insert(file_of(segment));
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(path_), {})) {
     const char* pattern = "?(rank_+([0-9]).)agent.+([a-z_.])-+([0-9])-+([0-9]).safetensors";
-    if (!kept.contains(file) && fnmatch(pattern, without_partial(file).filename().c_str(), FNM_EXTMATCH) == 0)
+    if (!kept.contains(file) && fnmatch(pattern, without_partial(file).filename().c_str(), FNM_EXTMATCH) == 0) {
       fs::remove(file);
+    }
   }
   if (!is_symlink(path_) && is_empty(path_)) fs::remove(path_);
 }

@@ -108,8 +108,9 @@ void Resumption::restore(TrainingRun& run) {
     run.progress.note(fmt::format("Earlier scores no longer compare; scored again, the best checkpoint's {} is {:.6g}",
                                   plan.best_by, run.signed_score_of(signed_score)));
   }
-  if (has_new_scale || !keeps_best)
+  if (has_new_scale || !keeps_best) {
     run.history = {.best_score = signed_score, .latest_score = signed_score, .score_to_beat = signed_score};
+  }
   if (keeps_best) run.best_weights = std::move(best_weights_);
   if (!keeps_best) run.record.best_step.reset();
   if (changes_.affect_end || has_new_scale || (record_.end == Status::finished && run.step() < run.budget())) {
