@@ -12,6 +12,7 @@ from program import BUILD, ROOT, run
 
 CONFIG = "share/knurl/configs/cartpole.yaml"
 BARE = {"PATH": "/usr/bin:/bin"}
+HEADERS = ["knurl.hpp", "agents/agent.hpp", "envs/plugin.h", "envs/plugin.hpp", "envs/canvas.hpp"]
 
 
 def cached(name):
@@ -20,9 +21,14 @@ def cached(name):
 
 
 def build_examples(*settings):
-    """With the system's compiler, unless `settings` name another."""
+    """With the system's compiler. Each header that the docs name must also compile alone."""
+    for number, header in enumerate(HEADERS):
+        Path(f"project/header_{number}.cpp").write_text(f"#include <knurl/{header}>\n")
+    with Path("project/CMakeLists.txt").open("a") as lists:
+        lists.write("file(GLOB headers header_*.cpp)\ntarget_sources(own_loop PRIVATE ${headers})\n")
     tools = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={cached('CMAKE_MAKE_PROGRAM')}"]
-    user = {**os.environ, **BARE}
+    tools += [f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}"]
+    user = {**os.environ, **BARE, "CCACHE_BASEDIR": str(Path.cwd())}
     run(cached("CMAKE_COMMAND"), "-S", "project", "-B", "built", *tools, *settings, env=user)
     run(cached("CMAKE_COMMAND"), "--build", "built", env=user)
     assert "Mean return" in run("built/experiment", env=BARE).stdout
@@ -83,7 +89,10 @@ def test_fetch_content_builds_knurl_from_a_git_url():
     commit = run("git", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
     fetch = f"""include(FetchContent)
   FetchContent_Declare(knurl GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
-  FetchContent_MakeAvailable(knurl)"""
+  FetchContent_MakeAvailable(knurl)
+  foreach(part remote supervised runners) # The examples spend little time in these, and they compile much sooner.
+    target_compile_options(knurl_${{part}} PRIVATE -O0)
+  endforeach()"""
     lists = Path("project/CMakeLists.txt")
     lists.write_text(lists.read_text().replace("find_package(knurl REQUIRED)", fetch))
     build_examples(f"-DCMAKE_PREFIX_PATH={cached('CMAKE_PREFIX_PATH')}", f"-DGIT_EXECUTABLE={shutil.which('git')}")
