@@ -1,5 +1,6 @@
 #include "supervised/data/store.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -59,7 +60,10 @@ void Store::widen(std::size_t width) {
 
 void Store::spill() {
   std::string name = spill_folder() + "/knurl-XXXXXX";
-  file_.reset(fdopen(mkstemp(name.data()), "w+e"));
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  check_spill(descriptor >= 0);
+  file_.reset(fdopen(descriptor, "w+"));
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): file_ closes it.
   check_spill(file_ && unlink(name.c_str()) == 0);
   for (const std::uint8_t byte : held_) check_spill(putc_unlocked(byte, file_.get()) != EOF);
   held_ = std::deque<std::uint8_t>();

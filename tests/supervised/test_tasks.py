@@ -1,6 +1,7 @@
 """The four tasks through the one runner: splits, checkpoints, stopping and streaming."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -135,6 +136,12 @@ def test_streaming_sees_the_same_splits_and_each_training_row_once():
     first = weight_bytes()
     train({**data, "stream": "always"})
     assert weight_bytes() == first
+
+
+def test_a_missing_folder_for_spilled_rows_is_named_with_the_cause(table):
+    config = write_config({**table, "stream": "always"})
+    done = knurl("train", config, status=1, env={**os.environ, "TMPDIR": "absent"})
+    assert "cannot keep the rows in absent: No such file or directory" in done.stderr
 
 
 def test_a_denoising_autoencoder_is_trained_toward_the_clean_input():
