@@ -38,7 +38,8 @@ def build_examples(*settings):
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("with space")
-    run(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake", "-B", folder / "packed")
+    quickly = ["-D", "CPACK_ARCHIVE_COMPRESSION_LEVEL=1"]
+    run(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake", "-B", folder / "packed", *quickly)
     [archive] = folder.glob("packed/*.tar.gz")
     run("tar", "-xf", archive, "-C", folder)
     shutil.rmtree(folder / "packed")
