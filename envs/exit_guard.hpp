@@ -9,18 +9,18 @@ namespace knurl {
 class ExitGuard {
  public:
   explicit ExitGuard(const char* plugin);
-  ~ExitGuard() { running_.store(nullptr, std::memory_order_relaxed); }
+  ~ExitGuard() { running.store(nullptr, std::memory_order_relaxed); }
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
 
   /// For a worker, whose parent reports how it ended.
-  static void disable() { is_enabled_ = false; }
+  static void disable() { is_enabled = false; }
 
  private:
   static void on_exit();
 
-  static inline std::atomic<const char*> running_ = nullptr;
-  static inline bool is_enabled_ = true;
+  static inline std::atomic<const char*> running = nullptr;
+  static inline bool is_enabled = true;
 };
 
 }  // namespace knurl

@@ -13,12 +13,13 @@ namespace {
 using Kind = Space::Kind;
 
 /// In the order of Space::Kind.
-constexpr std::array<std::string_view, 6> kinds{"box", "discrete", "multi_discrete", "multi_binary", "tuple", "dict"};
+constexpr std::array<std::string_view, 6> kind_names{"box",          "discrete", "multi_discrete",
+                                                     "multi_binary", "tuple",    "dict"};
 constexpr std::int64_t any_count = std::numeric_limits<std::int64_t>::max();
 
 Writer write_space(const Space& space) {
   Writer out;
-  out.text("kind", kinds.at(static_cast<std::size_t>(space.kind))).text("key", space.key);
+  out.text("kind", kind_names.at(static_cast<std::size_t>(space.kind))).text("key", space.key);
   if (space.has_parts()) {
     std::vector<Writer> parts;
     std::ranges::transform(space.parts, std::back_inserter(parts), write_space);
@@ -51,7 +52,7 @@ std::int32_t int32_of(const Value& value) {
 
 Space read_space(const Value& map, NestingLimit& limit, std::size_t depth) {
   limit.enter(depth);
-  Space space{.kind = static_cast<Kind>(place_among(kinds, map, "kind"))};
+  Space space{.kind = static_cast<Kind>(place_among(kind_names, map, "kind"))};
   if (space.has_parts()) {
     for (const Value& part : map["parts"].list()) {
       space.parts.push_back(read_space(part, limit, depth + 1));

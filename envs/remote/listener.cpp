@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <array>
+#include <cstring>
 #include <zmq_addon.hpp>
 
 #include "core/descriptor.hpp"
@@ -30,6 +31,7 @@ void check_is_free(const std::string& address, const std::string& path) {
   if (!is_socket(status)) throw refusal(address, "a file that is no socket is there");
   path.copy(name.sun_path, path.size());
   const Descriptor probe(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (probe.get() < 0) throw refusal(address, std::strerror(errno));
   if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&name), sizeof(name)) == 0 || errno != ECONNREFUSED) {
     throw refusal(address, "another server is listening there");
   }

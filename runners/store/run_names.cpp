@@ -57,7 +57,8 @@ fs::path default_run_folder(const fs::path& config, std::vector<std::string> ove
   const std::string parent = own.parent_path().filename().string();
   const std::string place = fmt::format("{:08x}", static_cast<std::uint32_t>(stable_hash(own.parent_path().string())));
   std::vector<fs::path> folders;
-  for (const std::string& name : {exact, parent + "-" + exact, parent + "-" + place + "-" + exact}) {
+  for (const std::string& name :
+       {exact, fmt::format("{}-{}", parent, exact), fmt::format("{}-{}-{}", parent, place, exact)}) {
     folders.push_back(
         fs::path("runs") /
         (folder_name(name) + (name.find(ending.substr(ending.empty() ? 0 : 1)) == std::string::npos ? ending : "")));

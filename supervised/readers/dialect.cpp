@@ -9,10 +9,11 @@
 #include "supervised/readers/words.hpp"
 
 namespace knurl::supervised {
-namespace {
 
 using Decimal = DataOptions::Decimal;
 using Format = DataOptions::Format;
+
+namespace {
 
 constexpr std::size_t lines_for_header = 100;
 constexpr std::size_t lines_for_decimal = 5000;

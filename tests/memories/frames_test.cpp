@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t depth = 3;
 constexpr std::size_t frame_bytes = 64;
 constexpr std::size_t stacked_copies = 2;
-const Spaces spaces{depth * frame_bytes, 1 << 20, stacked_copies, DType::uint8, false, {depth, frame_bytes}, true};
+const Spaces stacked_spaces{depth * frame_bytes,  1 << 20, stacked_copies, DType::uint8, false,
+                            {depth, frame_bytes}, true};
 
 /// Stacks of frames, of which many are the same. Each transition's action is its number.
 class Player {
@@ -27,7 +28,7 @@ class Player {
     Bytes cut(stacked_copies);
     std::vector<std::int32_t> actions;
     for (std::size_t copy = 0; copy < stacked_copies; ++copy) {
-      std::uint8_t* stack = &next[copy * spaces.observation_size];
+      std::uint8_t* stack = &next[copy * stacked_spaces.observation_size];
       std::memmove(stack, stack + frame_bytes, (depth - 1) * frame_bytes);
       for (std::size_t frame = shifts_ ? depth - 1 : 0; frame < depth; ++frame) stack[frame * frame_bytes + 9] = draw();
       cut[copy] = random_.below(longest_) == 0 ? 1 : 0;
@@ -45,25 +46,25 @@ class Player {
  private:
   std::uint8_t draw() { return static_cast<std::uint8_t>(random_.below(2) * random_.below(256)); }
   void fill(Bytes& stacks, std::size_t copy) {
-    std::fill_n(&stacks[copy * spaces.observation_size], spaces.observation_size, draw());
+    std::fill_n(&stacks[copy * stacked_spaces.observation_size], spaces.observation_size, draw());
   }
 
   std::size_t longest_;
   bool shifts_;
   Random random_{0, "frames"};
-  Bytes now_ = Bytes(stacked_copies * spaces.observation_size);
+  Bytes now_ = Bytes(stacked_copies * stacked_spaces.observation_size);
   std::int32_t count_ = 0;
 };
 
 /// Both stacks, by action.
 std::map<std::int32_t, Bytes> rows_of(Memory& memory) {
-  Columns batch(spaces, 12'000);
+  Columns batch(stacked_spaces, 12'000);
   memory.sample(batch);
   std::map<std::int32_t, Bytes> rows;
   for (std::size_t i = 0; i < batch.rows(); ++i) {
     const Row row = batch.get(i);
-    Bytes& both = rows[row.action] = Bytes(row.observation, row.observation + spaces.observation_size);
-    both.insert(both.end(), row.next_observation, row.next_observation + spaces.observation_size);
+    Bytes& both = rows[row.action] = Bytes(row.observation, row.observation + stacked_spaces.observation_size);
+    both.insert(both.end(), row.next_observation, row.next_observation + stacked_spaces.observation_size);
   }
   return rows;
 }
@@ -75,13 +76,13 @@ TEST_CASE("a sampled stack is the one that was acted on, however episodes end an
   const bool shifts = GENERATE(true, false);
   const MemoryOptions options = GENERATE(MemoryOptions(UniformMemory{500}), MemoryOptions(PrioritizedMemory{500}));
   const Horizon horizon{3, 0.5};
-  const auto whole = make_memory(UniformMemory{500, false}, spaces, horizon, Random(0, "replay"));
-  auto shared = make_memory(options, spaces, horizon, Random(0, "replay"));
+  const auto whole = make_memory(UniformMemory{500, false}, stacked_spaces, horizon, Random(0, "replay"));
+  auto shared = make_memory(options, stacked_spaces, horizon, Random(0, "replay"));
   Player player(longest, shifts);
   for (int round = 0; round < 3; ++round) {
     for (int step = 0; step < 333; ++step) player.step({whole.get(), shared.get()});
     const NamedArrays state = state_of(*shared);
-    shared = make_memory(options, spaces, horizon, Random(0, "replay"));
+    shared = make_memory(options, stacked_spaces, horizon, Random(0, "replay"));
     shared->persist(Archive::restoring_from(state));
 
     const auto expected = rows_of(*whole);

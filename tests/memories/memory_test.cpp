@@ -7,6 +7,7 @@
 #include "memories/rollout.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
+#include "support/tables.hpp"
 
 using namespace knurl;
 
@@ -165,7 +166,7 @@ TEST_CASE("filled rows are drawn evenly, and empty ones never") {
 TEST_CASE("byte observations stay bytes, and a row has the mask of its last step") {
   const Spaces spaces{.observation_size = 2, .action_count = 2, .observation_type = DType::uint8, .has_masks = true};
   const auto memory = make_memory(UniformMemory{10}, spaces, {2, 1}, Random(0, "replay"));
-  using Bytes = std::vector<std::uint8_t>;
+  using test::Bytes;
   memory->add({Bytes{1, 2}, std::vector{1}, std::vector{0.0F}, Bytes{3, 4}, Bytes{0}, Bytes{0}, Bytes{1, 0}});
   memory->add({Bytes{3, 4}, std::vector{0}, std::vector{0.0F}, Bytes{5, 255}, Bytes{0}, Bytes{0}, Bytes{0, 1}});
   Columns batch(spaces, 1);

@@ -13,9 +13,9 @@ namespace {
 
 /// Those that stay apart for most kinds of colour blindness. Only so many groups are drawn.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
-constexpr double width = 800;
-constexpr double left = 70;
-constexpr double right = width - 30;
+constexpr double chart_width = 800;
+constexpr double chart_left = 70;
+constexpr double right = chart_width - 30;
 constexpr double top = 40;
 constexpr double bottom = 400;
 constexpr double legend_top = bottom + 66;
@@ -66,11 +66,11 @@ std::string text_at(double x, double y, const char* anchor, const std::string& t
 std::string axes_of(const Scale& x, const Scale& y) {
   std::string svg;
   for (const double value : y.ticks()) {
-    svg += fmt::format("<path d=\"M{} {:.1f}H{}\" stroke=\"#ddd\"/>\n", left, y(value), right);
-    svg += text_at(left - 8, y(value) + 4, "end", fmt::format("{:.6g}", value));
+    svg += fmt::format("<path d=\"M{} {:.1f}H{}\" stroke=\"#ddd\"/>\n", chart_left, y(value), right);
+    svg += text_at(chart_left - 8, y(value) + 4, "end", fmt::format("{:.6g}", value));
   }
   for (const double step : x.ticks()) svg += text_at(x(step), bottom + 20, "middle", fmt::format("{:.10g}", step));
-  return svg + text_at((left + right) / 2, bottom + 42, "middle", "step");
+  return svg + text_at((chart_left + right) / 2, bottom + 42, "middle", "step");
 }
 
 std::string curve_of(const std::vector<Band>& curve, const Scale& x, const Scale& y, const char* colour) {
@@ -114,21 +114,23 @@ std::string as_svg(const Comparison& comparison) {
       steps = std::max(steps, static_cast<double>(step));
     }
   }
-  const Scale x(0, steps, left, right);
+  const Scale x(0, steps, chart_left, right);
   const Scale y(least, most, bottom, top);
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" font-family="sans-serif" font-size="13"><!-- Written by knurl -->
 <rect width="100%" height="100%" fill="white"/>
 )",
-      width, legend_top + 20 * static_cast<double>(groups.size()));
-  svg += text_at(left, 22, "start",
+      chart_width, legend_top + 20 * static_cast<double>(groups.size()));
+  svg += text_at(chart_left, 22, "start",
                  fmt::format("eval/{}: interquartile mean, and the middle half of seeds{}", groups[0]->metric, cut));
   svg += axes_of(x, y);
   for (std::size_t i = 0; i < groups.size(); ++i) {
     const double line = legend_top + 20 * static_cast<double>(i);
     svg += curve_of(groups[i]->curve, x, y, colours.at(i));
-    svg += fmt::format("<path d=\"M{} {}h20\" stroke=\"{}\" stroke-width=\"3\"/>\n", left, line - 4, colours.at(i));
-    svg += text_at(left + 28, line, "start", fmt::format("{} (n = {})", groups[i]->label, groups[i]->scores.size()));
+    svg +=
+        fmt::format("<path d=\"M{} {}h20\" stroke=\"{}\" stroke-width=\"3\"/>\n", chart_left, line - 4, colours.at(i));
+    svg +=
+        text_at(chart_left + 28, line, "start", fmt::format("{} (n = {})", groups[i]->label, groups[i]->scores.size()));
   }
   return svg + "</svg>\n";
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <fstream>
 #include <list>
 #include <thread>
 

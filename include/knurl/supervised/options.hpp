@@ -89,6 +89,7 @@ struct ClassWeights {
   Settings by_label{};
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): designated initializers rely on this order.
 struct DataOptions {
   enum class Format : std::uint8_t { automatic, csv, tsv, lines, jsonl, idx, cifar10, cifar100, npy, tfrecord, images };
   enum class Decimal : std::uint8_t { automatic, point, comma };
