@@ -31,7 +31,7 @@ foreach(part knurl_torch knurl_tfrecord knurl_tensorboard knurl_onnx knurl_downl
 endforeach()
 install(TARGETS knurl knurl_plugin EXPORT knurl FILE_SET HEADERS DESTINATION include)
 install(DIRECTORY configs docs examples DESTINATION share/knurl)
-install(FILES CONTRIBUTING.md LICENSE README.md DESTINATION share/knurl)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/knurl)
 
 configure_file(cmake/knurlConfig.cmake.in knurlConfig.cmake @ONLY)
 write_basic_package_version_file(knurlConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
