@@ -46,7 +46,7 @@ class Player {
  private:
   std::uint8_t draw() { return static_cast<std::uint8_t>(random_.below(2) * random_.below(256)); }
   void fill(Bytes& stacks, std::size_t copy) {
-    std::fill_n(&stacks[copy * stacked_spaces.observation_size], spaces.observation_size, draw());
+    std::fill_n(&stacks[copy * stacked_spaces.observation_size], stacked_spaces.observation_size, draw());
   }
 
   std::size_t longest_;
