@@ -72,8 +72,9 @@ void choose_transforms(Recipe& recipe, const Encoding& encoding) {
   if (recipe.net.layers.is_given() && std::ranges::any_of(encoding.features(), is_picture)) return;
   std::vector<DataTransform> transforms{StandardizeValues{}};
   double numbers = 0;
-  for (const Field& field : encoding.features())
+  for (const Field& field : encoding.features()) {
     numbers += field.kind == Field::Kind::category ? 0 : static_cast<double>(field.packed_size());
+  }
   const double bins = std::min(std::clamp(training_rows(encoding) / rows_per_bin, least_bins, most_bins),
                                bins_in_all / std::max(numbers, 1.0));
   if (encoding.window > 1 && !encoding.anchors().empty()) {

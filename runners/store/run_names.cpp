@@ -48,15 +48,17 @@ fs::path default_run_folder(const fs::path& config, std::vector<std::string> ove
   const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
   std::ranges::stable_sort(overrides, {}, key_of);
   for (const std::string& text : overrides) {
-    if (!names_no_run(key_of(text)) && !config::holds_secret(key_of(text), config::parse_override(text)))
+    if (!names_no_run(key_of(text)) && !config::holds_secret(key_of(text), config::parse_override(text))) {
       exact += "-" + text;
+    }
   }
   // Two configs may have one name, as every game's train.yaml does.
   const fs::path own = weakly_canonical(absolute(config));
   const std::string parent = own.parent_path().filename().string();
   const std::string place = fmt::format("{:08x}", static_cast<std::uint32_t>(stable_hash(own.parent_path().string())));
   std::vector<fs::path> folders;
-  for (const std::string& name : {exact, parent + "-" + exact, parent + "-" + place + "-" + exact}) {
+  for (const std::string& name :
+       {exact, fmt::format("{}-{}", parent, exact), fmt::format("{}-{}-{}", parent, place, exact)}) {
     folders.push_back(
         fs::path("runs") /
         (folder_name(name) + (name.find(ending.substr(ending.empty() ? 0 : 1)) == std::string::npos ? ending : "")));

@@ -91,8 +91,9 @@ std::map<std::string, std::int64_t> usual_spellings(const portable::Input& input
 /// With or without a leading 0.
 Cases numbers(std::size_t first, std::size_t last) {
   Cases cases;
-  for (std::size_t number = first; number <= last; ++number)
+  for (std::size_t number = first; number <= last; ++number) {
     cases.emplace_back(fmt::format("{}{}", number < 10 ? "0?" : "", number), number);
+  }
   return cases;
 }
 
