@@ -14,11 +14,12 @@ namespace knurl {
 EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
     : env_(std::move(env)),
       spec_(env_->spec()),
-      wrappers_(spec_, options.wrappers),
+      wrappers_(spec_, options.wrappers, options.form),
+      rewards_(options.wrappers, options.copies, options.gamma),
       max_episode_steps_(options.max_episode_steps),
       training_(options.training),
       seen_bytes_(wrappers_.observation().bytes()),
-      mask_bytes_(spec_.has_masks ? wrappers_.actions().size() : 0),
+      mask_bytes_(spec_.has_masks ? wrappers_.actions().choices() : 0),
       raw_(spec_, options.copies),
       result_(raw_),
       own_actions_(options.copies * spec_.action.bytes()),
@@ -31,6 +32,7 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
   result_.next.masks = std::vector<std::uint8_t>(copies() * mask_bytes_);
   result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
   previous_ = current_ = result_.next;
+  if (training_ && !spec_.plain_state) log_.emplace(spec_, copies());
   ended_.reserve(copies());
   pending_copies_.reserve(copies());
   pending_seeds_.reserve(copies());
@@ -45,20 +47,19 @@ void EnvDriver::start(const Random& seeds) try {
   throw EnvFailure(error.what());
 }
 
-void EnvDriver::step(std::span<const std::int32_t> actions) try {
+void EnvDriver::step(ArrayView actions) try {
   if (failure_) throw Error(*failure_);
   wrappers_.actions().translate(actions, own_actions_);
   result_.clear();
+  std::swap(previous_, std::exchange(has_reset_, false) ? current_ : result_.next);
   ended_.clear();
   if (wrappers_.repeats() == 1) env_->set_next_seeds(next_seeds_);
   for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
     take_turn(left == 0);
     if (left == 0 || ended_.size() == copies()) break;
-    prepare_repeat(actions);
+    prepare_repeat();
   }
-  wrappers_.shape(result_.rewards);
-  std::swap(previous_, current_);
-  current_ = result_.next;
+  rewards_.shape(result_);
 
   if (ended_.empty()) return;
   pending_copies_.clear();
@@ -78,16 +79,13 @@ void EnvDriver::take_turn(bool is_last) {
   const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
   const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations() &&
                         (!spec_.has_masks || spec_.action.space().kind == Space::Kind::discrete);
-  if (is_shown) {
-    result_.next = raw_.next;
-    result_.info = raw_.info;
-  }
 
   for (std::size_t copy = 0, count = copies(); copy < count; ++copy) {
     if (result_.has_ended(copy)) continue;
     const float reward = raw_.rewards[copy];
     if (!std::isfinite(reward)) throw Error(fmt::format("{} gave a reward of {} in copy {}", spec_.id, reward, copy));
     if (!is_checked) check_observation(copy, raw_.terminated[copy] == 0);
+    if (log_) log_->add(copy, own_actions_, raw_);
     returns_[copy] += reward;
     result_.rewards[copy] += reward;
     const bool is_cut = ++lengths_[copy] == max_episode_steps_ || raw_.truncated[copy] != 0;
@@ -95,17 +93,21 @@ void EnvDriver::take_turn(bool is_last) {
     if (ends) {
       result_.terminated[copy] = raw_.terminated[copy];
       result_.truncated[copy] = is_cut ? 1 : 0;
-      ended_.push_back({copy, returns_[copy], lengths_[copy], !raw_.has_ended(copy)});
+      ended_.push_back(
+          {copy, returns_[copy], lengths_[copy], !raw_.has_ended(copy), seed_of(copy, episodes_started_[copy] - 1)});
     }
     if (is_shown || !(is_last || ends)) continue;
     show(copy, false, result_.next);
     const std::size_t infos = spec_.info_names.size();
     std::ranges::copy(row_of(raw_.info, copy, infos), row_of(result_.info, copy, infos).begin());
   }
+  if (!is_shown) return;
+  std::swap(result_.next, raw_.next);
+  std::swap(result_.info, raw_.info);
 }
 
 /// An Env steps all its copies, and none past its end. So a copy that ends early plays an episode that nobody sees.
-void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
+void EnvDriver::prepare_repeat() {
   pending_copies_.clear();
   pending_seeds_.clear();
   for (std::uint32_t copy = 0; copy < copies(); ++copy) {
@@ -116,14 +118,9 @@ void EnvDriver::prepare_repeat(std::span<const std::int32_t> actions) {
   if (!pending_copies_.empty()) env_->reset(pending_copies_, pending_seeds_, raw_.next);
 
   for (std::size_t copy = 0; spec_.has_masks && copy < copies(); ++copy) {
-    // `previous_` is of no use until this step ends.
-    const auto mask = row_of(previous_.masks, copy, mask_bytes_);
-    wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()), mask);
-    if (result_.has_ended(copy)) {
-      check_observation(copy, true);
-      const auto legal = static_cast<std::int32_t>(std::ranges::max_element(mask) - mask.begin());
-      wrappers_.actions().translate({&legal, 1}, row_of(own_actions_, copy, spec_.action.bytes()));
-    } else if (mask[actions[copy]] == 0) {
+    if (result_.has_ended(copy)) check_observation(copy, true);
+    const auto mask = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+    if (spec_.action.make_legal(mask, &own_actions_[copy * spec_.action.bytes()]) && !result_.has_ended(copy)) {
       throw Error(fmt::format("{} masks an action that is being repeated; remove repeat_actions", spec_.id));
     }
   }
@@ -134,15 +131,14 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   archive.array("episodes_started", episodes_started_);
   for (std::size_t copy = 0; copy < copies(); ++copy) draw_next_seed(copy);
   persist_statistics(archive);
+  rewards_.persist(archive.part("rewards"));
 
-  std::vector<std::uint8_t> states(spec_.plain_state ? copies() * spec_.state_bytes : 0);
-  if (!spec_.plain_state || !(archive.restoring() ? same_code && archive.has("states") : take_snapshot(states))) {
+  if (!same_code || failure_ || !persist_states(archive)) {
     if (archive.restoring()) reset_all();
     return false;
   }
-  archive.array("states", states);
-  if (archive.restoring()) env_->restore(states);
   wrappers_.persist_history(archive.part("wrappers"));
+  separate_current();
   archive.array("observations", current_.observations);
   archive.masks("masks", current_.masks);
   archive.array("lengths", lengths_);
@@ -150,22 +146,38 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
   return true;
 }
 
+bool EnvDriver::persist_states(const Archive& archive) {
+  if (!spec_.plain_state)
+    return log_ && log_->persist(archive.part("log")) && (!archive.restoring() || log_->replay(*env_, raw_));
+  std::vector<std::uint8_t> states(copies() * spec_.state_bytes);
+  if (!(archive.restoring() ? archive.has("states") : take_snapshot(states))) return false;
+  archive.array("states", states);
+  if (archive.restoring()) env_->restore(states);
+  return true;
+}
+
 /// A worker may have died since the last step. All else is still worth saving, so the next step reports that.
 bool EnvDriver::take_snapshot(std::span<std::uint8_t> states) try {
-  if (!failure_) env_->save(states);
-  return !failure_;
+  env_->save(states);
+  return true;
 } catch (const Error& error) {
   failure_ = error.what();
   return false;
 }
 
+void EnvDriver::separate_current() {
+  if (!std::exchange(has_reset_, true)) current_ = result_.next;
+}
+
 void EnvDriver::reset_all() {
+  rewards_.cut_episodes();
   pending_copies_.resize(copies());
   std::iota(pending_copies_.begin(), pending_copies_.end(), 0);
   reset_pending();
 }
 
 void EnvDriver::reset_pending() {
+  separate_current();
   pending_seeds_.clear();
   for (const std::uint32_t copy : pending_copies_) {
     pending_seeds_.push_back(next_seeds_[copy]);
@@ -177,13 +189,16 @@ void EnvDriver::reset_pending() {
   env_->reset(pending_copies_, pending_seeds_, raw_.next);
   for (const std::uint32_t copy : pending_copies_) {
     check_observation(copy, true);
+    if (log_) log_->begin(copy, seed_of(copy, episodes_started_[copy] - 1), raw_);
     show(copy, true, current_);
   }
 }
 
-void EnvDriver::draw_next_seed(std::size_t copy) {
-  next_seeds_[copy] = seeds_.branch(copy).branch(static_cast<std::uint64_t>(episodes_started_[copy])).next();
+std::uint64_t EnvDriver::seed_of(std::size_t copy, std::int64_t episode) const {
+  return seeds_.branch(copy).branch(static_cast<std::uint64_t>(episode)).next();
 }
+
+void EnvDriver::draw_next_seed(std::size_t copy) { next_seeds_[copy] = seed_of(copy, episodes_started_[copy]); }
 
 void EnvDriver::check_observation(std::size_t copy, bool live) const {
   if (const auto bad = spec_.observation.find_invalid(&raw_.next.observations[copy * spec_.observation.bytes()])) {

@@ -9,6 +9,8 @@
 
 #include "core/random.hpp"
 #include "envs/env.hpp"
+#include "envs/episode_log.hpp"
+#include "envs/wrappers/rewards.hpp"
 #include "envs/wrappers/wrappers.hpp"
 
 namespace knurl {
@@ -26,6 +28,7 @@ struct Episode {
   std::int64_t steps;
   /// The time limit ended it, and the environment did not.
   bool is_cut;
+  std::uint64_t seed = 0;
 };
 
 struct DriverOptions {
@@ -35,6 +38,9 @@ struct DriverOptions {
   std::vector<Wrapper> wrappers{};
   /// Otherwise the wrappers' statistics stay as they are set.
   bool training = true;
+  ActionForm form = ActionForm::list;
+  /// The agent's, for `normalize_rewards`.
+  double gamma = 0.99;
 };
 
 class EnvDriver {
@@ -45,9 +51,9 @@ class EnvDriver {
   /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
   void start(const Random& seeds);
 
-  /// Steps every copy, with actions that count from 0, and resets those whose episodes end. A reset is not a step.
+  /// Steps every copy, with the agent's actions, and resets those whose episodes end. A reset is not a step.
   /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
-  void step(std::span<const std::int32_t> actions);
+  void step(ArrayView actions);
 
   [[nodiscard]] const EnvSpec& spec() const { return spec_; }
   [[nodiscard]] std::string_view transport() const { return env_->transport(); }
@@ -56,7 +62,7 @@ class EnvDriver {
   [[nodiscard]] std::size_t copies() const { return lengths_.size(); }
 
   /// What to act on next. After an episode's end, this is the new episode's first observation.
-  [[nodiscard]] const Observations& current() const { return current_; }
+  [[nodiscard]] const Observations& current() const { return has_reset_ ? current_ : result_.next; }
   /// What the last step acted on.
   [[nodiscard]] const Observations& previous() const { return previous_; }
   /// What the last step gave, with each episode's true last observation.
@@ -70,15 +76,21 @@ class EnvDriver {
 
   /// What the wrappers have learned, which belongs with the weights.
   void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
-  void pool_statistics(const Team& team) { wrappers_.pool_statistics(team); }
-  /// Returns whether the episodes in progress are kept. They are if the state is plain, the environment has not failed,
-  /// and it is the `same_code` that saved them. Otherwise restoring starts new ones.
+  void pool_statistics(const Team& team) {
+    wrappers_.pool_statistics(team);
+    rewards_.pool_statistics(team);
+  }
+  /// Returns whether the episodes in progress are kept. They are if the environment has not failed, it is the
+  /// `same_code` that saved them, and its state is plain or it repeats them. Otherwise restoring starts new ones.
   bool persist(const Archive& archive, bool same_code = true);
 
  private:
+  [[nodiscard]] bool persist_states(const Archive& archive);
+  [[nodiscard]] std::uint64_t seed_of(std::size_t copy, std::int64_t episode) const;
   [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
   void take_turn(bool is_last);
-  void prepare_repeat(std::span<const std::int32_t> actions);
+  void prepare_repeat();
+  void separate_current();
   void reset_all();
   void reset_pending();
   void draw_next_seed(std::size_t copy);
@@ -88,6 +100,7 @@ class EnvDriver {
   std::unique_ptr<Env> env_;
   const EnvSpec& spec_;
   Wrappers wrappers_;
+  RewardShaper rewards_;
   std::int64_t max_episode_steps_;
   bool training_;
   std::size_t seen_bytes_;
@@ -96,7 +109,9 @@ class EnvDriver {
   /// As the environment gave it.
   StepResult raw_;
   StepResult result_;
+  /// It is in use only if a copy has been reset since the last step, which saves copying `result_`.
   Observations current_;
+  bool has_reset_ = true;
   Observations previous_;
   std::vector<std::uint8_t> own_actions_;
   std::vector<std::int64_t> lengths_;
@@ -104,6 +119,8 @@ class EnvDriver {
   std::vector<std::int64_t> episodes_started_;
   std::vector<std::uint64_t> next_seeds_;
   Random seeds_{0, ""};
+  /// Only in training, and where the state is not plain.
+  std::optional<EpisodeLog> log_;
   std::vector<Episode> ended_;
   std::vector<std::uint32_t> pending_copies_;
   std::vector<std::uint64_t> pending_seeds_;

@@ -42,7 +42,7 @@ class NStepWindows {
   };
 
   /// Passes on all but the newest `keep` of a copy's transitions.
-  void finish(std::size_t copy, std::int64_t keep, const Sequel& sequel);
+  void finish(std::size_t copy, std::int64_t keep, const std::uint8_t* observations, const Sequel& sequel);
 
   /// The place of a copy's transition number `age`, counting from its oldest.
   [[nodiscard]] std::size_t slot(std::size_t copy, std::int64_t age) const {
@@ -51,10 +51,12 @@ class NStepWindows {
 
   std::size_t observation_bytes_;
   std::size_t mask_bytes_;
+  std::size_t action_size_;
   Horizon horizon_;
   Sink sink_;
   std::vector<std::uint8_t> observations_;
   std::vector<std::uint8_t> masks_;
+  /// The bits of either type of action.
   std::vector<std::int32_t> actions_;
   std::vector<float> rewards_;
   std::vector<std::int64_t> oldest_;

@@ -28,7 +28,8 @@ knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/p
                     memories/rollout_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
-knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp)
+knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp
+                  agents/policy_head_test.cpp agents/actor_critic_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
 knurl_test(runners runners/config/config_errors_test.cpp runners/config/config_test.cpp runners/train/hooks_test.cpp
                    runners/formats/safetensors_test.cpp runners/train/train_test.cpp)
@@ -72,14 +73,14 @@ knurl_pytest(export tests/runners/export)
 knurl_pytest(sweep tests/tools/sweep)
 set_tests_properties(sweep PROPERTIES PROCESSORS 2) # Ranks spin while they wait for each other.
 knurl_pytest(board tests/tools/board)
-knurl_pytest(bundled tests/envs/test_bundled.py)
+knurl_pytest(bundled tests/envs/test_bundled.py tests/envs/test_mujoco.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
   set_tests_properties(bundled PROPERTIES ENVIRONMENT_MODIFICATION
                        "LD_PRELOAD=set:libasan.so:libstdc++.so.6;ASAN_OPTIONS=string_append::detect_leaks=0")
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
-             --ignore tests/tools/board --ignore tests/envs/test_bundled.py)
+             --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.

@@ -23,13 +23,20 @@ void for_each_defaulted(const Section& section, const std::string& key, const Op
   for (const Option& field : fields) {
     if (!field.refusal.empty() || (has_winner && is_rival(field))) continue;
     if (field.is_given && !field.is_given()) use(field, join_key(key, field.name));
-    if (const auto* inner = std::get_if<Section>(&field.value))
+    if (const auto* inner = std::get_if<Section>(&field.value)) {
       for_each_defaulted(*inner, join_key(key, field.name), use);
+    }
   }
 }
 
 void fill_agent_defaults(Experiment& experiment) {
-  const AgentRecipe recipe = with_defaults(agent_recipe(experiment));
+  const Algorithm& algorithm = algorithm_of(experiment.agent.type);
+  experiment.env.copies.default_to(algorithm.copies);
+  // Inputs that the net scales are in its range already.
+  const bool normalizes = algorithm.normalizes_observations && experiment.net.input_scale == 1;
+  if (algorithm.normalizes_observations)
+    experiment.env.wrappers.default_to(std::vector<Wrapper>(normalizes ? 1 : 0, NormalizeObservations{}));
+  const AgentRecipe recipe = with_defaults(agent_recipe(experiment), {experiment.env.copies, experiment.train.steps});
   experiment.agent = recipe.agent;
   experiment.memory = recipe.memory;
   experiment.exploration = recipe.exploration;
@@ -37,7 +44,14 @@ void fill_agent_defaults(Experiment& experiment) {
   experiment.loss = recipe.loss;
   experiment.optimizer = recipe.optimizer;
   experiment.train.batch_size = recipe.batch_size;
-  experiment.env.copies.default_to(algorithm_of(recipe.agent.type).copies);
+}
+
+/// A plugin gives all its numbers unless some are listed, and a server only those that are.
+void log_deciding_info(std::string_view best_by, EnvOptions& env) {
+  constexpr std::string_view prefix = "info/";
+  if (!best_by.starts_with(prefix) || (env.log_info.empty() && env.gym.empty() && env.connect.empty())) return;
+  const std::string name(best_by.substr(prefix.size()));
+  if (std::ranges::count(env.log_info, name) == 0) env.log_info.push_back(name);
 }
 
 void fill_supervised_defaults(Experiment& experiment) {
@@ -57,6 +71,7 @@ Experiment with_defaults(Experiment experiment) {
     return experiment;
   }
   fill_agent_defaults(experiment);
+  log_deciding_info(experiment.eval.best_by, experiment.env);
   if (auto* memory = std::get_if<PrioritizedMemory>(&experiment.memory)) {
     memory->beta.default_to(LinearDecay{.start = 0.4, .end = 1, .steps = experiment.train.steps});
   }

@@ -21,8 +21,9 @@ Json with_scores(Json json, const Metrics& metrics, const std::optional<Supervis
   json["split"] = name_of(supervised->split);
   json["splits"] = splits;
   if (!supervised->labels.empty()) json["labels"] = supervised->labels;
-  if (!supervised->baseline.empty())
+  if (!supervised->baseline.empty()) {
     json["baseline"] = {{"name", supervised->baseline}, {"metrics", json_of(supervised->baseline_metrics)}};
+  }
   return json;
 }
 
@@ -46,6 +47,11 @@ std::string to_json(const Result& result) {
 }
 
 std::string to_json(const Evaluation& evaluation) {
+  if (evaluation.is_random) {
+    return dump(
+        with_scores({{"policy", "random"}, {"warnings", evaluation.warnings}, {"scored_on", evaluation.scored_on}},
+                    evaluation.metrics, {}));
+  }
   return dump(with_scores({{"checkpoint", name_of(evaluation.checkpoint)},
                            {"step", evaluation.step},
                            {"warnings", evaluation.warnings},

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "agents/policy.hpp"
+#include "core/text.hpp"
 #include "envs/info_log.hpp"
 #include "runners/config/defaults.hpp"
 #include "runners/tasks/evaluator.hpp"
@@ -24,13 +25,30 @@ void check_channels(const NetPlan& net) {
                                 shape, shape));
 }
 
+std::string best_metric(const EvalOptions& eval, const EnvSpec& env) {
+  std::vector<std::string> known{"mean_return", "min_return", "max_return"};
+  for (const std::string& name : env.info_names) known.push_back("info/" + name);
+  std::string metric = choose_best_by(eval, known);
+  const bool is_info = metric.starts_with("info/");
+  if (is_info && eval.best_is == BestIs::automatic && !folded(metric).ends_with("success")) {
+    throw OptionError("eval.best_is",
+                      fmt::format("is missing; expected lowest or highest, whichever is better for {}", metric));
+  }
+  if (!is_info && eval.best_is == BestIs::lowest) {
+    throw OptionError("eval.best_is",
+                      "found lowest, but an agent learns to raise its return; it is for a best_by of info/NAME");
+  }
+  return metric;
+}
+
 }  // namespace
 
 AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting) {
   const LoadCallbacks& callbacks = setting.callbacks;
   const Team& team = *setting.team;
-  if (!experiment.env.gym.empty() || !experiment.eval.env.gym.empty())
+  if (!experiment.env.gym.empty() || !experiment.eval.env.gym.empty()) {
     experiment.env.working_folder.default_to(std::filesystem::current_path());
+  }
   std::optional<EnvSpec> other;
   if (experiment.eval.env != EnvOptions()) other = make_eval_env(experiment, callbacks.should_stop)->spec();
   std::unique_ptr<Env> env = make_env(experiment.env, callbacks.should_stop);
@@ -41,7 +59,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   }
   if (!spec.objection.empty() && !setting.resumes) throw OptionError("env", spec.objection);
 
-  const Wrappers wrappers(spec, experiment.env.wrappers);
+  const Wrappers wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form());
   const Copies copies = count_copies(experiment, spec, eval_env, wrappers, Purpose::training);
   // The final evaluation must not be refused once training is done.
   std::ignore = count_copies(experiment, spec, eval_env, wrappers, Purpose::evaluation);
@@ -52,10 +70,18 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   const AgentPlan agent = plan_agent({spaces, recipe, team});
   check_fit({spaces, recipe, team}, agent, copies.bytes);
   if (!setting.resumes) check_channels(agent.nets.front().net);
+  if (experiment.eval.sample) Policy(spec, experiment.env.wrappers, recipe).sample_from(Random(0, ""), "eval.sample");
   for (const std::string& warning : agent.warnings) callbacks.warn(warning);
   if (experiment.train.steps < agent.first_update) {
     callbacks.warn(fmt::format("train.steps ({}) ends before the first update, with {}", experiment.train.steps.get(),
                                agent.first_update_cause));
+  }
+  const auto normalizes = [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); };
+  if (algorithm_of(recipe.agent.type).normalizes_observations && recipe.net.input_scale == 1 &&
+      !experiment.env.wrappers.empty() && std::ranges::none_of(experiment.env.wrappers, normalizes)) {
+    callbacks.note(
+        "env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they "
+        "need it");
   }
   const Sources sources = sources_of(experiment.env);
   TaskPlan plan{.title = fmt::format("{} on {}", algorithm_of(experiment.agent.type).title, spec.id),
@@ -65,12 +91,13 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
                 .steps = experiment.train.steps,
                 .stride = experiment.env.copies * static_cast<std::int64_t>(team.size()),
                 .evaluate_every = experiment.eval.every_steps,
-                .best_by = choose_best_by(experiment.eval, {"mean_return", "min_return", "max_return"}),
+                .best_by = best_metric(experiment.eval, eval_env),
                 .hashes = sources,
                 .sources = sources,
                 .env = spec,
                 .notes = agent.notes,
                 .has_state_by_rank = true};
+  plan.lower_is_better = experiment.eval.best_is == BestIs::lowest;
   return {std::move(env), copies, spaces, std::move(plan)};
 }
 

@@ -29,10 +29,13 @@ class AgentTask final : public Task {
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
     const DriverOptions options{copies.training,
                                 experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
-                                experiment.env.wrappers};
+                                experiment.env.wrappers,
+                                true,
+                                algorithm_of(experiment.agent.type).action_form(),
+                                experiment.agent.gamma};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     env_->start(team_.own(Random(experiment.seed, "episodes")));
-    actions_.resize(copies.training);
+    spaces.action.empty() ? choices_.resize(copies.training) : actions_.resize(copies.training * spaces.action_size());
     if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
     info_.emplace(env_->spec(), experiment.env.log_info);
   }
@@ -42,7 +45,7 @@ class AgentTask final : public Task {
   [[nodiscard]] std::int64_t updates() const override { return agent_->updates(); }
 
   void advance() override {
-    train_one_step(*agent_, *env_, actions_);
+    train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_));
     for (const Episode& episode : env_->ended()) {
       ++episodes_ended_;
       return_.add(episode.total_reward);
@@ -70,6 +73,9 @@ class AgentTask final : public Task {
                                                 const std::function<bool()>& should_stop) override {
     if (evaluator_) evaluator_->policy.set_weights(weights());
     std::optional<Metrics> own = evaluator_ ? evaluator_->score(random, should_stop) : std::nullopt;
+    if (own && !own->contains(plan_.best_by)) {
+      throw Error(fmt::format("eval.best_by is {}, and no evaluation episode's last step had it", plan_.best_by));
+    }
     if (team_.size() == 1) return own;
     const Json leaders = Json::parse(team_.gather(dump(own ? Json(*own) : Json())).front());
     return leaders.is_null() ? std::nullopt : std::optional(leaders.get<Metrics>());
@@ -141,9 +147,10 @@ class AgentTask final : public Task {
     archive.number("code", saved_code);
     if (env_->persist(archive, saved_code == code) || !archive.restoring()) return;
     agent_->cut_episodes();
-    const char* cause = !env_->spec().plain_state ? "has no snapshot"
-                        : saved_code != code      ? "has changed"
-                                                  : "had failed when the run was saved";
+    const char* cause = saved_code != code         ? "has changed"
+                        : archive.has("log.steps") ? "did not repeat its open episodes from their seeds and actions"
+                        : env_->spec().plain_state ? "had failed when the run was saved"
+                                                   : "has no record of its open episodes";
     callbacks_.note(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
   }
 
@@ -153,7 +160,9 @@ class AgentTask final : public Task {
   std::unique_ptr<ManagedAgent> agent_;
   std::unique_ptr<EnvDriver> env_;
   std::optional<Evaluator> evaluator_;
-  std::vector<std::int32_t> actions_;
+  // One of these is empty.
+  std::vector<std::int32_t> choices_;
+  std::vector<float> actions_;
 
   std::int64_t episodes_ended_ = 0;
   RunningMean return_;

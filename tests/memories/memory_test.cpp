@@ -7,6 +7,7 @@
 #include "memories/rollout.hpp"
 #include "support/catch.hpp"
 #include "support/scripted_env.hpp"
+#include "support/tables.hpp"
 
 using namespace knurl;
 
@@ -165,7 +166,7 @@ TEST_CASE("filled rows are drawn evenly, and empty ones never") {
 TEST_CASE("byte observations stay bytes, and a row has the mask of its last step") {
   const Spaces spaces{.observation_size = 2, .action_count = 2, .observation_type = DType::uint8, .has_masks = true};
   const auto memory = make_memory(UniformMemory{10}, spaces, {2, 1}, Random(0, "replay"));
-  using Bytes = std::vector<std::uint8_t>;
+  using test::Bytes;
   memory->add({Bytes{1, 2}, std::vector{1}, std::vector{0.0F}, Bytes{3, 4}, Bytes{0}, Bytes{0}, Bytes{1, 0}});
   memory->add({Bytes{3, 4}, std::vector{0}, std::vector{0.0F}, Bytes{5, 255}, Bytes{0}, Bytes{0}, Bytes{0, 1}});
   Columns batch(spaces, 1);
@@ -173,7 +174,7 @@ TEST_CASE("byte observations stay bytes, and a row has the mask of its last step
   CHECK(std::ranges::equal(batch.observations().as<std::uint8_t>(), Bytes{1, 2}));
   CHECK(std::ranges::equal(batch.next_observations().as<std::uint8_t>(), Bytes{5, 255}));
   CHECK(std::ranges::equal(std::span(batch.get(0).next_mask, 2), Bytes{0, 1}));
-  CHECK(batch.get(0).action == 1);
+  CHECK(batch.get(0).choice() == 1);
 }
 
 TEST_CASE("every memory keeps a cut-off episode's true last observation") {
@@ -181,7 +182,7 @@ TEST_CASE("every memory keeps a cut-off episode's true last observation") {
   const Random random(0, "replay");
   const auto uniform = make_memory(UniformMemory{10}, spaces, {1, 0.5}, random);
   const auto prioritized = make_memory(PrioritizedMemory{10}, spaces, {1, 0.5}, random);
-  Rollout rollout(spaces, {6, 0.5, 0.5}, random);
+  Rollout rollout(spaces, {6, 0.5}, random);
   const std::array<Memory*, 3> memories{uniform.get(), prioritized.get(), &rollout};
   EnvDriver env = test::drive({}, 3);
   const std::vector actions{0};

@@ -14,6 +14,7 @@ namespace knurl::cli {
 
 struct EnvArguments {
   std::string language = "cpp";
+  std::string actions = "discrete";
   std::optional<std::int64_t> steps;
   std::optional<std::int64_t> copies;
   double seconds = 2;
@@ -27,6 +28,7 @@ struct PredictArguments {
   std::filesystem::path out;
   std::vector<std::string> outputs;
   bool raw = false;
+  bool sample = false;
 };
 
 struct SweepArguments {
@@ -57,6 +59,7 @@ struct Arguments {
   TrainRequest train;
   EvalRequest eval;
   bool watch = false;
+  std::filesystem::path episodes_out;
   ExportRequest exported;
   PredictArguments predict;
   EnvArguments env;

@@ -87,6 +87,7 @@ void add_predict(CLI::App& app, Arguments& arguments, Command& command) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("NAMES");
+  predict.add_flag("--sample", own.sample, "Draw PPO's or SAC's actions from the policy, in place of the best");
   predict.add_flag("--raw", own.raw, "Put no ' before text that a spreadsheet would run as a formula");
   add_checkpoint(predict, arguments);
   predict.footer("Example: knurl predict runs/penguins new.csv --out answers.csv --outputs id,prediction");
@@ -244,7 +245,10 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
   make.add_option("--lang", arguments.env.language, "Its language")
       ->check(CLI::IsMember({"c", "cpp", "rust"}))
       ->capture_default_str();
-  make.footer("Example: knurl env new my_game --lang rust");
+  make.add_option("--actions", arguments.env.actions, "Its kind of action")
+      ->check(CLI::IsMember({"discrete", "continuous"}))
+      ->capture_default_str();
+  make.footer("Example: knurl env new my_game --lang rust --actions continuous");
   make.callback([&] { command = env_new_command; });
 
   CLI::App& check = *env.add_subcommand("check", "Test an environment for the faults that spoil training");
@@ -278,12 +282,23 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   });
 
   CLI::App& eval = *app.add_subcommand("eval", "Score a run's checkpoint");
-  add_common(eval, "run", "A run folder", arguments);
+  add_common(eval, "run", "A run folder; or with --policy, a config", arguments);
   add_checkpoint(eval, arguments);
   add_split(eval, arguments);
   add_whole_number(eval, "--episodes", arguments.eval.episodes, "By default, the run's eval.episodes");
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
-  eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
+  CLI::Option* watch =
+      eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
+  eval.add_option_function<std::string>(
+          "--policy", [&](const std::string&) { arguments.eval.is_random = true; },
+          "Score a baseline on the same episodes")
+      ->check(CLI::IsMember({"random"}))
+      ->excludes(watch)
+      ->excludes("--checkpoint");
+  eval.add_option_function<std::string>("--episodes-out", store_in(arguments.episodes_out),
+                                        "Write a row for each episode, as CSV")
+      ->type_name("FILE")
+      ->excludes(watch);
   eval.footer("Example: knurl eval runs/cartpole --episodes 100 env.options.length=1.0");
   eval.callback([&] {
     if (arguments.watch) stop_on_signals(arguments);
