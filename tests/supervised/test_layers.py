@@ -62,6 +62,16 @@ def test_pooling(kind, reduce):
     assert same(found, reduce(x, (1, 2)))
 
 
+@pytest.mark.parametrize(("kind", "reduce"), [("max", np.nanmax), ("average", np.nanmean)])
+@pytest.mark.parametrize("size", [2, 3])
+def test_poolings_padding_counts_for_nothing(kind, reduce, size):
+    x, _, found = outputs(
+        (5, 3), {f"{kind}_pooling1d": {"name": "it", "pool_size": size, "strides": 2, "padding": "same"}}
+    )
+    padded = np.pad(x, [(0, 0), ((size - 1) // 2, size // 2), (0, 0)], constant_values=np.nan)
+    assert same(found, reduce(sliding_window_view(padded, size, 1)[:, ::2], -1))
+
+
 def test_a_map_is_flattened_channel_by_channel():
     x, _, found = outputs((3, 4, 5), "channels_last", {"max_pooling2d": {"pool_size": 1}}, {"flatten": {"name": "it"}})
     assert same(found, x)
@@ -118,7 +128,7 @@ def test_named_inputs_are_joined_and_an_unknown_category_embeds_as_zeros():
         {"embedding": {"name": "place", "input": "home", "units": 2}},
         {"flatten": {"name": "it", "input": ["mass", "place", "length"]}},
     ]
-    train({"train": write_table("all.csv", insects()), "target": "kind"}, net={"layers": layers})
+    train({"train": write_table("all.csv", insects()), "target": "kind", "transforms": []}, net={"layers": layers})
     write_table("new.csv", [["home", "length", "mass"], ["wood", 1, 2], ["moon", 3, 4]])
     expected = np.array([[2, *weights(checkpoint="best")["place.weight"][2], 1], [4, 0, 0, 3]])
     assert same(numbers(predict("new.csv", "--outputs", "it"), "it"), expected)
@@ -164,4 +174,4 @@ def test_shapes_that_do_not_fit_name_their_layer(layers, cause):
 
 def test_fused_says_what_it_cannot_run():
     data = {"train": write_table("all.csv", insects()), "target": "kind"}
-    assert "cannot run the dropout layer" in refusal(data, net={"layers": ["dropout"]}, run={"backend": "fused"})
+    assert "cannot run the batch_norm layer" in refusal(data, net={"layers": ["batch_norm"]}, run={"backend": "fused"})

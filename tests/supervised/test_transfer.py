@@ -78,6 +78,10 @@ def test_a_new_head_needs_exclude_and_the_report_says_what_was_loaded(table):
     [
         ({"layers": [{"dense": {"name": "body", "units": 9}}]}, "its body.bias is float32 [8], and this net's is"),
         ({"trainable": "haed"}, "net.trainable: found 'haed', which is no layer; did you mean 'head'?"),
+        (
+            {"layers": [BODY, "layer_norm"], "trainable": "head"},
+            "leaves out layer 'layer_norm_1', which init_from does not",
+        ),
         ({"exclude": "*"}, "none of its layers is loaded"),
         ({"init_from": "gone"}, "gone: cannot read it"),
     ],
@@ -136,5 +140,6 @@ def test_a_class_weight_moves_the_answer():
     write_table("all.csv", [["x", "label"], *[[0, "a"], [0, "a"], [0, "a"], [0, "b"]] * 4])
     for weights, chance in [("equal", 0.25), ("balanced", 0.5), ({"by_label": {"b": 9}}, 0.75)]:
         for loss in ("softmax_cross_entropy", "sigmoid_cross_entropy"):
-            train({"train": "all.csv", "validation": 0, "class_weights": weights}, loss=loss, train={"steps": 300})
+            data = {"train": "all.csv", "validation": 0, "class_weights": weights}
+            train(data, loss=loss, net={"layers": [BODY]}, train={"steps": 300})
             assert np.allclose(numbers(predict("all.csv"), "p_b"), chance, atol=0.01)

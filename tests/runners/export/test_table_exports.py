@@ -60,6 +60,7 @@ def test_a_regressor_answers_in_the_targets_units(target):
     rows = insects()
     train({"train": write_table("a.csv", rows), "target": target, "transforms": ["standardize"]}, "regressor")
     expected = numbers(predict("a.csv"), "prediction")
+    assert (numbers(predict("a.csv", "--outputs", "values"), "") == expected).all()
     in_onnx, in_c = both(
         [[cell for name, cell in zip(rows[0], row, strict=True) if name not in target] for row in rows]
     )
@@ -99,7 +100,7 @@ def test_large_numbers_lose_nothing_in_scaling_and_categories_keep_their_spellin
         ([{"out": "a.h"}], "set format to c"),
         (["c", "c"], "same file"),
         ([{"out": "a.csv/in/a.onnx"}], "Not a directory"),
-        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of a run"),
+        ([{"format": "safetensors", "out": "refused/checkpoints/best/model.safetensors"}], "part of the run"),
     ],
 )
 def test_exports_are_checked_before_training(exports, cause):
