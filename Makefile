@@ -32,7 +32,7 @@ test-asan test-tsan: test-%: .env/test-ready
 	ctest --preset $* --parallel $$(nproc)
 	! grep . build-$*/report.* --no-messages
 
-lint: .env/lint-ready
+lint: .env/lint-ready extras
 	cmake --preset files
 	cmake --build --preset files --target knurl_generated
 	scripts/lint.sh
