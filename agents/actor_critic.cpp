@@ -172,6 +172,20 @@ void ActorCritic::cut_episodes() {
   for (std::size_t copy = 0; copy < spaces.copies; ++copy) noise.end_episode(copy);
 }
 
+double ActorCritic::imitate(const Columns& examples, float weight) {
+  const auto rows = static_cast<float>(examples.rows());
+  const Forward pass = actor.forward(examples.observations());
+  double loss = 0;
+  for (std::size_t i = 0; i < examples.rows(); ++i) {
+    const Row row = examples.get(i);
+    head.read(pass.outputs.row(i), row.mask);
+    loss += head.imitate(static_cast<const float*>(row.action), weight / rows, pass.gradient.row(i)) / rows;
+  }
+  actor.backward();
+  actor.step(learning_rate(), share);
+  return loss;
+}
+
 double ActorCritic::learning_rate() const {
   return value_at(actor.spec().optimizer.value().learning_rate, learned_until);
 }

@@ -44,6 +44,7 @@ class ActorCritic : public ManagedAgent {
   void cut_episodes() override;
   [[nodiscard]] NamedArrays gradients() override;
   [[nodiscard]] std::vector<Knob> knobs() override;
+  double imitate(const Columns& examples, float weight) override;
 
  protected:
   /// `batch_rows` are those of all ranks.

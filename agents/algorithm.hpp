@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "core/archive.hpp"
 #include "core/knob.hpp"
 #include "core/option.hpp"
 #include "envs/wrappers/actions.hpp"
 #include "knurl/agents/agent.hpp"
+#include "memories/columns.hpp"
 #include "nets/estimator.hpp"
 
 namespace knurl {
@@ -24,6 +26,12 @@ class ManagedAgent : public Agent {
   /// Those of the last update.
   [[nodiscard]] virtual NamedArrays gradients() = 0;
   [[nodiscard]] virtual std::vector<Knob> knobs() = 0;
+  /// One update of the net that acts, toward the actions of a batch that is the size of its own. Returns the loss.
+  virtual double imitate(const Columns& examples, float weight) = 0;
+
+  // Either may be empty.
+  std::function<void(Columns&)> after_sampling_replay;
+  std::function<void()> after_update;
 };
 
 /// What an agent is made for. `spaces.copies` are one rank's, while the batch, the memory and the steps are the team's.
@@ -77,8 +85,7 @@ struct Algorithm {
   /// The default of `env.copies`.
   std::int64_t copies = 1;
   PolicyKind policy = PolicyKind::action_values;
-  /// Whether `env.wrappers` has `normalize_observations` by default.
-  bool normalizes_observations = false;
+  bool has_replay = true;
 
   [[nodiscard]] ActionForm action_form() const {
     return policy == PolicyKind::action_values ? ActionForm::list : ActionForm::elements;

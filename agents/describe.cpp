@@ -3,6 +3,7 @@
 
 #include "agents/algorithm.hpp"
 #include "agents/recipe.hpp"
+#include "core/files.hpp"
 
 namespace knurl {
 namespace {
@@ -20,6 +21,22 @@ Options fields(C51& c51) {
 Options fields(QuantileRegression& qr) {
   return {{"quantiles", &qr.quantiles, "An update's cost grows with their square", at_least(2).up_to(4096)},
           {"kappa", &qr.kappa, "The error at which the loss turns from square to line", at_least(1e-6).up_to(1e30)}};
+}
+
+std::string anchor_demonstrations(const std::string& text, const std::filesystem::path& folder) {
+  return text.starts_with(minari_prefix) ? text : path_from(folder, text).string();
+}
+
+Options cloning_fields(AgentOptions& options) {
+  return {{.name = "demonstrations",
+           .value = &options.demonstrations,
+           .help = "Episodes to imitate: a file from `eval --record`, a Minari data set's folder, or `minari:ID`",
+           .anchor = anchor_demonstrations},
+          {"cloning_updates", &options.cloning_updates, "Updates on those alone, before the first step",
+           at_least(0).up_to(1e9)},
+          defaulted("cloning_weight", options.cloning_weight,
+                    "Of the one that follows each later update; by default, it falls to 0 over a third of the budget",
+                    at_least(0).up_to(1e6))};
 }
 
 }  // namespace
@@ -42,9 +59,9 @@ Section describe(CriticOptions& critic) {
 Section describe(AgentOptions& options) {
   const auto all_fields = [&options] {
     return Options{{"gamma", &options.gamma, "The discount for each step", at_least(0).up_to(1)}} +
-           algorithm_of(options.type).fields(options);
+           algorithm_of(options.type).fields(options) + cloning_fields(options);
   };
-  Choice kind = choice_of(options.type, {});
+  Choice kind = choice_of(options.type.get(), {});
   for (const Algorithm* algorithm : algorithms()) kind.names.push_back(algorithm->name);
   kind.set = [&options](std::size_t index) {
     options = with_defaults(AgentRecipe{.agent = {.type = static_cast<AgentType>(index)}}).agent;

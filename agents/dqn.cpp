@@ -13,7 +13,8 @@ namespace {
 Options dqn_fields(AgentOptions& options) {
   return replay_fields(options) +
          Options{
-             {"target_sync_steps", &options.target_sync_steps, "Steps between copies to the target net", at_least(1)},
+             defaulted("target_sync_steps", options.target_sync_steps, "Steps between copies to the target net",
+                       at_least(1)),
              {"target_blend", &options.target_blend,
               "In place of copies: the share of the way that the target net moves after each update",
               above(0).up_to(1)},
@@ -74,12 +75,16 @@ void Dqn::learn() {
   while (learned_until < steps()) {
     const std::int64_t step = ++learned_until;
     if (!options().target_blend && step % options().target_sync_steps == 0) sync_target();
-    for (std::int64_t left = replay_.updates_due(step); left > 0; --left) update();
+    for (std::int64_t left = replay_.updates_due(step); left > 0; --left) {
+      update();
+      if (after_update) after_update();
+    }
   }
 }
 
 void Dqn::update() {
   memory().sample(batch);
+  if (after_sampling_replay) after_sampling_replay(batch);
   const std::span<const float> importance = memory().weigh(learned_until);
 
   resample_noise(*target_, "target noise", updates());

@@ -26,7 +26,7 @@ Metrics summarise(const std::vector<Episode>& played) {
 }  // namespace
 
 void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
-  agent.act(env.observations(env.current()), actions, env.current().masks);
+  agent.act(env.inputs(), actions, env.current().masks);
   env.step(actions);
   const StepResult& result = env.result();
   agent.observe({.observations = env.observations(env.previous()),
@@ -40,13 +40,11 @@ void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
   agent.learn();
 }
 
-std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
-                             const std::function<bool()>& should_stop) {
+Chooser chooser_of(Policy& policy, EnvDriver& env) {
   env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
-  const auto choose = [&](std::span<float> actions) {
+  return [&policy, &env](std::span<float> actions) {
     policy.act(env.observations(env.current()), env.current().masks, actions);
   };
-  return score(choose, env, request, should_stop);
 }
 
 std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,

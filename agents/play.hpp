@@ -39,8 +39,7 @@ using Chooser = std::function<void(std::span<float>)>;
 [[nodiscard]] std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,
                                            const std::function<bool()>& should_stop);
 
-/// Likewise with a policy, whose wrappers' statistics the driver takes.
-[[nodiscard]] std::optional<Metrics> score(Policy& policy, EnvDriver& env, const ScoreRequest& request,
-                                           const std::function<bool()>& should_stop);
+/// The driver takes the statistics of the policy's wrappers.
+[[nodiscard]] Chooser chooser_of(Policy& policy, EnvDriver& env);
 
 }  // namespace knurl

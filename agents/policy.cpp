@@ -29,7 +29,8 @@ Spaces spaces_of(const EnvSpec& env, const Wrappers& wrappers, std::size_t copie
                 .observation_type = wrappers.observation().type,
                 .has_masks = env.has_masks,
                 .observation_shape = wrappers.observation().shape,
-                .stacks_frames = wrappers.stacks_frames()};
+                .stacks_frames = wrappers.stacks_frames(),
+                .observation_parts = wrappers.parts()};
   if (actions.form() == ActionForm::list) {
     spaces.action_count = actions.choices();
   } else {

@@ -133,6 +133,33 @@ void PolicyHead::backward(const float* action, Slopes slopes, float* gradient,
       });
 }
 
+/// Cross entropy and squared error. Other legal choices keep a share, as a policy that is certain never improves.
+float PolicyHead::imitate(const float* action, float weight, float* gradient) const {
+  constexpr float smoothing = 0.1F;
+  float loss = 0;
+  for_each(
+      [&](std::size_t element, std::size_t first, std::size_t count) {
+        const auto is_legal = [](float log_chance) { return std::isfinite(log_chance); };
+        const auto legal =
+            static_cast<float>(std::count_if(&log_chances_[first], &log_chances_[first] + count, is_legal));
+        const std::size_t shown = first + static_cast<std::size_t>(action[element]);
+        for (std::size_t i = first; i < first + count; ++i) {
+          if (!is_legal(log_chances_[i])) continue;
+          const float wanted = smoothing / legal + (i == shown ? 1 - smoothing : 0);
+          gradient[i] = weight * (chances_[i] - wanted);
+          loss -= wanted * log_chances_[i];
+        }
+      },
+      [&](std::size_t element, std::size_t output, std::size_t) {
+        const bool squashes = kind_ != PolicyKind::gaussian;
+        const float number = squashes ? std::tanh(outputs_[output]) : outputs_[output];
+        const float error = number - unscaled(element, action[element]);
+        gradient[output] = weight * 2 * error * (squashes ? 1 - number * number : 1);
+        loss += error * error;
+      });
+  return loss;
+}
+
 float PolicyHead::scaled(std::size_t element, float value) const {
   const auto [count, low, high] = elements_[element];
   return count > 0 ? value : std::clamp((low + high) / 2 + (high - low) / 2 * value, low, high);

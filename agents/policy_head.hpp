@@ -46,6 +46,10 @@ class PolicyHead {
   /// From a loss's derivatives by those two: writes that by the outputs, and adds that by the log deviations.
   void backward(const float* action, Slopes slopes, float* gradient, std::span<float> deviation_gradient) const;
 
+  /// Returns how far it is from an action in the environment's units, and writes `weight` times the derivatives of
+  /// that.
+  float imitate(const float* action, float weight, float* gradient) const;
+
   /// To the environment's units, within its bounds, and back.
   [[nodiscard]] float scaled(std::size_t element, float value) const;
   [[nodiscard]] float unscaled(std::size_t element, float value) const;

@@ -75,7 +75,7 @@ double deviation_of(const std::array<double, 2>& moments) {
 }  // namespace
 
 const Algorithm ppo_algorithm{
-    "ppo", "PPO", ppo_fields, fill_ppo_defaults, plan_ppo, make_as<Ppo>, 1, PolicyKind::gaussian, true};
+    "ppo", "PPO", ppo_fields, fill_ppo_defaults, plan_ppo, make_as<Ppo>, 1, PolicyKind::gaussian, false};
 
 Ppo::Ppo(const AgentContext& context, const AgentPlan& plan)
     : ActorCritic(context, plan.nets.front(), minibatch_rows(context)),
@@ -211,6 +211,7 @@ bool Ppo::update() {
   critic_loss_.add(critic_loss);
   entropy_.add(entropy);
   clipped_.add(clipped);
+  if (after_update) after_update();
   return true;
 }
 

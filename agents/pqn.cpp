@@ -43,7 +43,8 @@ AgentPlan plan_pqn(const AgentContext& context) {
 
 }  // namespace
 
-const Algorithm pqn_algorithm{"pqn", "PQN", pqn_fields, fill_pqn_defaults, plan_pqn, make_as<Pqn>, 16};
+const Algorithm pqn_algorithm{
+    "pqn", "PQN", pqn_fields, fill_pqn_defaults, plan_pqn, make_as<Pqn>, 16, PolicyKind::action_values, false};
 
 Pqn::Pqn(const AgentContext& context, const AgentPlan& plan)
     : QAgent(context, plan.nets.front(), minibatch_rows(context)),
@@ -65,6 +66,7 @@ void Pqn::learn() {
     rollout_.sample(batch);
     for (std::size_t i = 0; i < batch.rows(); ++i) targets[i] = returns_[rollout_.drawn()[i]];
     fit();
+    if (after_update) after_update();
   }
 }
 

@@ -92,6 +92,28 @@ void QAgent::fit(std::span<const float> weights) {
   loss_.add(loss);
 }
 
+/// The action that was shown must be worth a margin more than every other (Hester et al., 2018).
+double QAgent::imitate(const Columns& examples, float weight) {
+  constexpr float margin = 0.2F;
+  const auto rows = static_cast<float>(examples.rows());
+  const Forward pass = online().forward(examples.observations());
+  double loss = 0;
+  for (std::size_t i = 0; i < examples.rows(); ++i) {
+    const Row row = examples.get(i);
+    const auto shown = static_cast<std::size_t>(row.choice());
+    const std::span values(pass.outputs.row(i), spaces_.action_count);
+    values[shown] -= margin;
+    const std::size_t rival = ActionValues{values, row.mask}.best();
+    loss += (values[rival] - values[shown]) / rows;
+    values[shown] += margin;
+    pass.gradient.row(i)[rival] += weight / rows;
+    pass.gradient.row(i)[shown] -= weight / rows;
+  }
+  online().backward();
+  online().step(learning_rate(), rows / static_cast<float>(batch_rows_));
+  return loss;
+}
+
 double QAgent::learning_rate() const {
   return value_at(online_->spec().optimizer.value().learning_rate, learned_until);
 }

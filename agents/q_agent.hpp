@@ -31,6 +31,7 @@ class QAgent : public ManagedAgent {
   void cut_episodes() override;
   [[nodiscard]] NamedArrays gradients() override { return online_->read(Estimator::Slot::gradients); }
   [[nodiscard]] std::vector<Knob> knobs() override;
+  double imitate(const Columns& examples, float weight) override;
 
  protected:
   /// `batch_rows` are those of all ranks.

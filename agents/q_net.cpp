@@ -24,9 +24,19 @@ Loss value_loss(const AgentRecipe& recipe) {
 }
 
 NetInput observation_input(const Spaces& spaces) {
-  return {spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape,
-          {},
-          spaces.stacks_frames};
+  NetInput input{spaces.observation_shape.empty() ? Shape{spaces.observation_size} : spaces.observation_shape,
+                 {},
+                 spaces.stacks_frames};
+  const std::size_t frame = spaces.observation_size / (spaces.stacks_frames ? input.shape.front() : 1);
+  for (auto [name, offset, shape] : spaces.observation_parts) {
+    if (shape.empty() || offset + elements_in(shape) > frame) {
+      throw InputError(
+          fmt::format("the observation's part {} does not lie within its {} elements", quote(name), frame));
+    }
+    if (spaces.stacks_frames) shape.insert(shape.begin(), input.shape.front());
+    input.parts.push_back({name, offset, shape});
+  }
+  return input;
 }
 
 Options q_net_fields(AgentOptions& options) {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <array>
-
 #include <cmath>
+
 #include "agents/dqn.hpp"
 #include "agents/ppo.hpp"
 #include "agents/pqn.hpp"
@@ -19,6 +19,8 @@
 
 namespace knurl {
 namespace {
+
+constexpr std::size_t most_outputs = 1'000'000;
 
 void check_spaces(const Spaces& spaces) {
   if (spaces.observation_size == 0 || (spaces.action_count == 0 && spaces.action.empty()) || spaces.copies == 0) {
@@ -70,10 +72,23 @@ AgentRecipe with_defaults(AgentRecipe recipe, const Workload& workload) {
 AgentPlan plan_agent(const AgentContext& context) {
   check_spaces(context.spaces);
   validate(context.recipe);
-  return algorithm_of(context.recipe.agent.type).plan(context);
+  const AgentOptions& options = context.recipe.agent;
+  const Algorithm& algorithm = algorithm_of(options.type);
+  if (!options.demonstrations.empty() && algorithm.policy == PolicyKind::action_values &&
+      !std::holds_alternative<NoDistribution>(options.distribution)) {
+    throw OptionError("agent.demonstrations",
+                      "cannot be combined with a distribution of values; set agent.distribution to none");
+  }
+  return algorithm.plan(context);
 }
 
 void check_fit(const AgentContext& context, const AgentPlan& plan, double other_bytes) {
+  if (const std::size_t outputs = plan.nets.front().net.outputs(); outputs >= most_outputs) {
+    throw OptionError("env",
+                      fmt::format("its actions need a net with {} outputs, too many to learn; make them a "
+                                  "MultiDiscrete of small parts, and use agent: ppo, which has outputs for each part",
+                                  outputs));
+  }
   const std::int64_t rows = context.recipe.batch_size;
   double bytes = other_bytes + static_cast<double>(rows) * Columns::row_bytes(context.spaces);
   for (const EstimatorSpec& net : plan.nets) bytes += estimator_bytes(net);
@@ -87,6 +102,8 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
   if (!recipe.net.init_from.empty()) {
     throw OptionError("net.init_from", "is for an experiment; give an agent of your own its weights with set_weights");
   }
+  if (!recipe.agent.demonstrations.empty())
+    throw OptionError("agent.demonstrations", "is for an experiment; remove it");
   return make_agent(
       {spaces, with_defaults(recipe, {.copies = static_cast<std::int64_t>(spaces.copies)}), Team::alone()});
 }

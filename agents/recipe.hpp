@@ -9,6 +9,8 @@
 
 namespace knurl {
 
+inline constexpr std::string_view minari_prefix = "minari:";
+
 [[nodiscard]] Section describe(AgentOptions& options);
 [[nodiscard]] Section describe(ReturnDistribution& distribution);
 [[nodiscard]] Section describe(CriticOptions& critic);

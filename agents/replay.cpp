@@ -14,7 +14,7 @@ Horizon horizon_of(const AgentOptions& options) {
 Options replay_fields(AgentOptions& options) {
   return {defaulted("n_step", options.n_step, "Real rewards summed before bootstrapping", at_least(1).up_to(1000)),
           {"warmup_steps", &options.warmup_steps, "Steps to collect before learning starts", at_least(0)},
-          {"learn_every_steps", &options.learn_every_steps, "Steps between rounds of learning", at_least(1)},
+          defaulted("learn_every_steps", options.learn_every_steps, "Steps between rounds of learning", at_least(1)),
           {"updates_per_learn", &options.updates_per_learn, "Updates in each round", at_least(1).up_to(100'000)}};
 }
 
@@ -25,7 +25,7 @@ AgentPlan plan_replay(const AgentContext& context) {
       .memory_bytes = memory_bytes(share_of(context.recipe.memory, context.team), context.spaces, horizon_of(options)),
       .first_update = (options.warmup_steps / options.learn_every_steps + 1) * options.learn_every_steps,
       .first_update_cause = fmt::format("agent.warmup_steps {} and learn_every_steps {}", options.warmup_steps,
-                                        options.learn_every_steps)};
+                                        options.learn_every_steps.get())};
 }
 
 ReplayLearning::ReplayLearning(const AgentContext& context, std::size_t batch_rows)

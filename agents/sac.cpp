@@ -10,8 +10,8 @@ namespace {
 
 Options sac_fields(AgentOptions& options) {
   return twin_critic_fields(options) +
-         Options{{"initial_temperature", &options.initial_temperature,
-                  "The first weight of entropy beside reward; it is then tuned", at_least(1e-12).up_to(1e12)},
+         Options{defaulted("initial_temperature", options.initial_temperature,
+                           "The first weight of entropy beside reward; it is then tuned", at_least(1e-12).up_to(1e12)),
                  {"temperature", &options.temperature, "A fixed one, in place of a tuned one", at_least(0).up_to(1e12)},
                  {"target_entropy", &options.target_entropy,
                   "What it is tuned for; by default, -1 for each element of the action", at_least(-1e9).up_to(1e9)}};
@@ -34,7 +34,7 @@ const Algorithm sac_algorithm{"sac",    "SAC",        sac_fields, fill_sac_defau
 
 Sac::Sac(const AgentContext& context, const AgentPlan& plan)
     : TwinCritics(context, plan),
-      log_temperature_({static_cast<float>(std::log(options.initial_temperature))}, {}, team()),
+      log_temperature_({static_cast<float>(std::log(options.initial_temperature.get()))}, {}, team()),
       next_outputs_(batch.rows() * head.outputs()),
       draws_(batch.rows() * head.boxes()),
       actions_(draws_.size()),

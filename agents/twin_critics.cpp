@@ -18,19 +18,42 @@ std::size_t critic_width(const AgentOptions& options) {
   return quantiles != nullptr ? static_cast<std::size_t>(quantiles->quantiles) : 1;
 }
 
-/// Layers that need the observation's shape see it alone, and the action joins at the first dense layer.
+/// No key of a Dict hides these.
+const std::string whole_observation = "critic/observation";
+const std::string whole_action = "critic/action";
+
+NetInput critic_input(const Spaces& spaces) {
+  const NetInput seen = observation_input(spaces);
+  NetInput input{{spaces.observation_size + spaces.action_size()},
+                 seen.has_steps ? std::vector<InputPart>() : seen.parts};
+  for (const char* name : {"observation", whole_observation.c_str()}) input.parts.push_back({name, 0, seen.shape});
+  for (const char* name : {"action", whole_action.c_str()}) {
+    input.parts.push_back({name, spaces.observation_size, {spaces.action_size()}});
+  }
+  return input;
+}
+
+/// Layers that need the observation's shape or parts see it alone, and the action joins at a dense layer after them.
 std::vector<Layer> joining_action(std::vector<Layer> layers, const NetInput& observation) {
-  auto dense = std::ranges::find_if(layers, is_one_of<Dense>);
-  if (std::all_of(layers.begin(), dense, is_one_of<Flatten, LayerNorm, Dropout>)) return layers;
-  if (std::ranges::any_of(layers, [](const Layer& layer) { return !inputs_of(layer).empty(); })) return layers;
+  const auto names_inputs = [](const Layer& layer) { return !inputs_of(layer).empty(); };
+  const auto names_action = [](const Layer& layer) { return std::ranges::count(inputs_of(layer), "action") > 0; };
+  const auto after_names = std::find_if(layers.rbegin(), layers.rend(), names_inputs).base();
+  const auto dense = std::find_if(after_names, layers.end(), is_one_of<Dense>);
+  if (after_names == layers.begin() && std::all_of(layers.begin(), dense, is_one_of<Flatten, LayerNorm, Dropout>))
+    return layers;
+  if (std::ranges::any_of(layers, names_action) &&
+      std::ranges::count(observation.parts, "action", &InputPart::name) == 0)
+    return layers;
+
+  const auto place = dense - layers.begin();
   if (dense == layers.end()) layers.emplace_back(Dense{.units = 256, .activation = Activation::relu});
+  std::get<Dense>(layers[static_cast<std::size_t>(place)]).input = {"critic_features", whole_action};
+  layers.insert(layers.begin() + place, Flatten{.name = "critic_features"});
+  if (names_inputs(layers.front())) return layers;
   if (observation.has_steps && observation.shape.size() > 2 && !is_one_of<ChannelsLast>(layers.front())) {
     layers.insert(layers.begin(), ChannelsLast{});
   }
-  std::visit([](auto& first) { first.input = {"observation"}; }, layers.front());
-  dense = std::ranges::find_if(layers, is_one_of<Dense>);
-  std::get<Dense>(*dense).input = {"features", "action"};
-  layers.insert(dense, Flatten{.name = "features"});
+  std::visit([](auto& first) { first.input = {whole_observation}; }, layers.front());
   return layers;
 }
 
@@ -82,13 +105,11 @@ AgentPlan plan_twin_critics(const AgentContext& context) {
   check_twin_critics(context);
   std::ignore = value_loss(recipe);
   const NetInput seen = observation_input(spaces);
-  const NetInput input{{spaces.observation_size + spaces.action_size()},
-                       {{"observation", 0, seen.shape}, {"action", spaces.observation_size, {spaces.action_size()}}}};
   const auto rows = static_cast<std::size_t>(recipe.batch_size);
   AgentPlan plan = plan_replay(context);
   plan.nets = {spec_of(context, plan_actor(context), rows)};
   const NetPlan critic =
-      plan_critic(recipe, joining_action(critic_layers(recipe), seen), input, critic_width(recipe.agent),
+      plan_critic(recipe, joining_action(critic_layers(recipe), seen), critic_input(spaces), critic_width(recipe.agent),
                   {.normalizes = recipe.agent.layer_norm, .dropout = recipe.agent.dropout});
   plan.nets.resize(5, spec_of(context, critic, rows));
   plan.nets[3].optimizer.reset();
@@ -138,7 +159,9 @@ void TwinCritics::learn() {
   while (learned_until < steps()) {
     for (std::int64_t left = replay_.updates_due(++learned_until); left > 0; --left) {
       memory().sample(batch);
+      if (after_sampling_replay) after_sampling_replay(batch);
       update();
+      if (after_update) after_update();
     }
   }
 }

@@ -23,6 +23,8 @@ series=${ETTH1:-$HOME/.cache/knurl/ETTh1.csv}
 sha256sum --check --quiet <<<"f18de3ad269cef59bb07b5438d79bb3042d3be49bdeecf01c1cd6d29695ee066  $series"
 python benchmarks/forecasts.py "$series"
 
+python benchmarks/defaults.py
+
 score cartpole cartpole 100 475
 score acrobot acrobot 10 -80
 score mountain_car mountain_car 10 -105

@@ -88,8 +88,13 @@ void check_source(const EnvOptions& options) {
   }
 }
 
+Option on_replay(auto& wrapper) {
+  return {"on_replay", &wrapper.on_replay,
+          "A replay keeps raw values, and each batch is scaled by the newest statistics"};
+}
+
 Options fields_of(NormalizeObservations& wrapper) {
-  return {{"clip", &wrapper.clip, "The most standard deviations from the mean", above(0)}};
+  return {{"clip", &wrapper.clip, "The most standard deviations from the mean", above(0)}, on_replay(wrapper)};
 }
 
 Options fields_of(StackFrames& wrapper) {
@@ -121,7 +126,8 @@ Options fields_of(BoundActions& wrapper) {
 }
 
 Options fields_of(NormalizeRewards& wrapper) {
-  return {{"clip", &wrapper.clip, "The largest reward, once it is divided by the deviation of returns", above(0)}};
+  return {{"clip", &wrapper.clip, "The largest reward, once it is divided by the deviation of returns", above(0)},
+          on_replay(wrapper)};
 }
 
 Options fields_of(DiscretizeActions& wrapper) {
@@ -129,7 +135,43 @@ Options fields_of(DiscretizeActions& wrapper) {
            at_least(2).up_to(1 << 20)}};
 }
 
+List stages_of(EnvOptions& env) {
+  const auto item = [&env](std::size_t index) { return Option{"", describe(env.curriculum.at(index), env)}; };
+  return {[&env] { return env.curriculum.size(); }, [&env](std::size_t size) { env.curriculum.assign(size, {}); },
+          item};
+}
+
+void check_stages(const EnvOptions& env) {
+  for (std::size_t i = 0; i < env.curriculum.size(); ++i) {
+    const std::string key = fmt::format("curriculum.{}", i);
+    const std::int64_t start = i == 0 ? 0 : env.curriculum[i - 1].until_step;
+    if (env.curriculum[i].until_step <= start) {
+      throw OptionError(key + ".until_step", fmt::format("found {}; expected a step after {}, where this stage begins",
+                                                         env.curriculum[i].until_step, start));
+    }
+    try {
+      std::ignore = in_stage(env, i);
+    } catch (const OptionError& error) {
+      throw OptionError(join_key(key, error.key()), error.problem());
+    }
+  }
+}
+
 }  // namespace
+
+Section describe(CurriculumStage& stage, const EnvOptions& env) {
+  return {.fields = [&stage, &env] {
+    return Options{{"until_step", &stage.until_step, "The step of training at which it ends", at_least(0)},
+                   {"options", OpenMap{&stage.options, &stage.json_options, [&env] { return !env.gym.empty(); }},
+                    "Those of `env.options` that differ until then"}};
+  }};
+}
+
+EnvOptions in_stage(const EnvOptions& env, std::size_t stage) {
+  if (stage >= env.curriculum.size()) return env;
+  return with_changes(env,
+                      {.options = env.curriculum[stage].options, .json_options = env.curriculum[stage].json_options});
+}
 
 Section describe(Wrapper& wrapper) {
   const auto check = [&wrapper] {
@@ -153,9 +195,17 @@ Section describe(EnvOptions& options) {
                defaulted(options.wrappers,
                          {"wrappers", list_of(options.wrappers), "Applied in order, from the environment outwards"}),
                {"log_info", list_of(options.log_info), "Numbers from `info` to log; by default, all of a plugin's"},
+               {"leave_out", one_or_list_of(options.leave_out),
+                "Keys of a Dict observation that the agent does not see"},
+               {"curriculum", stages_of(options),
+                "Stages that training passes through before it uses `options` as they are"},
            };
   };
-  return {.fields = fields, .rivals = sources, .check = [&options] { check_source(options); }};
+  const auto check = [&options] {
+    check_source(options);
+    check_stages(options);
+  };
+  return {.fields = fields, .rivals = sources, .check = check};
 }
 
 Section describe_changes(EnvOptions& changes, const EnvOptions& base) {

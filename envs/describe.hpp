@@ -16,4 +16,8 @@ namespace knurl {
 /// `changes`, if the two do not go together.
 [[nodiscard]] EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes);
 
+[[nodiscard]] Section describe(CurriculumStage& stage, const EnvOptions& env);
+/// With the options of that stage of its curriculum; or past the last one, as it is.
+[[nodiscard]] EnvOptions in_stage(const EnvOptions& env, std::size_t stage);
+
 }  // namespace knurl

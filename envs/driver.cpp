@@ -13,11 +13,13 @@ namespace knurl {
 
 EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
     : env_(std::move(env)),
-      spec_(env_->spec()),
+      own_spec_(std::make_unique<EnvSpec>(env_->spec())),
+      spec_(*own_spec_),
       wrappers_(spec_, options.wrappers, options.form),
-      rewards_(options.wrappers, options.copies, options.gamma),
+      rewards_(options.wrappers, options.copies, options.gamma, options.has_replay),
       max_episode_steps_(options.max_episode_steps),
       training_(options.training),
+      defers_(options.has_replay && wrappers_.scales_on_replay()),
       seen_bytes_(wrappers_.observation().bytes()),
       mask_bytes_(spec_.has_masks ? wrappers_.actions().choices() : 0),
       raw_(spec_, options.copies),
@@ -32,10 +34,44 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
   result_.next.masks = std::vector<std::uint8_t>(copies() * mask_bytes_);
   result_.next.observations = std::vector<std::uint8_t>(copies() * seen_bytes_);
   previous_ = current_ = result_.next;
+  if (defers_) scaled_ = current_.observations;
   if (training_ && !spec_.plain_state) log_.emplace(spec_, copies());
   ended_.reserve(copies());
   pending_copies_.reserve(copies());
   pending_seeds_.reserve(copies());
+}
+
+void EnvDriver::replace(const std::function<std::unique_ptr<Env>()>& make,
+                        std::optional<std::int64_t> max_episode_steps) try {
+  env_.reset();  // A simulator may allow only one instance.
+  env_ = make();
+  spec_ = env_->spec();
+  max_episode_steps_ = max_episode_steps.value_or(spec_.max_episode_steps);
+  env_->open(copies());
+} catch (const Error& error) {
+  failure_ = error.what();
+  throw EnvFailure(error.what());
+}
+
+void EnvDriver::restart() try { reset_all(); } catch (const Error& error) {
+  failure_ = error.what();
+  throw EnvFailure(error.what());
+}
+
+ArrayView EnvDriver::inputs() {
+  const ArrayView rows = observations(current());
+  if (!defers_) return rows;
+  scaled_ = current().observations;
+  wrappers_.scale(scaled_);
+  return {scaled_.data(), rows.size(), rows.type()};
+}
+
+void EnvDriver::scale_batch(std::span<std::uint8_t> observations, std::span<std::uint8_t> next_observations,
+                            std::span<float> rewards) {
+  rewards_.scale(rewards);
+  if (!defers_) return;
+  wrappers_.scale(observations);
+  wrappers_.scale(next_observations);
 }
 
 void EnvDriver::start(const Random& seeds) try {
@@ -212,7 +248,8 @@ void EnvDriver::check_observation(std::size_t copy, bool live) const {
 }
 
 void EnvDriver::show(std::size_t copy, bool begins_episode, Observations& observed) {
-  wrappers_.observe({copy, begins_episode, training_}, &raw_.next.observations[copy * spec_.observation.bytes()],
+  wrappers_.observe({copy, begins_episode, training_, defers_},
+                    &raw_.next.observations[copy * spec_.observation.bytes()],
                     row_of(observed.observations, copy, seen_bytes_));
   if (!spec_.has_masks) return;
   wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()),

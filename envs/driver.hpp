@@ -41,12 +41,19 @@ struct DriverOptions {
   ActionForm form = ActionForm::list;
   /// The agent's, for `normalize_rewards`.
   double gamma = 0.99;
+  /// Wrappers that have `on_replay` then leave their scaling to `scale_batch`.
+  bool has_replay = false;
 };
 
 class EnvDriver {
  public:
   /// Opens `env`.
   EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options);
+
+  /// Closes its environment, and opens another with the same spaces. `restart` or `persist` must follow.
+  void replace(const std::function<std::unique_ptr<Env>()>& make, std::optional<std::int64_t> max_episode_steps);
+  /// Drops the episodes in progress.
+  void restart();
 
   /// Starts a new episode in every copy. Each episode's seed depends on `seeds`, its copy and its number alone.
   void start(const Random& seeds);
@@ -74,6 +81,11 @@ class EnvDriver {
     return {observed.observations.data(), copies() * wrappers_.observation().elements, wrappers_.observation().type};
   }
 
+  /// Those of `current`, with nothing deferred.
+  [[nodiscard]] ArrayView inputs();
+  void scale_batch(std::span<std::uint8_t> observations, std::span<std::uint8_t> next_observations,
+                   std::span<float> rewards);
+
   /// What the wrappers have learned, which belongs with the weights.
   void persist_statistics(const Archive& archive) { wrappers_.persist_statistics(archive.part("wrappers")); }
   void pool_statistics(const Team& team) {
@@ -98,11 +110,14 @@ class EnvDriver {
   void show(std::size_t copy, bool begins_episode, Observations& observed);
 
   std::unique_ptr<Env> env_;
-  const EnvSpec& spec_;
+  /// On the heap, so that it stays where the log saw it.
+  std::unique_ptr<EnvSpec> own_spec_;
+  EnvSpec& spec_;
   Wrappers wrappers_;
   RewardShaper rewards_;
   std::int64_t max_episode_steps_;
   bool training_;
+  bool defers_;
   std::size_t seen_bytes_;
   /// Of the agent's.
   std::size_t mask_bytes_;
@@ -113,6 +128,7 @@ class EnvDriver {
   Observations current_;
   bool has_reset_ = true;
   Observations previous_;
+  std::vector<std::uint8_t> scaled_;
   std::vector<std::uint8_t> own_actions_;
   std::vector<std::int64_t> lengths_;
   std::vector<double> returns_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/option.hpp"
+#include "envs/forwarding_env.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
 #include "envs/remote/remote_env.hpp"
@@ -23,7 +24,8 @@ void EnvSpec::set_spaces(const SpaceReader& read_observation, const SpaceReader&
 
     if (has_masks && action.choices().empty()) throw InputError("masks, which only discrete actions can have");
     if (action.mask_bytes() > most_actions) {
-      throw InputError(fmt::format("{} values; expected 1 to {}", action.mask_bytes(), most_actions));
+      throw InputError(fmt::format("{} values; expected 1 to {}, so split the choice into the parts of a MultiDiscrete",
+                                   action.mask_bytes(), most_actions));
     }
   } catch (const InputError& error) {
     throw OptionError("env", fmt::format("{} has an {} space with {}", id, reading, error.what()));
@@ -74,10 +76,18 @@ Settings options_with_secrets(const EnvOptions& options) {
 std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<bool()>& should_stop) {
   // Only another process can be stopped when it hangs.
   const bool in_children = options.isolate || options.workers > 1 || options.timeout_seconds > 0;
-  if (in_children || !options.gym.empty() || !options.connect.empty()) {
-    return make_remote_env(options, false, should_stop);
+  const bool is_remote = in_children || !options.gym.empty() || !options.connect.empty();
+  std::unique_ptr<Env> env = is_remote ? make_remote_env(options, false, should_stop)
+                                       : make_plugin_env(find_plugin(options), options_with_secrets(options));
+  // Gymnasium's worker leaves them out itself, as the protocol may have no way to describe them.
+  if (options.leave_out.empty() || !options.gym.empty()) return env;
+  EnvSpec spec = env->spec();
+  try {
+    spec.observation = spec.observation.without(options.leave_out);
+  } catch (const InputError& error) {
+    throw OptionError("env.leave_out", error.what());
   }
-  return make_plugin_env(find_plugin(options), options_with_secrets(options));
+  return std::make_unique<ForwardingEnv>(std::move(spec), std::move(env));
 }
 
 }  // namespace knurl

@@ -44,6 +44,15 @@ void check_leaf(const Space& space, std::size_t elements) {
   }
 }
 
+/// Adds the name of each part of a dict to `known`.
+void prune(Space& space, const std::string& name, const std::vector<std::string>& names,
+           std::vector<std::string>& known) {
+  if (space.kind != Kind::dict) return;
+  for (Space& part : space.parts) prune(part, std::string(known.emplace_back(join_key(name, part.key))), names, known);
+  std::erase_if(space.parts,
+                [&](const Space& part) { return std::ranges::count(names, join_key(name, part.key)) > 0; });
+}
+
 [[gnu::cold]] std::string invalid_in_words(const Leaf& leaf, const std::uint8_t* row, std::size_t index) {
   std::string found = fmt::format("{} {}", leaf.number(row, index), leaf.place(index));
   if (leaf.space.kind == Kind::box) return found;
@@ -97,20 +106,61 @@ std::string Leaf::place(std::size_t index) const {
   return fmt::format("at index {}{}{}", index, path.empty() ? "" : " of ", path);
 }
 
-Layout::Layout(Space space) : space_(std::move(space)), leaves_(lay_out(space_, "")) {
+Layout::Layout(Space space) : space_(std::move(space)), leaves_(lay_out(space_, "", "")) {
   std::size_t alignment = 1;
-  std::size_t elements = 0;
-  for (const Leaf& leaf : leaves_) {
-    alignment = std::max(alignment, size_of(leaf.space.type));
-    elements += leaf.elements;
-  }
-  std::ignore = count_elements({elements});
+  for (const Leaf& leaf : leaves_) alignment = std::max(alignment, size_of(leaf.space.type));
+  std::ignore = count_elements({elements()});
   bytes_ = round_up(bytes_, alignment);
   for (const Leaf& leaf : leaves_) {
     choices_.insert(choices_.end(), leaf.space.counts.begin(), leaf.space.counts.end());
     if (leaf.space.kind == Kind::multi_binary) choices_.resize(choices_.size() + leaf.elements, 2);
   }
   mask_bytes_ = std::accumulate(choices_.begin(), choices_.end(), std::size_t{0});
+}
+
+Layout Layout::without(const std::vector<std::string>& names) const {
+  Layout kept = *this;
+  std::vector<std::string> known;
+  prune(kept.space_, "", names, known);
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0) {
+      throw InputError(
+          fmt::format("found {}, which is no key of the observation; {}", quote(name), suggest_among(name, known)));
+    }
+    std::erase_if(kept.leaves_,
+                  [&](const Leaf& leaf) { return leaf.name == name || leaf.name.starts_with(name + "."); });
+  }
+  if (kept.leaves_.empty()) throw InputError("leaves nothing to observe");
+  return kept;
+}
+
+std::size_t Layout::elements() const {
+  std::size_t count = 0;
+  for (const Leaf& leaf : leaves_) count += leaf.elements;
+  return count;
+}
+
+void Layout::append_numbers(const std::uint8_t* row, std::vector<float>& numbers) const {
+  for (const Leaf& leaf : leaves_) {
+    for (std::size_t i = 0; i < leaf.elements; ++i) numbers.push_back(static_cast<float>(leaf.number(row, i)));
+  }
+}
+
+std::optional<std::string> Layout::set_numbers(std::span<const float> numbers, std::uint8_t* row) const {
+  for (const Leaf& leaf : leaves_) {
+    for (std::size_t i = 0; i < leaf.elements; ++i) {
+      const double number = numbers[i];
+      const auto [low, high] = leaf.space.kind == Kind::box ? std::array{0.0, 255.0} : leaf.bounds(i);
+      const bool is_real = leaf.space.type == DType::float32;
+      if (is_real ? !std::isfinite(number) : !(number >= low && number <= high && number == std::trunc(number))) {
+        return fmt::format("{} {}; expected {}", number, leaf.place(i),
+                           is_real ? "a finite number" : fmt::format("a whole number from {} to {}", low, high));
+      }
+      leaf.set(row, i, number);
+    }
+    numbers = numbers.subspan(leaf.elements);
+  }
+  return std::nullopt;
 }
 
 bool Layout::has_legal(std::span<const std::uint8_t> mask) const {
@@ -136,13 +186,13 @@ bool Layout::make_legal(std::span<const std::uint8_t> mask, std::uint8_t* row) c
   return has_changed;
 }
 
-std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {
+std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path, const std::string& name) {
   if (!space.has_parts()) {
     const std::size_t elements = count_elements(space.shape);
     check_leaf(space, elements);
     const std::size_t offset = round_up(bytes_, size_of(space.type));
     bytes_ = offset + elements * size_of(space.type);
-    return {{space, path, offset, elements}};
+    return {{space, path, offset, elements, name}};
   }
   std::vector<std::vector<Leaf>> parts;
   for (const Space& part : space.parts) {
@@ -150,7 +200,8 @@ std::vector<Leaf> Layout::lay_out(const Space& space, const std::string& path) {
     if (space.kind == Kind::dict && std::ranges::count(space.parts, part.key, &Space::key) > 1) {
       throw InputError(fmt::format("a dict with the key {} twice", index));
     }
-    parts.push_back(lay_out(part, fmt::format("{}[{}]", path, index)));
+    parts.push_back(
+        lay_out(part, fmt::format("{}[{}]", path, index), join_key(name, space.kind == Kind::dict ? part.key : index)));
   }
   std::vector<Leaf> leaves;
   for (const std::size_t i : order_of_parts(space)) std::ranges::move(parts[i], std::back_inserter(leaves));

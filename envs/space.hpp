@@ -67,6 +67,8 @@ struct Leaf {
   std::string path;
   std::size_t offset;
   std::size_t elements;
+  /// The same keys and places, with dots between them: arm.0.
+  std::string name{};
 
   template <class Number>
   [[nodiscard]] Number at(const std::uint8_t* row, std::size_t index) const {
@@ -95,6 +97,15 @@ class Layout {
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
+  /// The same rows, less the parts of dicts that have these names. Throws InputError for a name that is none's.
+  [[nodiscard]] Layout without(const std::vector<std::string>& names) const;
+
+  /// Each element of each leaf in turn.
+  void append_numbers(const std::uint8_t* row, std::vector<float>& numbers) const;
+  /// The other way round. It returns the first that its element cannot hold, in words.
+  [[nodiscard]] std::optional<std::string> set_numbers(std::span<const float> numbers, std::uint8_t* row) const;
+  [[nodiscard]] std::size_t elements() const;
+
   /// How many values each discrete element has, in the order of `leaves`. A mask has a byte for each of those values.
   [[nodiscard]] const std::vector<std::size_t>& choices() const { return choices_; }
   [[nodiscard]] std::size_t mask_bytes() const { return mask_bytes_; }
@@ -112,7 +123,7 @@ class Layout {
   [[nodiscard]] bool is_finite_box(std::span<const std::uint8_t> rows) const;
 
  private:
-  [[nodiscard]] std::vector<Leaf> lay_out(const Space& space, const std::string& path);
+  [[nodiscard]] std::vector<Leaf> lay_out(const Space& space, const std::string& path, const std::string& name);
 
   Space space_;
   std::size_t bytes_ = 0;

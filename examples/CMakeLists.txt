@@ -20,3 +20,6 @@ target_link_libraries(custom_parts PRIVATE knurl::knurl)
 
 add_library(catch_game MODULE catch_game.cpp)
 target_link_libraries(catch_game PRIVATE knurl::plugin)
+
+add_library(job_shop MODULE job_shop.cpp)
+target_link_libraries(job_shop PRIVATE knurl::plugin)

@@ -63,6 +63,15 @@ class Columns {
     return {actions_.get(), rows_ * action_bytes_ / sizeof(float), action_type_};
   }
 
+  // To change a batch in place.
+  [[nodiscard]] std::span<std::uint8_t> observation_bytes() {
+    return {observations_.get(), rows_ * observation_bytes_};
+  }
+  [[nodiscard]] std::span<std::uint8_t> next_observation_bytes() {
+    return {next_observations_.get(), rows_ * observation_bytes_};
+  }
+  [[nodiscard]] std::span<float> rewards() { return {rewards_.get(), rows_}; }
+
   /// For a store that has been given `added` rows, each in turn.
   [[nodiscard]] Ring as_ring(std::size_t added);
 

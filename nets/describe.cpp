@@ -69,7 +69,7 @@ Section describe(NetOptions& options) {
         defaulted("ensemble", options.ensemble, "Trains this many supervised nets, and averages their outputs",
                   at_least(1).up_to(64)),
         {"head", choice_of(options.head, {"auto", "none"}), "Whether the task appends its output layer"},
-        {"input_scale", &options.input_scale, "Multiplies every input, such as the bytes of a picture", sizes},
+        defaulted("input_scale", options.input_scale, "Multiplies every input, such as the bytes of a picture", sizes),
         {"init_from", &options.init_from, "A run folder or safetensors file whose weights it starts from"},
         {"exclude", one_or_list_of(options.exclude), "Layers that `init_from` leaves as new; `*` matches any text"},
         {"rename", OpenMap{&options.rename, nullptr}, "From a layer's name in `init_from` to its name here"},

@@ -25,6 +25,12 @@ template <class... Kinds>
   return std::visit([](const auto& kind) { return kind.input; }, layer);
 }
 
+/// A planned convolution that is one dense layer, shared over a list.
+[[nodiscard]] inline bool is_pointwise(const Layer& layer) {
+  const auto* convolution = std::get_if<Conv1d>(&layer);
+  return convolution != nullptr && convolution->kernel_size[0] == 1 && convolution->strides[0] == 1;
+}
+
 /// A feature: some of the numbers in a row, or in each step of a window.
 struct InputPart {
   std::string name;

@@ -161,7 +161,8 @@ class Planner {
     };
     Link origin = link;
     while (keeps_axes(origin)) origin = plan_.layers[origin.index].links.front();
-    if (origin.from != From::row || !plan_.input.has_steps || link.shape.size() < 3) return link;
+    const bool is_stack = origin.from == From::row || (origin.from == From::part && link.shape.size() > 3);
+    if (!is_stack || !plan_.input.has_steps || link.shape.size() < 3) return link;
     return add(name + ".frames", ChannelsLast{}, {link});
   }
 

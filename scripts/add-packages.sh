@@ -17,6 +17,7 @@ else
 fi
 
 if [[ $1 == test ]]; then
+  .env/bin/python -m pip install --quiet "minari[hdf5]>=0.5" "minigrid>=3"
   # The oldest and the newest that Knurl supports. A test puts one on PYTHONPATH.
   for version in 1.0.0 1.4.0; do
     .env/bin/python -m pip install --quiet --upgrade --no-deps --target ".env/gymnasium/$version" "gymnasium==$version"

@@ -52,6 +52,7 @@ foreach(name faulty nonconforming structured other_abi first_header)
   knurl_module(test_${name}_plugin "${CMAKE_CURRENT_BINARY_DIR}" ${name} envs/plugins/${name}.c)
 endforeach()
 target_include_directories(test_first_header_plugin BEFORE PRIVATE envs/plugins/first_header)
+knurl_module(test_parts_game "${CMAKE_CURRENT_BINARY_DIR}" parts_game envs/plugins/parts_game.cpp)
 # So that they are compiled with warnings, and linted.
 knurl_module(test_c_template "${CMAKE_CURRENT_BINARY_DIR}" c_template ../envs/templates/c/game.c)
 knurl_module(test_cpp_template "${CMAKE_CURRENT_BINARY_DIR}" cpp_template ../envs/templates/cpp/game.cpp)

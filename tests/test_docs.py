@@ -15,8 +15,8 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 JOURNEYS = [
     ["README.md", "docs/export.md", "docs/board.md", "docs/gym.md"],
     ["docs/plugins.md", "docs/environments.md"],
-    *([f"docs/{name}.md"] for name in ("checkpoints", "config", "supervised", "sweeps")),
-    *([f"docs/agents/{name}.md"] for name in ("dqn", "pqn", "rainbow")),
+    *([f"docs/{name}.md"] for name in ("checkpoints", "config", "job-shop", "supervised", "sweeps")),
+    *([f"docs/agents/{name}.md"] for name in ("demonstrations", "dqn", "pqn", "ppo", "rainbow", "sac", "td3")),
 ]
 NOT_RUN = {
     "docs/agents/ddqn.md": "minutes of training, which `make scores` does",
@@ -35,7 +35,12 @@ def blocks(page, language):
 
 def follow(*pages):
     """Runs their commands, but not those that serve or connect, beside the files that a reader would have saved."""
-    for name, target in (("build", BUILD), ("configs", ROOT / "configs")):
+    for name, target in (
+        ("build", BUILD),
+        ("configs", ROOT / "configs"),
+        ("examples", ROOT / "examples"),
+        ("include", ROOT / "include"),
+    ):
         Path(name).symlink_to(target)
     Path("pole.yaml").write_text(blocks("README.md", "yaml")[0].replace("200_000", "4000"))
     Path("flats.yaml").write_text(blocks("docs/supervised.md", "yaml")[0])
@@ -55,7 +60,7 @@ def test_the_reference_is_what_make_docs_writes():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [target for target in targets if "://" not in target and not (page.parent / target).exists()] == []
 
 
 def test_the_readmes_config_solves_cartpole():

@@ -1,7 +1,11 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from exported import run_c, run_onnx
+from models import numbers, predict
 from program import BUILD, ROOT, knurl, knurl_json, metrics_of, run
+from safetensors.numpy import load_file
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -37,3 +41,18 @@ def test_a_programs_hooks_log_and_stop():
 def test_a_users_plugin_is_learned():
     result = knurl_json("train", ROOT / "examples/catch_game.yaml", f"env.plugin={BUILD}/examples/libcatch_game.so")
     assert result["metrics"]["mean_return"] > 0.9
+
+
+def test_the_job_shop_beats_its_rule_and_its_header_chooses_as_predict_does():
+    config = [ROOT / "examples/job_shop.yaml", f"env.plugin={BUILD}/examples/libjob_shop.so"]
+    rule = knurl_json("eval", *config, "--policy", f"{ROOT}/examples/job_shop_rule.py:wspt", "--record", "rule")
+    result = knurl_json("train", *config, "train.steps=60_000", "--out", "run")
+    assert result["backend"] == "fused"
+    assert -result["metrics"]["mean_return"] < 0.9 * -rule["metrics"]["mean_return"]
+
+    seen = load_file("rule")["observations"][:20]
+    np.save("seen.npy", seen)
+    expected = numbers(predict("seen.npy"), "p_")
+    inputs = {"jobs": seen[:, :-1].reshape(20, 12, 7), "minute": seen[:, -1:]}
+    for found in (run_c(seen), run_onnx(inputs)):
+        assert np.reshape(found["values"], expected.shape) == pytest.approx(expected, abs=1e-5)

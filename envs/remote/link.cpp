@@ -39,7 +39,8 @@ std::string read_key(const std::string& key, const auto& read) {
 
 }  // namespace
 
-Link::Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std::function<bool()> should_stop)
+Link::Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std::function<bool()> should_stop,
+           std::string_view role)
     : should_stop_(std::move(should_stop)),
       timeout_seconds_(options.timeout_seconds.value_or(default_timeout_seconds)),
       arrival_seconds_(options.timeout_seconds.value_or(connecting_seconds)) {
@@ -47,7 +48,7 @@ Link::Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std
     connect(context, options);
     return;
   }
-  worker_ = std::make_unique<Worker>(context, options, guarded);
+  worker_ = std::make_unique<Worker>(context, options, guarded, role);
   // A short timeout is meant for the environment, not for Python's own start.
   if (arrival_seconds_ > 0) arrival_seconds_ = std::max(arrival_seconds_, default_timeout_seconds);
 }

@@ -15,8 +15,9 @@ namespace knurl::remote {
 /// A request is never sent twice, as a step is not safe to repeat. After one that got no reply, a link is spent.
 class Link {
  public:
-  /// To the server that `connect` names, or else to a new worker.
-  Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std::function<bool()> should_stop);
+  /// To the server that `connect` names, or else to a new worker, which may have another `role` than serving.
+  Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std::function<bool()> should_stop,
+       std::string_view role = "env");
 
   [[nodiscard]] double timeout_seconds() const { return timeout_seconds_; }
   [[nodiscard]] bool is_local() const { return is_local_; }

@@ -46,7 +46,7 @@ std::string bind_privately(zmq::socket_t& socket) {
 
 }  // namespace
 
-Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded)
+Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded, std::string_view role)
     : python_(options.gym.empty() ? "" : choose_python(options)),
       socket_(make_socket(context, zmq::socket_type::dealer)) {
   Writer assignment;
@@ -58,6 +58,7 @@ Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded)
     command = {parts_folder() / "knurl-worker"};
   } else {
     assignment.text("gym", options.gym).text("folder", options.working_folder.string());
+    assignment.text("role", role).texts("leave_out", options.leave_out);
     if (options.max_episode_steps) assignment.whole("max_episode_steps", *options.max_episode_steps);
     assignment.settings("json_options", {options.json_options.begin(), options.json_options.end()});
     command = {python_, "-u", parts_folder() / "python"};

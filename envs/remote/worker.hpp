@@ -14,7 +14,7 @@ namespace knurl::remote {
 class Worker {
  public:
   /// `guarded` is for a plugin: see guard.hpp.
-  Worker(zmq::context_t& context, const EnvOptions& options, bool guarded);
+  Worker(zmq::context_t& context, const EnvOptions& options, bool guarded, std::string_view role = "env");
 
   /// Nothing can be sent until the process has started and connected.
   [[nodiscard]] zmq::socket_t& socket() { return socket_; }

@@ -152,4 +152,17 @@ std::vector<double> ActionMap::numbers_of(std::size_t choice) const {
   return numbers_of(std::array{static_cast<float>(choice)});
 }
 
+void ActionMap::nearest(std::span<const float> numbers, std::span<float> action) const {
+  std::size_t choice = 0;
+  for (std::size_t i = 0; i < elements_.size(); ++i) {
+    const auto [low, high] = bounds_[i];
+    const std::size_t count = elements_[i].count;
+    double value = std::clamp<double>(numbers[i], low, high);
+    if (count > 0) value = low == high ? 0 : std::round((value - low) / (high - low) * static_cast<double>(count - 1));
+    if (form_ == ActionForm::elements) action[i] = static_cast<float>(value);
+    if (form_ == ActionForm::list) choice = choice * count + static_cast<std::size_t>(value);
+  }
+  if (form_ == ActionForm::list) action[0] = static_cast<float>(choice);
+}
+
 }  // namespace knurl

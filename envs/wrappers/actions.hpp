@@ -8,8 +8,8 @@
 
 #include "core/random.hpp"
 #include "envs/space.hpp"
+#include "knurl/core/spaces.hpp"
 #include "knurl/envs/options.hpp"
-#include "knurl/memories/transitions.hpp"
 
 namespace knurl {
 
@@ -46,7 +46,9 @@ class ActionMap {
   /// The environment's own numbers for one action.
   [[nodiscard]] std::vector<double> numbers_of(std::span<const float> action) const;
   [[nodiscard]] std::vector<double> numbers_of(std::size_t choice) const;
-  /// Likewise for one element.
+  /// The other way round, to the nearest that the agent has.
+  void nearest(std::span<const float> numbers, std::span<float> action) const;
+  /// The environment's own number for one element.
   [[nodiscard]] double number_of(std::size_t element, double value) const;
 
  private:

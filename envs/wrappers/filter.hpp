@@ -42,6 +42,8 @@ struct FilterContext {
   bool begins_episode;
   /// False in an evaluation, which must not change any statistics.
   bool training;
+  /// A normalizer that comes last only measures it, and leaves the rest to `scale`.
+  bool defers = false;
 };
 
 class Filter {
@@ -54,6 +56,8 @@ class Filter {
   [[nodiscard]] virtual std::size_t history_bytes() const { return 0; }
   virtual void open(std::size_t /*copies*/) {}
   virtual void apply(const FilterContext& context, const std::uint8_t* in, std::uint8_t* out) = 0;
+  /// Finishes any number of rows that were deferred.
+  virtual void scale(std::span<float> /*rows*/) {}
 
   /// What it has learned, which belongs with the weights.
   virtual void persist_statistics(const Archive& /*archive*/) {}

@@ -15,16 +15,29 @@ class Normalizer final : public Filter {
   void open(std::size_t /*copies*/) override {
     mean_.resize(input_.elements);
     variance_.resize(input_.elements, 1);
+    gains_.resize(input_.elements);
   }
 
   void apply(const FilterContext& context, const std::uint8_t* in, std::uint8_t* out) override {
     input_.visit(in, [&](const auto* values) {
       if (context.training) fit(values);
+      if (context.defers) return void(std::copy_n(values, input_.elements, reinterpret_cast<float*>(out)));
       for (std::size_t i = 0; i < input_.elements; ++i) {
         const double deviations = (values[i] - mean_[i]) / std::sqrt(variance_[i] + variance_epsilon);
         reinterpret_cast<float*>(out)[i] = static_cast<float>(std::clamp(deviations, -clip_, clip_));
       }
     });
+  }
+
+  void scale(std::span<float> rows) override {
+    const std::size_t size = gains_.size();
+    for (std::size_t i = 0; i < size; ++i) gains_[i] = 1 / std::sqrt(variance_[i] + variance_epsilon);
+    const auto clip = static_cast<float>(std::min(clip_, 1e30));
+    for (float* row = rows.data(); row < rows.data() + rows.size(); row += size) {
+      for (std::size_t i = 0; i < size; ++i) {
+        row[i] = std::min(std::max(static_cast<float>((row[i] - mean_[i]) * gains_[i]), -clip), clip);
+      }
+    }
   }
 
   void persist_statistics(const Archive& archive) override {
@@ -59,6 +72,7 @@ class Normalizer final : public Filter {
   std::int64_t count_ = 0;
   std::vector<double> mean_;
   std::vector<double> variance_;
+  std::vector<double> gains_;
 };
 
 }  // namespace

@@ -8,13 +8,15 @@
 
 namespace knurl {
 
-RewardShaper::RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma) : gamma_(gamma) {
+RewardShaper::RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma, bool has_replay)
+    : gamma_(gamma) {
   for (const Wrapper& wrapper : list) {
     if (const auto* scale = std::get_if<ScaleRewards>(&wrapper)) steps_.emplace_back(*scale);
     if (const auto* clip = std::get_if<ClipRewards>(&wrapper)) steps_.emplace_back(*clip);
     if (const auto* normalize = std::get_if<NormalizeRewards>(&wrapper)) {
       steps_.emplace_back(*normalize);
       returns_.resize(copies);
+      if (has_replay && normalize->on_replay) replay_clip_ = normalize->clip;
     }
   }
 }
@@ -23,10 +25,12 @@ void RewardShaper::shape(StepResult& result) {
   for (const auto& step : steps_) {
     for (std::size_t copy = 0; copy < result.rewards.size(); ++copy) {
       const double reward = result.rewards[copy];
-      const Overloaded shaped{
-          [&](const ScaleRewards& scale) { return reward * scale.factor; },
-          [&](const ClipRewards& clip) { return std::clamp(reward, clip.low, clip.high); },
-          [&](const NormalizeRewards& limit) { return std::clamp(normalized(result, copy), -limit.clip, limit.clip); }};
+      const Overloaded shaped{[&](const ScaleRewards& scale) { return reward * scale.factor; },
+                              [&](const ClipRewards& clip) { return std::clamp(reward, clip.low, clip.high); },
+                              [&](const NormalizeRewards& limit) {
+                                const double scaled = std::clamp(normalized(result, copy), -limit.clip, limit.clip);
+                                return replay_clip_ ? reward : scaled;
+                              }};
       result.rewards[copy] = static_cast<float>(std::visit(shaped, step));
     }
   }
@@ -36,6 +40,7 @@ void RewardShaper::shape(StepResult& result) {
 double RewardShaper::normalized(const StepResult& result, std::size_t copy) {
   const double sum = returns_[copy] * gamma_ + result.rewards[copy];
   returns_[copy] = result.has_ended(copy) ? 0 : sum;
+  largest_ = std::max(largest_, std::abs(sum));
   const double share = 1 / static_cast<double>(++count_);
   const double gap = sum - mean_;
   mean_ += share * gap;
@@ -43,13 +48,22 @@ double RewardShaper::normalized(const StepResult& result, std::size_t copy) {
   return result.rewards[copy] / std::sqrt(variance_ + variance_epsilon);
 }
 
+/// Where rewards are rare their deviation is tiny, so the largest return bounds the gain (Lee et al., 2025).
+void RewardShaper::scale(std::span<float> rewards) const {
+  constexpr double most_return = 5;
+  if (!replay_clip_ || largest_ == 0) return;
+  const double gain = 1 / std::max(std::sqrt(variance_), largest_ / most_return);
+  for (float& reward : rewards) reward = static_cast<float>(std::clamp(reward * gain, -*replay_clip_, *replay_clip_));
+}
+
 void RewardShaper::cut_episodes() { std::ranges::fill(returns_, 0); }
 
 void RewardShaper::pool_statistics(const Team& team) {
   if (returns_.empty()) return;
   const auto ranks = static_cast<double>(team.size());
-  std::array moments{mean_ / ranks, (variance_ + mean_ * mean_) / ranks};
+  std::array moments{mean_ / ranks, (variance_ + mean_ * mean_) / ranks, largest_ / ranks};
   team.sum(moments);
+  largest_ = moments[2];
   mean_ = moments[0];
   variance_ = std::max(moments[1] - mean_ * mean_, 0.0);
 }
@@ -60,6 +74,7 @@ void RewardShaper::persist(const Archive& archive) {
   archive.number("count", count_);
   archive.number("mean", mean_);
   archive.number("variance", variance_);
+  if (replay_clip_) archive.number("largest", largest_);
 }
 
 }  // namespace knurl

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <optional>
 #include "core/archive.hpp"
 #include "core/team.hpp"
 #include "envs/env.hpp"
@@ -13,9 +14,11 @@ namespace knurl {
 class RewardShaper {
  public:
   /// `gamma` is the agent's.
-  RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma);
+  RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma, bool has_replay);
 
   void shape(StepResult& result);
+  /// Does what `shape` left for a replay's batches.
+  void scale(std::span<float> rewards) const;
   /// The episodes in progress have been dropped.
   void cut_episodes();
   void pool_statistics(const Team& team);
@@ -31,6 +34,9 @@ class RewardShaper {
   std::int64_t count_ = 0;
   double mean_ = 0;
   double variance_ = 0;
+  /// Only if it scales on replay: the clip, and the largest discounted sum so far.
+  std::optional<double> replay_clip_;
+  double largest_ = 0;
 };
 
 }  // namespace knurl

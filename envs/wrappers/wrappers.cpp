@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <numeric>
 #include "core/option.hpp"
 
 namespace knurl {
@@ -13,6 +14,29 @@ namespace {
 template <class Kind>
 bool is(const Wrapper& wrapper) {
   return std::holds_alternative<Kind>(wrapper);
+}
+
+/// Where the flattener puts each.
+std::vector<ObservationPart> parts_of(const Layout& layout) {
+  std::vector<ObservationPart> parts;
+  std::size_t offset = 0;
+  for (const Leaf& leaf : layout.leaves()) {
+    const std::vector<std::int32_t>& counts = leaf.space.counts;
+    const std::size_t size =
+        counts.empty() ? leaf.elements : std::accumulate(counts.begin(), counts.end(), std::size_t{0});
+    parts.push_back({leaf.name, std::exchange(offset, offset + size), counts.empty() ? leaf.space.shape : Shape{size}});
+  }
+  return parts;
+}
+
+void check_rewards(const std::vector<Wrapper>& list) {
+  bool is_deferred = false;
+  for (const Wrapper& wrapper : list) {
+    if (is_deferred && (is<ScaleRewards>(wrapper) || is<ClipRewards>(wrapper))) {
+      throw OptionError("env.wrappers", "a wrapper changes rewards after one that has on_replay; put that one last");
+    }
+    if (const auto* normalize = std::get_if<NormalizeRewards>(&wrapper)) is_deferred = normalize->on_replay;
+  }
 }
 
 }  // namespace
@@ -32,6 +56,8 @@ Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, Action
                       "has repeat_actions, discretize_actions or normalize_rewards twice; expected each at most once");
   }
 
+  check_rewards(list);
+
   std::string key = "env";
   try {
     actions_ = ActionMap(spec.action, list, form);
@@ -39,11 +65,13 @@ Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, Action
       observation_ = ArraySpec(seen.type, seen.shape);
     } else {
       add(make_flattener(spec.observation), "flatten");
+      if (seen.has_parts()) parts_ = parts_of(spec.observation);
     }
     for (std::size_t i = 0; i < list.size(); ++i) {
       key = fmt::format("env.wrappers.{}", i);
       add(list[i], std::to_string(i));
     }
+    if (std::ranges::count_if(list, is<StackFrames>) > 1 || std::ranges::any_of(list, is<Grayscale>)) parts_.clear();
   } catch (const InputError& error) {
     throw OptionError(key, fmt::format("on {}, found {}", spec.id, error.what()));
   }
@@ -56,9 +84,12 @@ void Wrappers::add(const Wrapper& wrapper, const std::string& name) {
         if constexpr (requires { make_filter(options, observation_); }) add(make_filter(options, observation_), name);
       },
       wrapper);
+  if (const auto* normalize = std::get_if<NormalizeObservations>(&wrapper)) scales_on_replay_ = normalize->on_replay;
 }
 
 void Wrappers::add(std::unique_ptr<Filter> filter, const std::string& name) {
+  if (scales_on_replay_)
+    throw InputError("a wrapper that changes observations after one that has on_replay; put that one last");
   observation_ = filter->output();
   stages_.push_back({std::move(filter), name});
 }
@@ -80,8 +111,14 @@ void Wrappers::observe(const FilterContext& context, const std::uint8_t* in, std
   if (stages_.empty()) std::copy_n(in, out.size(), out.data());
   for (Stage& stage : stages_) {
     std::uint8_t* to = &stage == &stages_.back() ? out.data() : stage.output.data();
-    stage.filter->apply(context, std::exchange(in, to), to);
+    stage.filter->apply({context.copy, context.begins_episode, context.training, context.defers && to == out.data()},
+                        std::exchange(in, to), to);
   }
+}
+
+void Wrappers::scale(std::span<std::uint8_t> rows) {
+  if (stages_.empty() || observation_.type != DType::float32) return;
+  stages_.back().filter->scale({reinterpret_cast<float*>(rows.data()), rows.size() / sizeof(float)});
 }
 
 void Wrappers::persist_statistics(const Archive& archive) {

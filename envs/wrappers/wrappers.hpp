@@ -22,12 +22,18 @@ class Wrappers {
   [[nodiscard]] const ActionMap& actions() const { return actions_; }
   /// The environment's steps for each action.
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
+  /// The parts of a Dict, or of a Tuple, unless a wrapper has mixed them.
+  [[nodiscard]] const std::vector<ObservationPart>& parts() const { return parts_; }
   /// What they hold for each copy.
   [[nodiscard]] std::size_t history_bytes() const;
 
   void open(std::size_t copies);
   /// From one row of the environment's to one of the agent's.
   void observe(const FilterContext& context, const std::uint8_t* in, std::span<std::uint8_t> out);
+  /// Whether a replay is to keep its observations deferred.
+  [[nodiscard]] bool scales_on_replay() const { return scales_on_replay_; }
+  /// Finishes rows that `observe` deferred, by the newest statistics.
+  void scale(std::span<std::uint8_t> rows);
 
   void persist_statistics(const Archive& archive);
   void pool_statistics(const Team& team);
@@ -46,9 +52,11 @@ class Wrappers {
 
   ArraySpec observation_{DType::float32, {1}};
   std::vector<Stage> stages_;
+  std::vector<ObservationPart> parts_;
   ActionMap actions_;
   std::int64_t repeats_ = 1;
   bool stacks_frames_ = false;
+  bool scales_on_replay_ = false;
 };
 
 }  // namespace knurl

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "nets/describe.hpp"
-#include "nets/fused/layer.hpp"
+#include "nets/fused/graph.hpp"
 #include "nets/fused/optimizer.hpp"
 
 #ifdef __SSE__
@@ -42,26 +42,14 @@ class FusedEstimator final : public Estimator {
   FusedEstimator(const EstimatorSpec& given, const Kernels& kernels)
       : Estimator(given),
         kernels_(&kernels),
-        in_(given.batch_size, given.net.inputs()),
-        in_gradient_(given.optimizer ? given.batch_size : 0, given.net.inputs()),
+        graph_(spec(), kernels),
         losses_(spec().terms, given.column_width, given.batch_size, given.net.outputs()) {
-    for (const LayerPlan& plan : spec().net.layers) {
-      auto layer = make_layer({plan, kernels, given.batch_size, given.optimizer.has_value()});
-      if (layer) layers_.push_back(std::move(layer));
-    }
-    for (const std::size_t index : spec().net.output_layers) {
-      const auto is_before = [&](const auto& layer) { return &layer->plan <= &spec().net.layers[index]; };
-      output_layers_.push_back(static_cast<std::size_t>(std::ranges::count_if(layers_, is_before)));
-    }
+    for (const Graph::Node& node : graph_.nodes) layers_.push_back(node.layer.get());
   }
 
   Matrix backward(Wanted wanted) override {
     [[maybe_unused]] const FlushDenormals mode;
-    for (std::size_t i = layers_.size() - 1; i > 0; --i) {
-      loss_ += layers_[i]->backward(layers_[i - 1]->out(rows_), layers_[i - 1]->out_gradient(rows_), wanted);
-    }
-    const Matrix in_gradient = wanted == Wanted::inputs ? in_gradient_.top(rows_) : Matrix();
-    loss_ += layers_[0]->backward(in_.top(rows_), in_gradient, wanted);
+    const Matrix in_gradient = graph_.backward(rows_, wanted, loss_);
     for (float& slope : in_gradient.with_padding()) slope *= narrow(spec().net.input_scale);
     return in_gradient;
   }
@@ -93,9 +81,9 @@ class FusedEstimator final : public Estimator {
       const std::size_t count =
           run_layers(inputs, first, std::min(spec().batch_size, rows - first), {false, dropout}).rows;
       for (std::size_t row = 0; row < count; ++row) {
-        for (const std::size_t passed : output_layers_) {
-          const Matrix out = passed == 0 ? in_.top(count) : layers_[passed - 1]->out(count);
-          next = std::copy_n(out.row(row), out.columns, next);
+        for (const std::size_t layer : spec().net.output_layers) {
+          const auto [out, group] = graph_.outputs_of(layer, count);
+          for (std::size_t i = 0; i < group; ++i) next = std::copy_n(out.row(row * group + i), out.columns, next);
         }
       }
     }
@@ -131,7 +119,7 @@ class FusedEstimator final : public Estimator {
   }
 
   Matrix run_layers(ArrayView inputs, std::size_t first, std::size_t rows, Pass pass) {
-    Matrix values = in_.top(rows);
+    Matrix values = graph_.input(rows);
     const auto load = [&, scale = narrow(spec().net.input_scale)](auto elements) {
       for (std::size_t row = 0; row < rows; ++row) {
         std::ranges::transform(elements.subspan((first + row) * values.columns, values.columns), values.row(row),
@@ -139,9 +127,10 @@ class FusedEstimator final : public Estimator {
       }
     };
     inputs.type() == DType::uint8 ? load(inputs.as<std::uint8_t>()) : load(inputs.as<float>());
-    for (const auto& layer : layers_) {
-      pass.noise = noise_of(layer->plan);
-      values = layer->forward(values, pass);
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const LayerPlan* plan = graph_.nodes[i].plan;
+      pass.noise = plan != nullptr ? noise_of(*plan) : std::span<const float>();
+      values = layers_[i]->forward(graph_.gather(i, rows), pass);
     }
     return values;
   }
@@ -170,12 +159,9 @@ class FusedEstimator final : public Estimator {
   }
 
   const Kernels* kernels_;
-  Buffer in_;
-  Buffer in_gradient_;
+  Graph graph_;
   BatchLoss losses_;
-  std::vector<std::unique_ptr<FusedLayer>> layers_;
-  /// For each output layer, how many of `layers_` lead to it.
-  std::vector<std::size_t> output_layers_;
+  std::vector<FusedLayer*> layers_;
   /// Of the last training pass.
   std::size_t rows_ = 0;
   double loss_ = 0;
@@ -184,16 +170,12 @@ class FusedEstimator final : public Estimator {
 }  // namespace
 
 std::optional<std::string> find_obstacle(const EstimatorSpec& spec) {
-  for (std::size_t i = 0; i < spec.net.layers.size(); ++i) {
-    const LayerPlan& layer = spec.net.layers[i];
+  for (const LayerPlan& layer : spec.net.layers) {
     const Layer& kind = layer.options;
-    if (!is_one_of<Dense, LayerNorm, Dropout, Flatten, Reshape>(kind)) {
+    if (!is_one_of<Dense, LayerNorm, Dropout, Flatten, Reshape, GlobalMaxPooling, GlobalAveragePooling>(kind) &&
+        !is_pointwise(kind)) {
       return fmt::format("the {} layer {}", name_of(kind), quote(layer.name));
     }
-    const Link& link = layer.links.front();
-    const bool follows = i == 0 ? link.from != Link::From::layer && layer.inputs() == spec.net.inputs()
-                                : link.from == Link::From::layer && link.index == i - 1;
-    if (layer.links.size() > 1 || !follows) return fmt::format("the named inputs of layer {}", quote(layer.name));
   }
   for (const Term& term : spec.terms) {
     if (term.stands_alone() || term.offset >= spec.net.layers.back().outputs()) {

@@ -1,6 +1,8 @@
 #include "nets/fused/layer.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <vector>
 
 namespace knurl::fused {
 namespace {
@@ -61,6 +63,62 @@ class DropoutLayer final : public FusedLayer {
   bool drops_ = false;
 };
 
+/// For a layer that only joins or reshapes.
+class CopyLayer final : public FusedLayer {
+ public:
+  explicit CopyLayer(const LayerContext& context) : FusedLayer(context, {}) {}
+
+ private:
+  void run_forward(Matrix in, const Pass& /*pass*/, Matrix out) override {
+    std::ranges::copy(in.with_padding(), out.data);
+  }
+
+  float run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
+    if (in_gradient.data != nullptr) std::ranges::copy(gradient.with_padding(), in_gradient.data);
+    return 0;
+  }
+};
+
+class GlobalPoolingLayer final : public FusedLayer {
+ public:
+  explicit GlobalPoolingLayer(const LayerContext& context) : FusedLayer(context, {}), ties_(plan.outputs()) {}
+
+ private:
+  void run_forward(Matrix in, const Pass& /*pass*/, Matrix out) override {
+    const std::size_t channels = out.columns;
+    const float each = static_cast<float>(channels) / static_cast<float>(in.columns);
+    for (std::size_t row = 0; row < in.rows; ++row) {
+      float* pooled = out.row(row);
+      std::fill_n(pooled, channels, averages_ ? 0 : -INFINITY);
+      for (const float* place = in.row(row); place < in.row(row) + in.columns; place += channels) {
+        for (std::size_t i = 0; i < channels; ++i)
+          pooled[i] = averages_ ? pooled[i] + each * place[i] : std::max(pooled[i], place[i]);
+      }
+    }
+  }
+
+  /// Places that tie for a maximum share its gradient, as in PyTorch.
+  float run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
+    const std::size_t channels = gradient.columns;
+    for (std::size_t row = 0; row < in.rows && in_gradient.data != nullptr; ++row) {
+      const float* pooled = out(in.rows).row(row);
+      float* slopes = in_gradient.row(row);
+      std::ranges::fill(ties_, 0.0F);
+      for (std::size_t first = 0; first < in.columns; first += channels) {
+        for (std::size_t i = 0; i < channels; ++i)
+          ties_[i] += slopes[first + i] = averages_ || in.row(row)[first + i] == pooled[i] ? 1 : 0;
+      }
+      for (std::size_t first = 0; first < in.columns; first += channels) {
+        for (std::size_t i = 0; i < channels; ++i) slopes[first + i] *= gradient.row(row)[i] / ties_[i];
+      }
+    }
+    return 0;
+  }
+
+  bool averages_ = is_one_of<GlobalAveragePooling>(plan.options);
+  std::vector<float> ties_;
+};
+
 }  // namespace
 
 FusedLayer::FusedLayer(const LayerContext& context, const Buffer& parameters, bool applies_relu)
@@ -101,7 +159,8 @@ std::unique_ptr<FusedLayer> make_layer(const LayerContext& context) {
   if (is_one_of<Dense>(context.plan.options)) return make_dense(context);
   if (is_one_of<LayerNorm>(context.plan.options)) return std::make_unique<NormLayer>(context);
   if (is_one_of<Dropout>(context.plan.options)) return std::make_unique<DropoutLayer>(context);
-  return nullptr;
+  if (is_one_of<Flatten, Reshape>(context.plan.options)) return std::make_unique<CopyLayer>(context);
+  return std::make_unique<GlobalPoolingLayer>(context);
 }
 
 }  // namespace knurl::fused

@@ -67,7 +67,6 @@ class FusedLayer {
 };
 
 [[nodiscard]] std::unique_ptr<FusedLayer> make_dense(const LayerContext& context);
-/// Null for a layer that only changes the shape.
 [[nodiscard]] std::unique_ptr<FusedLayer> make_layer(const LayerContext& context);
 
 }  // namespace knurl::fused

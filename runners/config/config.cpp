@@ -126,6 +126,14 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
     experiment_ = with_defaults(experiment_);
   }
   config::read(tree_, {"", root}, "");
+  // One of DQN's keys keeps its plain defaults, even at the usual value.
+  if (const Node* given = tree_.find("agent");
+      given != nullptr && algorithm_of(agent.type).policy == PolicyKind::action_values) {
+    for (const Option& own : algorithm_of(agent.type).fields(agent)) {
+      if (const Node* key = given->find(own.name); key != nullptr && !key->is(Node::Kind::null))
+        experiment_.memory.set_given();
+    }
+  }
   experiment_ = with_defaults(experiment_);
   use([](const Experiment& experiment) { validate(experiment); });
 }

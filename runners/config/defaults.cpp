@@ -12,6 +12,8 @@
 namespace knurl {
 namespace {
 
+constexpr std::string_view type_key = "agent.type";
+
 using OptionUser = std::function<void(const Option&, const std::string& key)>;
 
 /// Calls `use` for each option that is left to Knurl, before any inside it. A rival that is given leaves it no part.
@@ -30,12 +32,7 @@ void for_each_defaulted(const Section& section, const std::string& key, const Op
 }
 
 void fill_agent_defaults(Experiment& experiment) {
-  const Algorithm& algorithm = algorithm_of(experiment.agent.type);
-  experiment.env.copies.default_to(algorithm.copies);
-  // Inputs that the net scales are in its range already.
-  const bool normalizes = algorithm.normalizes_observations && experiment.net.input_scale == 1;
-  if (algorithm.normalizes_observations)
-    experiment.env.wrappers.default_to(std::vector<Wrapper>(normalizes ? 1 : 0, NormalizeObservations{}));
+  experiment.env.copies.default_to(algorithm_of(experiment.agent.type).copies);
   const AgentRecipe recipe = with_defaults(agent_recipe(experiment), {experiment.env.copies, experiment.train.steps});
   experiment.agent = recipe.agent;
   experiment.memory = recipe.memory;
@@ -64,6 +61,21 @@ void fill_supervised_defaults(Experiment& experiment) {
 }
 
 }  // namespace
+
+bool sets_agents_options(const Experiment& experiment) {
+  const auto own_values = [](AgentOptions options) {
+    return config::to_json(Option{"", Section{[&] { return algorithm_of(options.type).fields(options); }}});
+  };
+  return experiment.memory.is_given() || experiment.exploration.is_given() ||
+         own_values(experiment.agent) !=
+             own_values(with_defaults(AgentRecipe{.agent = {.type = experiment.agent.type}}).agent);
+}
+
+bool leaves_agent_open(const Experiment& experiment) {
+  const auto discretizes = [](const Wrapper& one) { return std::holds_alternative<DiscretizeActions>(one); };
+  return experiment.task == TaskType::agent && !experiment.agent.type.is_given() && !sets_agents_options(experiment) &&
+         std::ranges::none_of(experiment.env.wrappers, discretizes);
+}
 
 Experiment with_defaults(Experiment experiment) {
   if (experiment.task != TaskType::agent) {
@@ -97,12 +109,17 @@ AgentRecipe agent_recipe(const Experiment& experiment) {
 
 std::vector<std::string> defaulted_keys(Experiment experiment) {
   std::vector<std::string> keys;
+  if (leaves_agent_open(experiment)) keys.emplace_back(type_key);
   for_each_defaulted(describe(experiment), "", [&](const Option&, const std::string& key) { keys.push_back(key); });
   return keys;
 }
 
 Experiment with_earlier_defaults(Experiment experiment, Experiment earlier, const std::vector<std::string>& keys) {
   if (experiment.task != earlier.task) return experiment;
+  if (leaves_agent_open(experiment) && std::ranges::count(keys, type_key) > 0) {
+    experiment.agent.type = earlier.agent.type.get();
+    experiment = with_defaults(std::move(experiment));
+  }
   const Json values = config::to_json(std::move(earlier));
   for_each_defaulted(describe(experiment), "", [&](const Option& option, const std::string& key) {
     const Json::json_pointer place("/" + replaced(key, ".", "/"));
@@ -114,6 +131,7 @@ Experiment with_earlier_defaults(Experiment experiment, Experiment earlier, cons
 }
 
 Experiment with_all_given(Experiment experiment) {
+  experiment.agent.type.set_given();
   for_each_defaulted(describe(experiment), "", [](const Option& option, const std::string&) { option.set_given(); });
   return experiment;
 }

@@ -25,4 +25,9 @@ namespace knurl {
 /// For a run's own settings, of which none is left to choose.
 [[nodiscard]] Experiment with_all_given(Experiment experiment);
 
+/// Whether it sets `memory`, `exploration` or any option that only its algorithm has.
+[[nodiscard]] bool sets_agents_options(const Experiment& experiment);
+/// Whether Knurl is to choose the algorithm.
+[[nodiscard]] bool leaves_agent_open(const Experiment& experiment);
+
 }  // namespace knurl

@@ -12,19 +12,6 @@
 namespace knurl::portable {
 namespace {
 
-/// A dict's key, or else the place in a tuple, with a dot between those that are nested.
-void find_names(const Space& space, const std::string& name, std::vector<std::string>& names) {
-  if (!space.has_parts()) return names.push_back(name);
-  std::vector<const Space*> parts;
-  parts.reserve(space.parts.size());
-  for (const Space& part : space.parts) parts.push_back(&part);
-  std::ranges::stable_sort(parts, {}, &Space::key);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const bool is_keyed = space.kind == Space::Kind::dict;
-    find_names(*parts[i], join_key(name, is_keyed ? parts[i]->key : std::to_string(i)), names);
-  }
-}
-
 Input input_of(const Leaf& leaf, const std::string& name) {
   const Space& space = leaf.space;
   Input input{name, Type::real, space.kind == Space::Kind::discrete ? Shape() : space.shape};
@@ -125,10 +112,9 @@ Model agent_model(const Experiment& experiment, const SavedModel& saved) {
   }
 
   const Space& space = env.observation.space();
-  std::vector<std::string> names;
-  find_names(space, space.kind == Space::Kind::dict ? "" : "observation", names);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    model.inputs.push_back(input_of(env.observation.leaves()[i], names[i]));
+  for (const Leaf& leaf : env.observation.leaves()) {
+    const std::string stem = space.kind == Space::Kind::dict ? "" : space.has_parts() ? "observation." : "observation";
+    model.inputs.push_back(input_of(leaf, stem + leaf.name));
   }
 
   ArraySpec frame =

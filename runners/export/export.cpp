@@ -69,6 +69,7 @@ std::string recipe_of(const Experiment& experiment) {
                             "/net/input_scale", "/net/ensemble", "/loss"}) {
     if (const Json::json_pointer key(place); all.contains(key)) recipe[key] = all[key];
   }
+  if (recipe.contains("agent")) recipe["agent"].erase("demonstrations");
   return dump(recipe);
 }
 

@@ -52,7 +52,8 @@ bool is_move(const Difference& change) {
   if (change.key == "env.gym") return names_a_file(change.before) && names_a_file(change.now);
   // It is not read again, so other weights would be ignored.
   if (change.key == "net.init_from") return !std::filesystem::exists(change.before.get<std::string>());
-  return change.is_among({"env.plugin", "env.connect", "data.train", "data.validation", "data.test", "data.*labels"});
+  return change.is_among({"env.plugin", "env.connect", "agent.demonstrations", "data.train", "data.validation",
+                          "data.test", "data.*labels"});
 }
 
 /// Nothing that was saved depends on these.

@@ -47,10 +47,10 @@ std::string to_json(const Result& result) {
 }
 
 std::string to_json(const Evaluation& evaluation) {
-  if (evaluation.is_random) {
-    return dump(
-        with_scores({{"policy", "random"}, {"warnings", evaluation.warnings}, {"scored_on", evaluation.scored_on}},
-                    evaluation.metrics, {}));
+  if (!evaluation.policy.empty()) {
+    return dump(with_scores(
+        {{"policy", evaluation.policy}, {"warnings", evaluation.warnings}, {"scored_on", evaluation.scored_on}},
+        evaluation.metrics, {}));
   }
   return dump(with_scores({{"checkpoint", name_of(evaluation.checkpoint)},
                            {"step", evaluation.step},

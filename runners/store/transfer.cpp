@@ -7,10 +7,12 @@
 #include <ranges>
 #include <set>
 
+#include "agents/recipe.hpp"
 #include "core/files.hpp"
 #include "core/option.hpp"
 #include "envs/describe.hpp"
 #include "envs/wrappers/filter.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/parse.hpp"
 #include "runners/config/read.hpp"
 #include "runners/config/scalars.hpp"
@@ -117,6 +119,25 @@ void read_list_at(const config::Node& tree, const char* section, const char* key
   }
 }
 
+/// Loaded weights need the net that they were trained in, so Knurl chooses no other.
+void carry_agent(const InitialModel& model, Experiment& experiment) {
+  if (model.arrays.empty()) return;
+  const auto take = [](auto& option, const auto& value) {
+    if (!option.is_given()) option = value;
+  };
+  AgentOptions& agent = experiment.agent;
+  if (model.agent && leaves_agent_open(experiment)) agent.type = model.agent->type.get();
+  agent.type.set_given();
+  experiment = with_defaults(std::move(experiment));
+  if (model.agent && model.agent->type.get() == agent.type.get()) {
+    take(agent.dueling, model.agent->dueling.get());
+    take(agent.layer_norm, model.agent->layer_norm.get());
+  }
+  if (model.agent && model.layers) take(experiment.net.layers, *model.layers);
+  if (model.agent) take(experiment.net.input_scale, model.input_scale);
+  experiment.net.layers.set_given();
+}
+
 /// Each input's mean and variance, as a normalizer that scales it the same would have them. Empty if none is scaled.
 NamedArrays normalizer_of(supervised::Encoding encoding, const std::vector<DataTransform>& transforms) {
   encoding.bind(transforms);
@@ -166,9 +187,11 @@ void carry_preprocessing(InitialModel& model, Experiment& experiment) {
     return;
   }
   Defaulted<std::vector<Wrapper>>& wrappers = experiment.env.wrappers;
+  carry_agent(model, experiment);
   if (model.wrappers) wrappers.default_to(*model.wrappers);
   NamedArrays statistics = model.encoding ? normalizer_of(*model.encoding, transforms) : NamedArrays();
   if (!statistics.empty()) wrappers.default_to({NormalizeObservations{.clip = 1e30}});
+  if (!model.arrays.empty()) wrappers.set_given();
   for (auto array = model.arrays.lower_bound("wrappers.");
        array != model.arrays.end() && array->first.starts_with("wrappers.");) {
     statistics[array->first.substr(array->first.rfind('.') + 1)] = array->second;
@@ -208,6 +231,11 @@ InitialModel read_initial_model(const NetOptions& options) try {
   read_list_at(tree, "data", "transforms", initial.transforms);
   read_list_at(tree, "env", "wrappers", initial.wrappers);
   read_list_at(tree, "net", "layers", initial.layers);
+  if (const config::Node* agent = tree.find("agent"))
+    config::read(*agent, {"agent", describe(initial.agent.emplace())}, "agent");
+  if (const config::Node* net = tree.find("net"); net != nullptr && net->find("input_scale") != nullptr) {
+    config::read(*net->find("input_scale"), {"input_scale", &initial.input_scale}, "input_scale");
+  }
   return initial;
 } catch (const InputError& error) {
   throw OptionError("net.init_from", error.what());

@@ -19,6 +19,8 @@ struct InitialModel {
   std::optional<std::vector<DataTransform>> transforms{};
   std::optional<std::vector<Wrapper>> wrappers{};
   std::optional<std::vector<Layer>> layers{};
+  std::optional<AgentOptions> agent{};
+  double input_scale = 1;
 };
 
 /// Empty if there is no `init_from`. Throws OptionError.

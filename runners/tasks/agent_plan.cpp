@@ -5,8 +5,10 @@
 
 #include "agents/policy.hpp"
 #include "core/text.hpp"
+#include "envs/describe.hpp"
 #include "envs/info_log.hpp"
 #include "runners/config/defaults.hpp"
+#include "runners/tasks/agent_defaults.hpp"
 #include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/tasks.hpp"
 
@@ -23,6 +25,26 @@ void check_channels(const NetPlan& net) {
                     fmt::format("observations are {}, and a convolution takes the last axis for channels. If they come "
                                 "first, begin with the layer channels_last; if not, with reshape: {{shape: {}}}",
                                 shape, shape));
+}
+
+EnvSpec spec_of_stage(const EnvOptions& env, std::size_t stage, const LoadCallbacks& callbacks) try {
+  return make_env(in_stage(env, stage), callbacks.should_stop)->spec();
+} catch (const OptionError& error) {
+  if (!error.key().starts_with("env.options")) throw;
+  throw OptionError(fmt::format("env.curriculum.{}{}", stage, error.key().substr(3)), error.problem());
+}
+
+void check_stages(const std::vector<EnvSpec>& stages, const EnvSpec& spec) {
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    const EnvSpec& own = stages[i];
+    if (own.signature() == spec.signature() && own.has_masks == spec.has_masks && own.info_names == spec.info_names &&
+        own.plain_state == spec.plain_state) {
+      continue;
+    }
+    throw OptionError(
+        fmt::format("env.curriculum.{}.options", i),
+        fmt::format("they give {}; expected the same spaces in every stage, {}", own.signature(), spec.signature()));
+  }
 }
 
 std::string best_metric(const EvalOptions& eval, const EnvSpec& env) {
@@ -49,6 +71,9 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   if (!experiment.env.gym.empty() || !experiment.eval.env.gym.empty()) {
     experiment.env.working_folder.default_to(std::filesystem::current_path());
   }
+  std::vector<EnvSpec> stages;
+  for (std::size_t i = 0; i < experiment.env.curriculum.size(); ++i)
+    stages.push_back(spec_of_stage(experiment.env, i, callbacks));
   std::optional<EnvSpec> other;
   if (experiment.eval.env != EnvOptions()) other = make_eval_env(experiment, callbacks.should_stop)->spec();
   std::unique_ptr<Env> env = make_env(experiment.env, callbacks.should_stop);
@@ -58,7 +83,11 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
     throw OptionError("eval.env", fmt::format("it has {}; training's has {}", eval_env.signature(), spec.signature()));
   }
   if (!spec.objection.empty() && !setting.resumes) throw OptionError("env", spec.objection);
+  check_stages(stages, spec);
 
+  std::vector<std::string> notes = choose_agent_defaults(experiment, spec);
+  std::vector<std::string> defaults = defaulted_keys(experiment);
+  experiment = with_all_given(std::move(experiment));
   const Wrappers wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form());
   const Copies copies = count_copies(experiment, spec, eval_env, wrappers, Purpose::training);
   // The final evaluation must not be refused once training is done.
@@ -76,13 +105,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
     callbacks.warn(fmt::format("train.steps ({}) ends before the first update, with {}", experiment.train.steps.get(),
                                agent.first_update_cause));
   }
-  const auto normalizes = [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); };
-  if (algorithm_of(recipe.agent.type).normalizes_observations && recipe.net.input_scale == 1 &&
-      !experiment.env.wrappers.empty() && std::ranges::none_of(experiment.env.wrappers, normalizes)) {
-    callbacks.note(
-        "env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they "
-        "need it");
-  }
+  std::ranges::copy(agent.notes, std::back_inserter(notes));
   const Sources sources = sources_of(experiment.env);
   TaskPlan plan{.title = fmt::format("{} on {}", algorithm_of(experiment.agent.type).title, spec.id),
                 .net = agent.nets.front().net,
@@ -95,10 +118,17 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
                 .hashes = sources,
                 .sources = sources,
                 .env = spec,
-                .notes = agent.notes,
+                .notes = notes,
                 .has_state_by_rank = true};
   plan.lower_is_better = experiment.eval.best_is == BestIs::lowest;
-  return {std::move(env), copies, spaces, std::move(plan)};
+  plan.defaults = std::move(defaults);
+  Recording demonstrations = read_demonstrations(experiment, spec, wrappers, callbacks);
+  if (!demonstrations.rewards.empty()) {
+    plan.hashes["agent.demonstrations"] = hash_of(demonstrations);
+    plan.notes.push_back(fmt::format("Imitating {} episodes, of {} steps in all", demonstrations.episode_steps.size(),
+                                     demonstrations.rewards.size()));
+  }
+  return {std::move(env), copies, spaces, std::move(plan), agent.nets.front().batch_size, std::move(demonstrations)};
 }
 
 }  // namespace knurl

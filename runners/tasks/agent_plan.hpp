@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runners/tasks/copies.hpp"
+#include "runners/tasks/demonstrations.hpp"
 #include "runners/tasks/task.hpp"
 
 namespace knurl {
@@ -15,6 +16,9 @@ struct AgentTaskPlan {
   Copies copies;
   Spaces spaces;
   TaskPlan plan;
+  /// In an update of the net that acts, on this rank.
+  std::size_t batch_rows;
+  Recording demonstrations;
 };
 
 [[nodiscard]] AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting);

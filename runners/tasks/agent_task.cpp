@@ -8,6 +8,7 @@
 #include "agents/recipe.hpp"
 #include "core/running_mean.hpp"
 #include "core/words.hpp"
+#include "envs/describe.hpp"
 #include "envs/info_log.hpp"
 #include "runners/config/defaults.hpp"
 #include "runners/formats/json.hpp"
@@ -23,7 +24,10 @@ constexpr std::int64_t pooling_period = 64;
 class AgentTask final : public Task {
  public:
   AgentTask(Experiment& experiment, const TaskSetting& setting) : callbacks_(setting.callbacks), team_(*setting.team) {
-    auto [env, copies, spaces, plan] = plan_agent_task(experiment, setting);
+    auto [env, copies, spaces, plan, batch_rows, demonstrations] = plan_agent_task(experiment, setting);
+    env_options_ = experiment.env;
+    agent_options_ = experiment.agent;
+    stage_ = env_options_.curriculum.size();
     plan_ = std::move(plan);
     agent_ = make_agent({spaces, agent_recipe(experiment), team_});
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
@@ -32,8 +36,18 @@ class AgentTask final : public Task {
                                 experiment.env.wrappers,
                                 true,
                                 algorithm_of(experiment.agent.type).action_form(),
-                                experiment.agent.gamma};
+                                experiment.agent.gamma,
+                                algorithm_of(experiment.agent.type).has_replay};
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
+    agent_->after_sampling_replay = [this](Columns& batch) {
+      env_->scale_batch(batch.observation_bytes(), batch.next_observation_bytes(), batch.rewards());
+    };
+    if (!demonstrations.rewards.empty()) {
+      cloning_.emplace(demonstrations, env_->spec(), env_->wrappers(), spaces, batch_rows,
+                       team_.own(Random(experiment.seed, "cloning")));
+      agent_->after_update = [this] { cloning_->update(*agent_, value_at(agent_options_.cloning_weight, steps())); };
+    }
+    enter_stage(0);
     env_->start(team_.own(Random(experiment.seed, "episodes")));
     spaces.action.empty() ? choices_.resize(copies.training) : actions_.resize(copies.training * spaces.action_size());
     if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
@@ -44,7 +58,14 @@ class AgentTask final : public Task {
   [[nodiscard]] std::int64_t steps() const override { return agent_->steps(); }
   [[nodiscard]] std::int64_t updates() const override { return agent_->updates(); }
 
+  void pretrain() override {
+    if (!cloning_) return;
+    for (std::int64_t left = agent_options_.cloning_updates; left > 0; --left) cloning_->update(*agent_, 1);
+    agent_->set_weights(agent_->weights());  // For any target nets.
+  }
+
   void advance() override {
+    follow_curriculum();
     train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_));
     for (const Episode& episode : env_->ended()) {
       ++episodes_ended_;
@@ -62,6 +83,8 @@ class AgentTask final : public Task {
     return_.move_to(metrics, "return", team_);
     length_.move_to(metrics, "episode_steps", team_);
     info_->move_means_to(metrics);
+    if (cloning_) cloning_->loss.move_to(metrics, "cloning_loss", team_);
+    if (!env_options_.curriculum.empty()) metrics["stage"] = static_cast<double>(stage_);
     warn_of_range(metrics);
     for (const std::string& name : steps() >= plan_.steps ? info_->unseen() : std::vector<std::string>()) {
       callbacks_.warn(fmt::format("env.log_info has {}, which no step's info held", quote(name)));
@@ -110,6 +133,7 @@ class AgentTask final : public Task {
 
   void persist(const Archive& archive) override {
     agent_->persist(archive.part("agent"));
+    if (cloning_) cloning_->persist(archive.part("cloning"));
     persist_environment(archive.part("env"));
     archive.number("episodes_ended", episodes_ended_);
     return_.persist(archive.part("return"));
@@ -129,6 +153,21 @@ class AgentTask final : public Task {
                     error.what()));
   }
 
+  void enter_stage(std::size_t stage) {
+    if (std::exchange(stage_, stage) == stage) return;
+    env_->replace([&] { return make_env(in_stage(env_options_, stage), callbacks_.should_stop); },
+                  env_options_.max_episode_steps);
+  }
+
+  void follow_curriculum() {
+    const std::vector<CurriculumStage>& stages = env_options_.curriculum;
+    if (stage_ == stages.size() || steps() < stages[stage_].until_step) return;
+    agent_->cut_episodes();
+    enter_stage(
+        static_cast<std::size_t>(std::ranges::count_if(stages, [&](auto& one) { return one.until_step <= steps(); })));
+    env_->restart();
+  }
+
   /// C51 cannot tell apart returns that are past its range, and nothing else would show that.
   void warn_of_range(const Metrics& metrics) {
     if (!range_ || !metrics.contains("q_value")) return;
@@ -142,7 +181,10 @@ class AgentTask final : public Task {
 
   /// Another build of a plugin may lay out its state otherwise.
   void persist_environment(const Archive& archive) {
-    const auto code = static_cast<std::int64_t>(plan_.hashes.empty() ? 0 : stable_hash(plan_.hashes.begin()->second));
+    auto stage = static_cast<std::int64_t>(stage_);
+    if (!env_options_.curriculum.empty()) archive.number("stage", stage);
+    enter_stage(std::min(static_cast<std::size_t>(stage), env_options_.curriculum.size()));
+    const auto code = static_cast<std::int64_t>(plan_.sources.empty() ? 0 : stable_hash(plan_.sources.begin()->second));
     std::int64_t saved_code = code;
     archive.number("code", saved_code);
     if (env_->persist(archive, saved_code == code) || !archive.restoring()) return;
@@ -160,6 +202,11 @@ class AgentTask final : public Task {
   std::unique_ptr<ManagedAgent> agent_;
   std::unique_ptr<EnvDriver> env_;
   std::optional<Evaluator> evaluator_;
+  std::optional<Cloning> cloning_;
+  EnvOptions env_options_;
+  AgentOptions agent_options_;
+  /// Of the curriculum. The last is `env.options` as they are.
+  std::size_t stage_ = 0;
   // One of these is empty.
   std::vector<std::int32_t> choices_;
   std::vector<float> actions_;

@@ -3,9 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "core/files.hpp"
+#include "envs/remote/python_helpers.hpp"
 #include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
+#include "runners/store/outputs.hpp"
 #include "runners/tasks/copies.hpp"
+#include "runners/tasks/demonstrations.hpp"
 
 namespace knurl {
 namespace {
@@ -39,37 +44,26 @@ std::unique_ptr<Policy> policy_of(const SavedModel& saved, const Experiment& exp
                                   experiment.env.wrappers, agent_recipe(experiment));
 }
 
-Evaluator::Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies,
-                     LoadCallbacks callbacks)
-    : policy(given->spec(), experiment.env.wrappers, agent_recipe(experiment)),
-      is_guarded(time_limit(experiment, policy.env) == 0),
-      env(std::move(given), {copies, is_guarded ? endless_episode_cut : time_limit(experiment, policy.env),
-                             experiment.env.wrappers, false, policy.wrappers.actions().form()}),
-      samples_(experiment.eval.sample),
+Scorer::Scorer(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, ActionForm form,
+               LoadCallbacks callbacks)
+    : is_guarded(time_limit(experiment, given->spec()) == 0),
+      env([&] {
+        const std::int64_t limit = is_guarded ? endless_episode_cut : time_limit(experiment, given->spec());
+        return EnvDriver(std::move(given), {copies, limit, experiment.env.wrappers, false, form});
+      }()),
       episodes_(static_cast<std::size_t>(experiment.eval.episodes)),
-      info_(policy.env, evaluation_env(experiment).log_info),
+      info_(env.spec(), evaluation_env(experiment).log_info),
       callbacks_(std::move(callbacks)) {
-  if (!policy.env.objection.empty()) callbacks_.warn(policy.env.objection);
+  if (!env.spec().objection.empty()) callbacks_.warn(env.spec().objection);
 }
 
-void Evaluator::seed_policy(const Random& seeds) {
-  if (samples_) policy.sample_from(seeds.branch(stable_hash("policy")), "eval.sample");
-}
-
-std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop,
-                                        bool is_random) try {
-  seed_policy(seeds);
+std::optional<Metrics> Scorer::score_with(const Chooser& choose, const Random& seeds,
+                                          const std::function<bool()>& should_stop) try {
   episodes.clear();
   const auto keep = [this](const Episode& episode, std::span<const float> info) {
     episodes.push_back({episode.seed, episode.total_reward, episode.steps, info_.named(info)});
   };
-  const ScoreRequest request{episodes_, seeds, is_guarded, &info_, keep};
-  Random random = seeds.branch(stable_hash("random policy"));
-  const auto draw = [&](std::span<float> actions) {
-    env.wrappers().actions().draw(random, env.current().masks, actions);
-  };
-  std::optional<Metrics> metrics =
-      is_random ? knurl::score(draw, env, request, should_stop) : knurl::score(policy, env, request, should_stop);
+  std::optional<Metrics> metrics = score(choose, env, {episodes_, seeds, is_guarded, &info_, keep}, should_stop);
   if (metrics && metrics->contains("cut_episodes")) {
     callbacks_.warn(
         fmt::format("an evaluation cut an episode at {} steps, and began no other; set eval.max_episode_steps",
@@ -84,25 +78,73 @@ std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function
   throw Error(fmt::format("in an evaluation: {}", error.what()));
 }
 
+Evaluator::Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies,
+                     LoadCallbacks callbacks)
+    : Scorer(experiment, std::move(given), copies, algorithm_of(experiment.agent.type).action_form(),
+             std::move(callbacks)),
+      policy(env.spec(), experiment.env.wrappers, agent_recipe(experiment)),
+      samples_(experiment.eval.sample) {}
+
+void Evaluator::seed_policy(const Random& seeds) {
+  if (samples_) policy.sample_from(seeds.branch(stable_hash("policy")), "eval.sample");
+}
+
+std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop) {
+  seed_policy(seeds);
+  return score_with(chooser_of(policy, env), seeds, should_stop);
+}
+
 std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experiment& experiment,
-                                         const LoadCallbacks& callbacks) {
-  std::unique_ptr<Env> env = make_eval_env(experiment, callbacks.should_stop);
-  const EnvSpec& spec = env->spec();
-  const Copies copies = count_copies(
-      experiment, spec, spec,
-      Wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form()), Purpose::evaluation);
-  Evaluator evaluator(experiment, std::move(env), copies.evaluation, callbacks);
-  if (saved != nullptr) {
-    saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
+                                         const LoadCallbacks& callbacks, const EvalRequest& request) {
+  const bool has_rule = saved == nullptr && request.policy != "random";
+  if (has_rule && request.policy.find(".py:") == std::string::npos) {
+    throw InputError(fmt::format("--policy: found {}; expected random or file.py:function", quote(request.policy)));
   }
-  const std::optional<Metrics> metrics =
-      evaluator.score(Random(experiment.seed, "final evaluation"), callbacks.should_stop, saved == nullptr);
-  if (!metrics) return std::nullopt;
-  std::ranges::sort(evaluator.episodes, {}, &EpisodeScore::seed);
-  return Evaluation{.metrics = *metrics,
-                    .scored_on = fmt::format("new episodes from seed {}, which chose nothing", experiment.seed),
-                    .episodes = std::move(evaluator.episodes),
-                    .is_random = saved == nullptr};
+  if (!request.record.empty()) check_output(request.record, has_maker_mark);
+  std::unique_ptr<Env> env = make_eval_env(experiment, callbacks.should_stop);
+  const EnvSpec spec = env->spec();
+  const ActionForm form = saved != nullptr ? algorithm_of(experiment.agent.type).action_form() : ActionForm::elements;
+  const std::size_t copies =
+      count_copies(experiment, spec, spec, Wrappers(spec, experiment.env.wrappers, form), Purpose::evaluation)
+          .evaluation;
+  auto watched = std::make_unique<Recorder>(std::move(env), !request.record.empty());
+  Recorder& recorder = *watched;
+
+  const Random seeds(experiment.seed, "final evaluation");
+  const auto finish = [&](Scorer& scorer, const std::optional<Metrics>& metrics) -> std::optional<Evaluation> {
+    if (!metrics) return std::nullopt;
+    std::ranges::sort(scorer.episodes, {}, &EpisodeScore::seed);
+    for (const EpisodeScore& episode : scorer.episodes) recorder.keep(episode.seed);
+    if (!request.record.empty()) write_recording(request.record, recorder.kept, spec);
+    return Evaluation{.metrics = *metrics,
+                      .scored_on = fmt::format("new episodes from seed {}, which chose nothing", experiment.seed),
+                      .episodes = std::move(scorer.episodes),
+                      .policy = request.policy};
+  };
+  if (saved != nullptr) {
+    Evaluator evaluator(experiment, std::move(watched), copies, callbacks);
+    saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
+    return finish(evaluator, evaluator.score(seeds, callbacks.should_stop));
+  }
+
+  // A rule acts in the environment's own terms.
+  Experiment plain = experiment;
+  if (has_rule)
+    std::erase_if(plain.env.wrappers.get(),
+                  [](const Wrapper& one) { return !std::holds_alternative<BoundActions>(one); });
+  const Rule rule =
+      has_rule ? start_rule(path_from(".", request.policy).string(), experiment.env, spec, callbacks.should_stop)
+               : Rule();
+  Scorer scorer(plain, std::move(watched), copies, form, callbacks);
+  const ActionMap& map = scorer.env.wrappers().actions();
+  Random random = seeds.branch(stable_hash("random policy"));
+  const auto choose = [&](std::span<float> actions) {
+    if (!rule) return map.draw(random, scorer.env.current().masks, actions);
+    const std::vector<float> numbers = rule(recorder.latest());
+    for (std::size_t copy = 0; copy < copies; ++copy)
+      map.nearest(row_of(numbers, copy, map.width()), row_of(actions, copy, map.width()));
+  };
+  return finish(scorer, scorer.score_with(choose, seeds, callbacks.should_stop));
 }
 
 }  // namespace knurl

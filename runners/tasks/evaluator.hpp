@@ -5,6 +5,7 @@
 
 #include "agents/play.hpp"
 #include "core/load_callbacks.hpp"
+#include "knurl/runners/run.hpp"
 #include "runners/store/checkpoints/saved_model.hpp"
 
 namespace knurl {
@@ -16,18 +17,17 @@ namespace knurl {
 /// With no weights yet. Only a checkpoint from before format 3, which lacks the spaces, needs its environment started.
 [[nodiscard]] std::unique_ptr<Policy> policy_of(const SavedModel& saved, const Experiment& experiment);
 
-class Evaluator {
+/// Plays an evaluation's episodes, whatever chooses the actions.
+class Scorer {
  public:
   /// Opens `given`.
-  Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, LoadCallbacks callbacks);
+  Scorer(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, ActionForm form,
+         LoadCallbacks callbacks);
 
-  /// For `eval.sample`. `score` calls it.
-  void seed_policy(const Random& seeds);
   /// Returns nothing if `should_stop` says so first.
-  [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop,
-                                             bool is_random = false);
+  [[nodiscard]] std::optional<Metrics> score_with(const Chooser& choose, const Random& seeds,
+                                                  const std::function<bool()>& should_stop);
 
-  Policy policy;
   /// The environment has no time limit that Knurl knows of.
   const bool is_guarded;
   EnvDriver env;
@@ -35,14 +35,27 @@ class Evaluator {
   std::vector<EpisodeScore> episodes;
 
  private:
-  bool samples_;
   std::size_t episodes_;
   InfoLog info_;
   LoadCallbacks callbacks_;
 };
 
-/// On other episodes than those that chose the best checkpoint. With no `saved`, it acts at random.
+class Evaluator : public Scorer {
+ public:
+  Evaluator(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, LoadCallbacks callbacks);
+
+  /// For `eval.sample`. `score` calls it.
+  void seed_policy(const Random& seeds);
+  [[nodiscard]] std::optional<Metrics> score(const Random& seeds, const std::function<bool()>& should_stop);
+
+  Policy policy;
+
+ private:
+  bool samples_;
+};
+
+/// On other episodes than those that chose the best checkpoint. With no `saved`, the request's `policy` acts.
 [[nodiscard]] std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experiment& experiment,
-                                                       const LoadCallbacks& callbacks);
+                                                       const LoadCallbacks& callbacks, const EvalRequest& request = {});
 
 }  // namespace knurl

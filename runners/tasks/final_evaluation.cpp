@@ -11,16 +11,17 @@
 namespace knurl {
 namespace {
 
-std::optional<Evaluation> evaluate_random(const std::filesystem::path& source,
-                                          const std::vector<std::string>& overrides, const EvalRequest& request,
-                                          const std::function<bool()>& should_stop) {
+std::optional<Evaluation> evaluate_baseline(const std::filesystem::path& source,
+                                            const std::vector<std::string>& overrides, const EvalRequest& request,
+                                            const std::function<bool()>& should_stop) {
   std::optional<Evaluation> evaluation;
   std::vector<std::string> warnings;
   const auto play = [&](Experiment experiment) {
     if (experiment.task != TaskType::agent)
       throw InputError("--policy is for agents; a supervised result has its own baseline");
     experiment.extensions = request.extensions;
-    evaluation = evaluate_agent(nullptr, experiment, make_callbacks(request.verbosity, should_stop, &warnings));
+    evaluation =
+        evaluate_agent(nullptr, experiment, make_callbacks(request.verbosity, should_stop, &warnings), request);
   };
   is_directory(source) ? use_saved_config(source, overrides, request.extensions, play)
                        : Config(source, overrides).use(play);
@@ -31,10 +32,10 @@ std::optional<Evaluation> evaluate_random(const std::filesystem::path& source,
 }  // namespace
 
 std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment, TaskSetting setting,
-                                           std::unique_ptr<Task> task) try {
+                                           std::unique_ptr<Task> task, const EvalRequest& request) try {
   std::optional<Evaluation> evaluation;
   if (experiment.task == TaskType::agent) {
-    evaluation = evaluate_agent(&saved, experiment, setting.callbacks);
+    evaluation = evaluate_agent(&saved, experiment, setting.callbacks, request);
   } else {
     Experiment own = experiment;
     if (!task) setting.encoding = saved.encoding();
@@ -58,12 +59,14 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
   std::vector<std::string> overrides = request.overrides;
   if (request.episodes) overrides.push_back("eval.episodes=" + std::to_string(*request.episodes));
   if (request.seed) overrides.push_back("seed=" + std::to_string(*request.seed));
-  if (request.is_random) return evaluate_random(run, overrides, request, should_stop);
+  if (!request.policy.empty()) return evaluate_baseline(run, overrides, request, should_stop);
   std::optional<Evaluation> evaluation;
   use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
     if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
     }
+    if (!request.record.empty() && experiment.task != TaskType::agent)
+      throw InputError("only an agent has episodes; leave --record out");
     const SavedModel saved(run, request.checkpoint);
     std::vector<std::string> warnings = saved.warnings;
     const TaskSetting setting{.callbacks = make_callbacks(request.verbosity, should_stop, &warnings),
@@ -74,7 +77,7 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
     if (saved.provenance) {
       std::ranges::for_each(saved.provenance->warnings_for(sources_of(experiment.env)), setting.callbacks.warn);
     }
-    evaluation = final_evaluation(saved, experiment, setting);
+    evaluation = final_evaluation(saved, experiment, setting, nullptr, request);
     if (evaluation) evaluation->warnings = warnings;
   });
   return evaluation;

@@ -9,7 +9,8 @@ namespace knurl {
 /// On other episodes or rows than those that chose the best checkpoint. It makes a task unless it is given one. Returns
 /// nothing if the setting's callbacks say to stop first.
 [[nodiscard]] std::optional<Evaluation> final_evaluation(const SavedModel& saved, const Experiment& experiment,
-                                                         TaskSetting setting, std::unique_ptr<Task> task = {});
+                                                         TaskSetting setting, std::unique_ptr<Task> task = {},
+                                                         const EvalRequest& request = {});
 
 /// `evaluate`, or nothing if `should_stop` says so first.
 [[nodiscard]] std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const EvalRequest& request,

@@ -58,6 +58,7 @@ std::unique_ptr<Task> make_task(Experiment& experiment, const TaskSetting& setti
     }
     task->set_weights(weights);
   }
+  if (!setting.resumes) task->pretrain();
   return task;
 }
 

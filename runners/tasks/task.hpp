@@ -46,6 +46,8 @@ struct TaskPlan {
   std::vector<std::string> notes{};
   /// Whether ranks differ in what they `persist`.
   bool has_state_by_rank = false;
+  /// The keys that an agent's task left to Knurl. The experiment now has them as given.
+  std::vector<std::string> defaults{};
 };
 
 class Task {
@@ -56,6 +58,8 @@ class Task {
   [[nodiscard]] virtual std::int64_t steps() const = 0;
   [[nodiscard]] virtual std::int64_t updates() const = 0;
 
+  /// What a new run learns before its first step.
+  virtual void pretrain() {}
   /// The least work that adds to `steps`.
   virtual void advance() = 0;
   /// About training since the last call.

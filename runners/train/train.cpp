@@ -181,7 +181,7 @@ Result train(const Experiment& experiment, const TrainRequest& request) {
 Result train(const Experiment& given, const TrainRequest& request, const Team& team) {
   Experiment experiment = with_defaults(given);
   validate(experiment);
-  const std::vector<std::string> defaults = defaulted_keys(experiment);
+  std::vector<std::string> defaults = defaulted_keys(experiment);
   std::optional<RunWriter> folder;
   if (team.leads()) folder.emplace(request.out);
   std::optional<Resumption> earlier;
@@ -202,10 +202,14 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
 
   *may_give_up = team.size() == 1;
   TrainingRun run(experiment, request, *task, for_training, folder ? &*folder : nullptr);
+  for (const std::string& key : task->plan().defaults) {
+    if (std::ranges::count(defaults, key) == 0) defaults.push_back(key);
+  }
   run.provenance.defaults = defaults;
   run.provenance.folder = place_of(request.out);
-  // The loaded weights are the first that may be best.
-  if (!for_training.resumes && !experiment.net.init_from.empty() && task->plan().evaluate_every > 0) {
+  // Weights that were loaded or cloned are the first that may be best.
+  const bool has_learned = !experiment.net.init_from.empty() || !experiment.agent.demonstrations.empty();
+  if (!for_training.resumes && has_learned && task->plan().evaluate_every > 0) {
     run.wants_evaluation = true;
     run.evaluated = run.summarised = -1;
   }

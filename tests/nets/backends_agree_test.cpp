@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <catch2/generators/catch_generators.hpp>
 #include "nets/backends.hpp"
 #include "nets/fused/fused_estimator.hpp"
 #include "support/backends.hpp"
@@ -29,6 +30,7 @@ struct Case {
   NetChanges changes{};
   std::size_t column_width = 1;
   bool weighs = false;
+  std::vector<InputPart> parts{};
 };
 
 std::vector<float> noise(Random& random, std::size_t count, double scale) {
@@ -114,7 +116,7 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
 void compare(const Case& test) {
   const NetPlan net =
       plan_net({.layers = test.layers, .trainable = test.trainable, .input_scale = test.weighs ? 0.5 : 1},
-               {{test.inputs}}, test.outputs, {}, test.changes);
+               {{test.inputs}, test.parts}, test.outputs, {}, test.changes);
   EstimatorSpec spec = knurl::test::fitting(net, test.loss, test.optimizer, test.rows);
   if (!test.terms.empty()) spec.terms = test.terms;
   spec.column_width = test.column_width;
@@ -136,6 +138,27 @@ void compare(const Case& test) {
 }
 
 }  // namespace
+
+TEST_CASE("Back ends agree on named inputs, nets that are shared over a list, and pooling") {
+  const auto shared = [](std::int64_t filters, std::string name = "", std::vector<std::string> input = {}) {
+    return Conv1d{.filters = filters,
+                  .kernel_size = {1},
+                  .activation = Activation::tanh,
+                  .name = std::move(name),
+                  .input = std::move(input)};
+  };
+  const std::vector<Layer> layers = GENERATE_COPY(
+      std::vector<Layer>{shared(17, "", {"list"}), shared(3)},
+      std::vector<Layer>{shared(6, "each", {"list"}), GlobalMaxPooling{"most"}, GlobalAveragePooling{"mean", {"each"}},
+                         Dense{.units = 9, .activation = Activation::relu, .input = {"most", "rest", "mean", "each"}}},
+      std::vector<Layer>{shared(4, "each", {"list"}), shared(5, "", {"list", "each"}), LayerNorm{}, Dropout{0.2},
+                         Flatten{}},
+      std::vector<Layer>{Dense{.units = 3, .name = "unused", .input = {"rest"}}, Flatten{.input = {"rest", "list"}},
+                         Reshape{{2, 11}}, shared(2)});
+  Case test{.layers = layers, .parts = {{"rest", 0, {2}}, {"list", 2, {5, 4}}}};
+  test.inputs = 22;
+  compare(test);
+}
 
 TEST_CASE("the back ends agree on noise, dueling, distributions and importance weights") {
   const std::size_t kind = GENERATE(range(0, 5));

@@ -143,9 +143,10 @@ void eval_command(const Arguments& arguments, Output& out) {
   Json all = Json::array();
   const auto report = [&](const Evaluation& evaluation) {
     if (arguments.json) return all.push_back(Json::parse(to_json(evaluation)));
-    const std::string policy = evaluation.is_random ? "A random policy"
-                                                    : fmt::format("The {} checkpoint, from step {}",
-                                                                  name_of(evaluation.checkpoint), evaluation.step);
+    const std::string policy = evaluation.policy.empty() ? fmt::format("The {} checkpoint, from step {}",
+                                                                       name_of(evaluation.checkpoint), evaluation.step)
+                               : evaluation.policy == "random" ? "A random policy"
+                                                               : evaluation.policy;
     out.print(fmt::format("{}:{}\n", policy, scores_in_words(evaluation.metrics, evaluation.supervised)));
   };
   if (arguments.watch) {

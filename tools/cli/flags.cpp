@@ -289,12 +289,15 @@ void add_commands(CLI::App& app, Arguments& arguments, Command& command) {
   add_whole_number(eval, "--seed", arguments.eval.seed, "By default, the run's seed");
   CLI::Option* watch =
       eval.add_flag("--watch", arguments.watch, "Score each new checkpoint, by default last, until training ends");
-  eval.add_option_function<std::string>(
-          "--policy", [&](const std::string&) { arguments.eval.is_random = true; },
-          "Score a baseline on the same episodes")
-      ->check(CLI::IsMember({"random"}))
+  eval.add_option("--policy", arguments.eval.policy,
+                  "Score a baseline on the same episodes: random, or file.py:function")
+      ->type_name("POLICY")
       ->excludes(watch)
       ->excludes("--checkpoint");
+  eval.add_option_function<std::string>("--record", store_in(arguments.eval.record),
+                                        "Write the episodes' steps, for agent.demonstrations")
+      ->type_name("FILE")
+      ->excludes(watch);
   eval.add_option_function<std::string>("--episodes-out", store_in(arguments.episodes_out),
                                         "Write a row for each episode, as CSV")
       ->type_name("FILE")

@@ -10,7 +10,7 @@
 namespace knurl {
 namespace {
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
 Json or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 
@@ -34,8 +34,8 @@ Json figures_of(const Group& group) {
           {"unfinished", count("unfinished")}};
 }
 
-Row row_of(const Group& group, const Comparison& comparison, bool has_goals) {
-  Row row;
+Cells row_of(const Group& group, const Comparison& comparison, bool has_goals) {
+  Cells row;
   for (const std::string& key : comparison.telling_keys) row.push_back(setting_text(group.settings, key));
   std::string runs = std::to_string(group.scores.size());
   for (const auto& [status, count] : group.others) runs += fmt::format(" ({} {})", count, status);
@@ -55,24 +55,24 @@ Row row_of(const Group& group, const Comparison& comparison, bool has_goals) {
 std::string as_table(const Comparison& comparison) {
   const bool has_goals =
       std::ranges::any_of(comparison.groups, [](const Group& group) { return group.goal.has_value(); });
-  std::vector<Row> rows{comparison.telling_keys};
+  std::vector<Cells> rows{comparison.telling_keys};
   rows[0].insert(rows[0].end(), {"runs", "metric", "validation", "final on", "IQM", "95% interval"});
   if (has_goals) rows[0].insert(rows[0].end(), {"reached", "steps to goal", "seconds"});
   for (const Group& group : comparison.groups) rows.push_back(row_of(group, comparison, has_goals));
 
   std::vector<std::size_t> widths(rows[0].size());
-  for (Row& row : rows) {
+  for (Cells& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       std::ranges::replace_if(row[i], [](unsigned char letter) { return letter < ' '; }, ' ');
       widths[i] = std::max(widths[i], row[i].size());
     }
   }
   std::string text;
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     for (std::size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:<{}}  ", row[i], widths[i]);
     text += row.back() + '\n';
   }
-  Row others = comparison.keys;
+  Cells others = comparison.keys;
   std::erase_if(others, [&](const std::string& key) { return std::ranges::count(comparison.telling_keys, key) > 0; });
   return others.empty() ? text : fmt::format("{}These differ with them: {}\n", text, fmt::join(others, ", "));
 }

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/files.hpp"
+#include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/parse.hpp"
 #include "runners/config/read.hpp"
@@ -139,7 +140,7 @@ void Members::check_one(const Member& member, Experiment experiment, const Sweep
   if (options_.halvings > 0) std::tie(experiment.train.steps, experiment.train.epochs) = budget;
 
   const std::int64_t seed = std::exchange(experiment.seed, 0);
-  const std::uint64_t hash = stable_hash(to_yaml(experiment));
+  const std::uint64_t hash = stable_hash(fmt::format("{}{}", to_yaml(experiment), defaulted_keys(experiment)));
   checked.members.emplace_back(hash, experiment.seed = seed);
   if (!checked.planned.contains(hash) || member.setting == checked.plans.size()) {
     const Verbosity verbosity = checked.plans.empty() ? request.train.verbosity : Verbosity::quiet;

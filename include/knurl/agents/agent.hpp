@@ -53,13 +53,14 @@ struct CriticOptions {
 /// The `agent` section of a config. The defaults here are DQN's; docs/reference.md has each algorithm's.
 /// Steps are environment steps, summed over copies.
 struct AgentOptions {
-  AgentType type = AgentType::dqn;
+  /// Unless this or one of DQN's own options is set, an experiment chooses it for the environment.
+  Defaulted<AgentType> type = Defaulted<AgentType>::to(AgentType::dqn);
   double gamma = 0.99;
   Defaulted<std::int64_t> n_step = Defaulted<std::int64_t>::to(1);
   std::int64_t warmup_steps = 1000;
-  std::int64_t learn_every_steps = 1;
+  Defaulted<std::int64_t> learn_every_steps = Defaulted<std::int64_t>::to(1);
   std::int64_t updates_per_learn = 1;
-  std::int64_t target_sync_steps = 250;
+  Defaulted<std::int64_t> target_sync_steps = Defaulted<std::int64_t>::to(250);
   /// When set, it takes the place of `target_sync_steps`.
   std::optional<double> target_blend{};
   Defaulted<bool> dueling = Defaulted<bool>::to(false);
@@ -89,12 +90,16 @@ struct AgentOptions {
   std::int64_t dropped_quantiles = 2;
   Defaulted<std::int64_t> policy_delay = Defaulted<std::int64_t>::to(1);
   // For SAC.
-  double initial_temperature = 1;
+  Defaulted<double> initial_temperature = Defaulted<double>::to(1);
   std::optional<double> temperature{};
   std::optional<double> target_entropy{};
   // For TD3.
   double target_noise = 0.2;
   double target_noise_clip = 0.5;
+  // For any agent of an experiment.
+  std::string demonstrations{};
+  std::int64_t cloning_updates = 3000;
+  Defaulted<Schedule> cloning_weight = Defaulted<Schedule>::to(1.0);
 };
 
 /// All that makes an agent: the config sections of the same names, and `train.batch_size`.

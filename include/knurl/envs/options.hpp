@@ -16,6 +16,7 @@ namespace knurl {
 
 struct NormalizeObservations {
   double clip = 10;
+  bool on_replay = false;
   bool operator==(const NormalizeObservations&) const = default;
 };
 
@@ -63,11 +64,20 @@ struct BoundActions {
 
 struct NormalizeRewards {
   double clip = 10;
+  bool on_replay = false;
   bool operator==(const NormalizeRewards&) const = default;
 };
 
 using Wrapper = std::variant<NormalizeObservations, StackFrames, Grayscale, Resize, ScaleRewards, ClipRewards,
                              RepeatActions, DiscretizeActions, BoundActions, NormalizeRewards>;
+
+/// Options that take the place of the environment's for a while.
+struct CurriculumStage {
+  std::int64_t until_step = 0;
+  Settings options{};
+  std::map<std::string, std::string> json_options{};
+  bool operator==(const CurriculumStage&) const = default;
+};
 
 /// Of `id`, `plugin`, `gym` and `connect`, the last that is set counts.
 struct EnvOptions {
@@ -93,6 +103,8 @@ struct EnvOptions {
   /// From an option's name to the environment variable that holds its value.
   Settings secrets{};
   Defaulted<std::filesystem::path> working_folder = Defaulted<std::filesystem::path>::to({});
+  std::vector<std::string> leave_out{};
+  std::vector<CurriculumStage> curriculum{};
 
   bool operator==(const EnvOptions&) const = default;
 };

@@ -1,5 +1,5 @@
-// Turns an ordinary class, one copy of a game, into a batched plugin. It needs no library, only this header and
-// plugin.h. See docs/plugins.md.
+// Turns an ordinary class, one copy of a game, into a batched plugin. It needs no library, only headers.
+// See docs/plugins.md.
 #pragma once
 
 #if __cplusplus < 202002L
@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "knurl/envs/plugin.h"
+#include "knurl/envs/spaces.hpp"
 
 namespace knurl::plugin {
 
@@ -121,30 +122,41 @@ std::int32_t guarded(KnurlMessage* message, const Call& call) noexcept {
   }
 }
 
-/// A box of floats, with all that its KnurlSpace points to.
-struct Box {
-  std::uint32_t size = 0;
-  std::vector<float> low;
-  std::vector<float> high;
-
-  void bound(std::span<const std::pair<float, float>> bounds) {
-    for (const auto& element : bounds) {
-      low.push_back(element.first);
-      high.push_back(element.second);
-    }
+inline Space bounded_box(std::span<const std::pair<float, float>> bounds) {
+  Space space = Space::box({bounds.size()});
+  for (const auto& element : bounds) {
+    space.low.push_back(element.first);
+    space.high.push_back(element.second);
   }
+  return space;
+}
 
-  void describe(KnurlSpace& space) const {
-    space.kind = KNURL_BOX;
-    space.type = KNURL_FLOAT32;
-    space.rank = 1;
-    space.shape = &size;
-    if (low.empty()) return;
-    if (low.size() != size) throw std::logic_error("observation_bounds must have observation_size elements");
-    space.low = low.data();
-    space.high = high.data();
+template <class Game>
+Space observation_space_of(Game& game) {
+  if constexpr (!requires { Game::observation_size; }) {
+    static_assert(requires { game.observation_space(); }, "a game needs observation_size, or observation_space()");
+    return game.observation_space();
+  } else if constexpr (requires { bounded_box(game.observation_bounds()); }) {
+    Space space = bounded_box(game.observation_bounds());
+    if (space.elements() != Game::observation_size)
+      throw std::logic_error("observation_bounds must have observation_size elements");
+    return space;
+  } else {
+    return Space::box({static_cast<std::size_t>(Game::observation_size)});
   }
-};
+}
+
+template <class Game>
+Space action_space_of(Game& game) {
+  if constexpr (requires { Game::action_count; }) {
+    return Space::discrete(static_cast<std::size_t>(Game::action_count));
+  } else if constexpr (requires { game.action_bounds(); }) {
+    return bounded_box(game.action_bounds());
+  } else {
+    static_assert(requires { game.action_space(); }, "a game needs action_count, action_bounds() or action_space()");
+    return game.action_space();
+  }
+}
 
 template <class Game>
 class Batched {
@@ -168,12 +180,12 @@ class Batched {
 
   static void free_copy(void* /*instance*/, void* state) { std::destroy_at(static_cast<Game*>(state)); }
 
-  static std::int32_t reset(void* /*instance*/, const KnurlBatch* batch, const std::uint32_t* copies,
+  static std::int32_t reset(void* instance, const KnurlBatch* batch, const std::uint32_t* copies,
                             const std::uint64_t* seeds, std::uint32_t count, KnurlMessage* message) {
     return guarded(message, [&] {
       for (std::uint32_t i = 0; i < count; ++i) {
         game(*batch, copies[i]).reset(seeds[i]);
-        show(*batch, copies[i]);
+        static_cast<Batched*>(instance)->show(*batch, copies[i]);
       }
     });
   }
@@ -185,7 +197,7 @@ class Batched {
         batch->rewards[copy] = outcome.reward;
         batch->terminated[copy] = outcome.terminated;
         batch->truncated[copy] = outcome.truncated;
-        show(*batch, copy);
+        static_cast<Batched*>(instance)->show(*batch, copy);
         if constexpr (has_info) {
           constexpr std::size_t count = std::size(Game::info_names);
           game(*batch, copy).write_info(std::span(batch->info + copy * count, count));
@@ -209,33 +221,18 @@ class Batched {
  private:
   static constexpr bool has_masks = requires(Game& game) { game.is_legal(0); };
   static_assert(!has_masks || requires(const Game& game) { game.is_legal(0); }, "is_legal must be const");
-  static constexpr bool is_discrete = requires { Game::action_count; };
   static constexpr bool has_info = requires(Game& game, std::span<float> info) {
     Game::info_names;
     game.write_info(info);
   };
-  static constexpr std::uint32_t observation_size = Game::observation_size;
 
-  explicit Batched(std::span<const KnurlOption> options) : prototype_(make(options)) {
-    observation_.size = action_.size = sizeof(KnurlSpace);
-    observation_box_.size = observation_size;
-    if constexpr (requires { observation_box_.bound(prototype_.observation_bounds()); }) {
-      observation_box_.bound(prototype_.observation_bounds());
-    }
-    observation_box_.describe(observation_);
-    if constexpr (is_discrete) {
-      action_.kind = KNURL_DISCRETE;
-      action_.count = Game::action_count;
-    } else {
-      static_assert(requires { prototype_.action_bounds(); }, "a game needs action_count, or action_bounds()");
-      action_box_.bound(prototype_.action_bounds());
-      action_box_.size = static_cast<std::uint32_t>(action_box_.low.size());
-      action_box_.describe(action_);
-    }
-
+  explicit Batched(std::span<const KnurlOption> options)
+      : prototype_(make(options)),
+        observation_(observation_space_of(prototype_)),
+        action_(action_space_of(prototype_)) {
     spec_.size = sizeof(KnurlSpec);
-    spec_.observation = &observation_;
-    spec_.action = &action_;
+    spec_.observation = observation_.root;
+    spec_.action = action_.root;
     spec_.state_bytes = sizeof(Game);
     if constexpr (has_info) {
       info_names_.assign(std::begin(Game::info_names), std::end(Game::info_names));
@@ -260,10 +257,17 @@ class Batched {
   }
 
   [[nodiscard]] auto action_of(const KnurlBatch& batch, std::size_t copy) const {
-    if constexpr (is_discrete) {
+    [[maybe_unused]] const auto* row = static_cast<const std::uint8_t*>(batch.actions) + copy * action_.bytes;
+    if constexpr (requires { Game::action_count; }) {
       return static_cast<const std::int32_t*>(batch.actions)[copy];
+    } else if constexpr (requires(Game& game) { game.action_bounds(); }) {
+      return std::span(reinterpret_cast<const float*>(row), action_.bytes / sizeof(float));
+    } else if constexpr (requires(Game& game) { game.step(0); }) {
+      if (action_.root->kind != KNURL_DISCRETE)
+        throw std::logic_error("its action is not one choice, so step must take an Action");
+      return *reinterpret_cast<const std::int32_t*>(row);
     } else {
-      return std::span(static_cast<const float*>(batch.actions) + copy * action_box_.size, action_box_.size);
+      return Action(action_, row);
     }
   }
 
@@ -271,23 +275,27 @@ class Batched {
     return *std::launder(reinterpret_cast<Game*>(static_cast<std::byte*>(batch.states) + copy * batch.state_stride));
   }
 
-  static void show(const KnurlBatch& batch, std::size_t copy) {
+  void show(const KnurlBatch& batch, std::size_t copy) const {
     const Game& shown = game(batch, copy);
-    shown.observe(std::span(static_cast<float*>(batch.observations) + copy * observation_size, observation_size));
+    if constexpr (requires { Game::observation_size; }) {
+      constexpr std::size_t size = Game::observation_size;
+      shown.observe(std::span(static_cast<float*>(batch.observations) + copy * size, size));
+    } else {
+      std::uint8_t* row = static_cast<std::uint8_t*>(batch.observations) + copy * observation_.bytes;
+      std::fill_n(row, observation_.bytes, std::uint8_t{0});
+      shown.observe(Observation(observation_, row));
+    }
     if constexpr (has_masks) {
-      std::uint8_t* mask = batch.masks + copy * Game::action_count;
-      for (int action = 0; action < static_cast<int>(Game::action_count); ++action) {
-        mask[action] = shown.is_legal(action);
-      }
+      std::uint8_t* mask = batch.masks + copy * action_.mask_bytes;
+      for (int choice = 0; choice < static_cast<int>(action_.mask_bytes); ++choice)
+        mask[choice] = shown.is_legal(choice);
     }
   }
 
   Game prototype_;
-  Box observation_box_;
-  Box action_box_;
+  Layout observation_;
+  Layout action_;
   std::vector<const char*> info_names_;
-  KnurlSpace observation_{};
-  KnurlSpace action_{};
   KnurlSpec spec_{};
 };
 

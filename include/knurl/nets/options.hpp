@@ -27,7 +27,7 @@ struct NetOptions {
   std::vector<std::string> trainable{};
   /// From a layer's name in `init_from` to its name here.
   Settings rename{};
-  double input_scale = 1;
+  Defaulted<double> input_scale = Defaulted<double>::to(1);
   Defaulted<std::int64_t> ensemble = Defaulted<std::int64_t>::to(1);
 };
 

@@ -98,8 +98,10 @@ struct EvalRequest {
   /// Those that the run was trained with.
   Extensions extensions{};
   Verbosity verbosity = Verbosity::quiet;
-  /// Takes random legal actions in place of the checkpoint's. A config's path may then stand for the run.
-  bool is_random = false;
+  /// `random` or `file.py:function`, to act in place of a checkpoint. A config's path may then stand for the run.
+  std::string policy{};
+  /// Where to write the episodes, for `agent.demonstrations`.
+  std::filesystem::path record{};
 };
 
 /// One episode of an agent's evaluation.
@@ -121,7 +123,8 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   /// In the order of their seeds, so that two evaluations' rows match.
   std::vector<EpisodeScore> episodes{};
-  bool is_random = false;
+  /// The request's.
+  std::string policy{};
 };
 
 [[nodiscard]] Evaluation evaluate(const std::filesystem::path& run, const EvalRequest& request = {});

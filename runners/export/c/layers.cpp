@@ -128,8 +128,14 @@ Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size
   if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
     return add_step(source, model.step_of(*norm, layer, member), x);
   }
-  if (layer.arrays.empty()) return x;
+  const bool pools = is_one_of<GlobalMaxPooling, GlobalAveragePooling>(layer.options);
+  if (layer.arrays.empty() && !pools) return x;
   Name y = source.buffer(layer.outputs());
+  if (pools) {
+    source.line("{}({}, {}, {}, {}, {:d});", source.routine("pool"), y, layer.outputs(), x,
+                layer.inputs() / layer.outputs(), is_one_of<GlobalAveragePooling>(layer.options));
+    return y;
+  }
   const Name weight = source.reals(model.array(layer, 0, member).view().as<float>());
   if (const auto* embedding = std::get_if<Embedding>(&layer.options)) {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("embed"), y, x, layer.inputs(), weight, *embedding->count,
@@ -140,6 +146,10 @@ Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size
   if (const auto* norm = std::get_if<LayerNorm>(&layer.options)) {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("layer_norm"), y, x, layer.inputs(), weight, bias,
                 literal(static_cast<float>(norm->epsilon)));
+  } else if (is_pointwise(layer.options)) {
+    source.line("for (long i = 0; i < {0}; ++i) {1}({2} + i * {3}, {3}, {4} + i * {5}, {5}, {6}, {7});",
+                layer.shape.front(), source.routine("dense"), y, layer.shape.back(), x, layer.input_shape.back(),
+                weight, bias);
   } else {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("dense"), y, layer.outputs(), x, layer.inputs(), weight,
                 bias);
@@ -158,6 +168,10 @@ Name add_member(Source& source, const Model& model, std::size_t member, const Na
       pieces.push_back(link.from == Link::From::layer  ? outputs[link.index]
                        : link.from == Link::From::part ? part_of(source, net.input, net.input.parts[link.index], row)
                                                        : row);
+      if (!layer.flattens || !link.is_map) continue;
+      const std::size_t places = elements_in(link.shape) / link.shape.back();
+      pieces.back() = for_each(source, elements_in(link.shape),
+                               fmt::format("{0}[i % {1} * {2} + i / {1}]", pieces.back(), places, link.shape.back()));
     }
     outputs.push_back(apply(source, model, layer, member, join(source, layer, pieces)));
     activate(source, layer, outputs.back());
@@ -168,7 +182,9 @@ Name add_member(Source& source, const Model& model, std::size_t member, const Na
 }  // namespace
 
 bool holds(const Layer& layer) {
-  return is_one_of<Dense, LayerNorm, BatchNorm, Embedding, Residual, Dropout, Flatten, Reshape>(layer);
+  return is_one_of<Dense, LayerNorm, BatchNorm, Embedding, Residual, Dropout, Flatten, Reshape, GlobalMaxPooling,
+                   GlobalAveragePooling>(layer) ||
+         is_pointwise(layer);
 }
 
 Name add_steps(Source& source, std::span<const Step> steps, Name x) {

@@ -62,6 +62,17 @@ static inline void @_dense(float *y, long outputs, const float *x, long inputs, 
     y[unit] = sum;
   }
 })"}},
+                      {"pool", {{}, R"(
+static inline void @_pool(float *y, long channels, const float *x, long places, int averages) {
+  for (long i = 0; i < channels; ++i) {
+    y[i] = x[i];
+    for (long place = 1; place < places; ++place) {
+      const float value = x[place * channels + i];
+      y[i] = averages ? y[i] + value : value > y[i] ? value : y[i];
+    }
+    if (averages) y[i] /= (float)places;
+  }
+})"}},
                       {"layer_norm", {{"root"}, R"(
 static inline void @_layer_norm(float *y, const float *x, long size, const float *gain, const float *bias, float epsilon) {
   double mean = 0, squares = 0, deviation;

@@ -128,7 +128,7 @@ void Resumption::report_changes(TrainingRun& run) {
     const auto before = record_.hashes.find(key);
     if (before == record_.hashes.end() || before->second == hash) continue;
     run.warn(fmt::format("{} has changed since the checkpoint: its hash was {}, and is {}", key, before->second, hash));
-    changes_.affect_scores |= key != "data.train" && key != "data.test";
+    changes_.affect_scores |= key != "agent.demonstrations" && key != "data.train" && key != "data.test";
   }
   const auto without_reason = [](const std::string& account) { return account.substr(0, account.find(';')); };
   if (without_reason(record_.backend) != without_reason(plan.backend.account)) {

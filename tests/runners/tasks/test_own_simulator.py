@@ -45,7 +45,7 @@ def test_best_is_chosen_by_the_environments_own_number():
 
 def test_a_random_policy_plays_the_same_episodes_and_each_has_a_row():
     config = write({**SHOP, "env": {**SHOP["env"], "log_info": ["late", "first"]}})
-    knurl("train", config, "--out", "run")
+    knurl("train", config, "train.steps=3000", "eval.every_steps=0", "--out", "run")
     trained = knurl_json("eval", "run", "--episodes", 30, "--episodes-out", "trained.csv")["metrics"]
     random = knurl_json("eval", config, "--policy", "random", "--episodes", 30, "--episodes-out", "random.csv")
     assert random == knurl_json("eval", "run", "--policy", "random", "--episodes", 30)

@@ -27,6 +27,7 @@ class Source:
         self.is_checked = is_checked
         self.function: Callable[..., Env] | None = None
         self.max_episode_steps = 0
+        self.leave_out: list[str] = []
 
     def make(self) -> Env:
         try:
@@ -107,7 +108,7 @@ def seed_globals(seed: int) -> None:
         sys.modules["torch"].manual_seed(seed)
 
 
-def import_function(name: str) -> Callable[..., Env]:
+def import_function(name: str) -> Callable[..., Any]:
     path, _, attribute = name.rpartition(":")
     file = Path(path).absolute()
     # A file in a package has its place there, so that it can import the rest.
@@ -125,7 +126,7 @@ def import_function(name: str) -> Callable[..., Env]:
     else:
         sys.path.insert(0, str(root))
         module = importlib.import_module(dotted)
-    function: Callable[..., Env] | None = getattr(module, attribute, None)
+    function: Callable[..., Any] | None = getattr(module, attribute, None)
     if not callable(function):
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == spec.name]
         raise RefusalError(f"{file} has no function '{attribute}'; it has: {', '.join(own) or 'none'}", "env.gym")

@@ -23,7 +23,7 @@ from knurl_gym.protocol import (
     raw,
     whole,
 )
-from knurl_gym.spaces import Layout, Rows
+from knurl_gym.spaces import Layout, Rows, without
 
 
 class Session:
@@ -77,7 +77,8 @@ class Session:
             self.timeout_seconds = seconds
         env = self.source.make()
         self.envs.append(env)
-        self.layouts = Layout(env.observation_space, "observation"), Layout(env.action_space, "action")
+        seen = without(env.observation_space, self.source.leave_out)
+        self.layouts = Layout(seen, "observation"), Layout(env.action_space, "action")
         self.mask_width = mask_width(env.action_space) if may_mask(env) else 0
         return {
             "id": self.source.name,

@@ -19,6 +19,27 @@ def name_of(whose: str, path: Path) -> str:
     return whose + "".join(f"[{key!r}]" for key in path)
 
 
+def without(space: spaces.Space[Any], names: list[str]) -> spaces.Space[Any]:
+    """Less the parts of Dicts that have these names, with dots between nested keys."""
+    known: list[str] = []
+
+    def pruned(whole: spaces.Space[Any], prefix: str) -> spaces.Space[Any]:
+        if not isinstance(whole, spaces.Dict):
+            return whole
+        known.extend(f"{prefix}{key}" for key in whole.spaces)
+        parts = [(key, pruned(part, f"{prefix}{key}.")) for key, part in whole.spaces.items()]
+        return spaces.Dict([(key, part) for key, part in parts if f"{prefix}{key}" not in names])
+
+    kept = pruned(space, "") if names else space
+    for name in names:
+        if name not in known:
+            keys = ", ".join(known) or "none"
+            raise RefusalError(f"found {name!r}, which is no key of the observation; it has: {keys}", "env.leave_out")
+    if names and isinstance(kept, spaces.Dict) and not kept.spaces:
+        raise RefusalError("leaves nothing to observe", "env.leave_out")
+    return kept
+
+
 @dataclass(frozen=True)
 class Leaf:
     path: Path
@@ -60,12 +81,11 @@ class Layout:
         elif isinstance(space, spaces.MultiBinary):
             dtype, fields = "uint8", fields | {"kind": "multi_binary"}
         else:
-            raise RefusalError(
-                f"{name_of(f'the {self.whose} space', path)} is a {type(space).__name__}, and Knurl takes {SUPPORTED}; "
-                "load it through file.py:function, with a wrapper that pads it to a fixed size or drops it, such as "
-                "gymnasium.wrappers.FilterObservation",
-                "env",
-            )
+            found = f"{name_of(f'the {self.whose} space', path)} is a {type(space).__name__}"
+            advice = "load it through file.py:function, with a wrapper that pads it to a fixed size or drops it"
+            if self.whose == "observation" and path and all(isinstance(key, str) for key in path):
+                advice = f"set env.leave_out: [{'.'.join(path)}], or {advice}"
+            raise RefusalError(f"{found}, and Knurl takes {SUPPORTED}; {advice}", "env")
         self.leaves.append(Leaf(path, shape, np.dtype(dtype)))
         return fields
 

@@ -11,12 +11,14 @@ from pathlib import Path
 import msgpack
 import zmq
 
+from knurl_gym.helpers import MinariSession, RuleSession
 from knurl_gym.loader import Source, seed_globals
 from knurl_gym.options import decode_option
 from knurl_gym.protocol import Message, error_reply
 from knurl_gym.session import Session
 
 TICK_SECONDS = 0.1
+SESSIONS = {"env": Session, "rule": RuleSession, "minari": MinariSession}
 
 
 class Worker:
@@ -67,7 +69,8 @@ def main() -> None:
     sys.path.append(str(Path.cwd()))  # Last, so that a stray file hides no package.
     seed_globals(0)  # What a constructor draws is then the same in training as in every evaluation.
     source = Source(assignment["gym"], options, assignment.get("max_episode_steps"), assignment["guarded"])
+    source.leave_out = assignment["leave_out"]
     with zmq.Context() as context, context.socket(zmq.REP) as socket:
         socket.linger = 1000  # For the reply to `close`.
         socket.connect(assignment["address"])
-        Worker(Session(source), socket).run()
+        Worker(SESSIONS[assignment["role"]](source), socket).run()

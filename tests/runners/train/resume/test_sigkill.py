@@ -8,9 +8,11 @@ import time
 from pathlib import Path
 
 import pytest
-from program import knurl, knurl_json, require
+from program import BUILD, ROOT, knurl, knurl_json, require
 from runs import AGENT, CONTROL, PICTURES, outcome_of, started, wait_for, write
 
+EVERY_SO_OFTEN = {"train": {"steps": 2500, "checkpoint_every_steps": 90}, "eval": {"every_steps": 700, "episodes": 2}}
+JOB_SHOP = f"env.plugin={BUILD}/examples/libjob_shop.so"
 CASES = {
     "fused": (AGENT, ["train.steps=6000"]),
     "workers": (AGENT, ["env.workers=2", "optimizer.type=rmsprop"]),
@@ -18,10 +20,13 @@ CASES = {
     "torch": (AGENT, ["run.backend=torch"]),
     "ppo": (CONTROL, ["agent={type: ppo, rollout_steps: 25}", "train.steps=6000"]),
     "sac": (CONTROL, ["agent={type: sac, warmup_steps: 100, n_step: 2}", "memory={type: prioritized, capacity: 700}"]),
+    "chosen": ({**EVERY_SO_OFTEN, "env": {"id": "CartPole-v1"}}, []),
+    "job_shop": ({**EVERY_SO_OFTEN, "extends": str(ROOT / "examples/job_shop.yaml")}, [JOB_SHOP, "train.steps=5000"]),
+    "lunar_lander": ({**EVERY_SO_OFTEN, "env": {"gym": "LunarLander-v3"}}, ["train.steps=1500"]),
     "pictures": (PICTURES, []),
     "streamed": (PICTURES, ["data.stream=always", "data.shuffle_buffer=20", "net.layers=[{dense: {units: 8}}]"]),
 }
-KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "48")) / len(CASES))
+KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "66")) / len(CASES))
 
 
 def is_saving(run):
@@ -47,6 +52,8 @@ def kill_once(command, run, number, seconds, draw):
 def test_a_run_that_is_killed_at_any_moment_ends_as_an_unbroken_one(case):
     if case in ("torch", "pictures"):
         require(parts=["backend_torch"])
+    if case == "lunar_lander":
+        require(modules=["Box2D"])
     config, overrides = CASES[case]
     command = ["train", write(config), *overrides]
     seconds = knurl_json(*command, "--out", "whole")["train_seconds"]
