@@ -82,7 +82,7 @@ void keep_split(const DataOptions& now, const DataOptions& saved, const std::str
 
 /// config.yaml may say where things are now, but the weights only serve the net and the transforms that they were
 /// trained in.
-config::Node trained_tree(const std::filesystem::path& run) {
+config::Node trained_tree(const std::filesystem::path& run, Texts& warnings) {
   const std::optional<Provenance> provenance = Provenance::of(run);
   if (!provenance) return written_tree(run);
   std::string problem;
@@ -96,14 +96,16 @@ config::Node trained_tree(const std::filesystem::path& run) {
     problem = error.what();
   }
   std::cerr << fmt::format("warning: {}\nUsing the checkpoint's own settings\n", problem);
+  warnings.push_back(problem);
   return provenance->tree_at(run);
 }
 
 }  // namespace
 
-void use_saved_config(const std::filesystem::path& run, const Texts& overrides, const Extensions& extensions,
+Texts use_saved_config(const std::filesystem::path& run, const Texts& overrides, const Extensions& extensions,
                       const std::function<void(const Experiment&)>& use) {
-  const config::Node tree = trained_tree(run);
+  Texts warnings;
+  const config::Node tree = trained_tree(run, warnings);
   const Experiment saved = Config(tree, {}).experiment();
   const Config config(tree, aimed_at_eval_env(saved, overrides));
   for (const std::string& text : overrides) check_applies(text, saved.task);
@@ -114,6 +116,7 @@ void use_saved_config(const std::filesystem::path& run, const Texts& overrides, 
     experiment.extensions = extensions;
     use(with_all_given(std::move(experiment)));
   });
+  return warnings;
 }
 
 }  // namespace knurl

@@ -9,7 +9,8 @@ namespace knurl {
 
 /// Calls `use`. An OptionError from it gains its file and line. Throws InputError for an override that belongs to
 /// training.
-void use_saved_config(const std::filesystem::path& run, const std::vector<std::string>& overrides,
+/// Returns the warnings that it printed.
+std::vector<std::string> use_saved_config(const std::filesystem::path& run, const std::vector<std::string>& overrides,
                       const Extensions& extensions, const std::function<void(const Experiment&)>& use);
 
 }  // namespace knurl

@@ -23,7 +23,7 @@ std::optional<Evaluation> evaluate_baseline(const std::filesystem::path& source,
     evaluation =
         evaluate_agent(nullptr, experiment, make_callbacks(request.verbosity, should_stop, &warnings), request);
   };
-  is_directory(source) ? use_saved_config(source, overrides, request.extensions, play)
+  is_directory(source) ? void(use_saved_config(source, overrides, request.extensions, play))
                        : Config(source, overrides).use(play);
   if (evaluation) evaluation->warnings = warnings;
   return evaluation;
@@ -61,7 +61,7 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
   if (request.seed) overrides.push_back("seed=" + std::to_string(*request.seed));
   if (!request.policy.empty()) return evaluate_baseline(run, overrides, request, should_stop);
   std::optional<Evaluation> evaluation;
-  use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
+  const auto of_config = use_saved_config(run, overrides, request.extensions, [&](const Experiment& experiment) {
     if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
     }
@@ -80,6 +80,7 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
     evaluation = final_evaluation(saved, experiment, setting, nullptr, request);
     if (evaluation) evaluation->warnings = warnings;
   });
+  if (evaluation) std::ranges::copy(of_config, std::back_inserter(evaluation->warnings));
   return evaluation;
 }
 

@@ -1,4 +1,4 @@
-// An encoding as JSON. docs/runs.md describes it; checkpoints hold it, so keys may be added but never changed.
+// An encoding as JSON. docs/checkpoints.md describes it; checkpoints hold it, so keys may be added but never changed.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
