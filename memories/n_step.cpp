@@ -27,7 +27,8 @@ void NStepWindows::add(const Transitions& step) {
   for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
     const std::size_t newest = slot(copy, waiting_[copy]++);
     if (horizon_.n_step > 1) {
-      std::copy_n(observations + copy * observation_bytes_, observation_bytes_, &observations_[newest * observation_bytes_]);
+      std::copy_n(observations + copy * observation_bytes_, observation_bytes_,
+                  &observations_[newest * observation_bytes_]);
     }
     if (!masks_.empty()) std::copy_n(&step.masks[copy * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
     const std::size_t bytes = action_size_ * sizeof(float);
@@ -38,7 +39,8 @@ void NStepWindows::add(const Transitions& step) {
     const bool ended = terminated || step.truncated[copy] != 0;
     const std::int64_t keep = ended ? 0 : static_cast<std::int64_t>(horizon_.n_step) - 1;
     // A window of one step never waits, and so needs no copy of its observation.
- finish(copy, keep, horizon_.n_step > 1 ? observations_.data() : observations, {next_observations, step.next_masks.data(), terminated});
+    finish(copy, keep, horizon_.n_step > 1 ? observations_.data() : observations,
+           {next_observations, step.next_masks.data(), terminated});
   }
   std::copy_n(next_observations, next_observations_.size(), next_observations_.data());
   std::copy_n(step.next_masks.data(), next_masks_.size(), next_masks_.data());

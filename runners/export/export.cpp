@@ -147,16 +147,17 @@ Exported export_model(const fs::path& run, const ExportRequest& request) {
   if (request.out.empty()) throw InputError("ExportRequest::out is empty; expected the file to write");
   if (!request.prefix.empty() && request.format != ExportFormat::c) throw InputError("only a C header takes a prefix");
   Exported exported;
-  const auto of_config = use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
-    check_output(request.out, is_export);
-    const SavedModel saved(run, request.checkpoint);
-    replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
-    exported = {saved.checkpoint, saved.step, saved.warnings};
-    if (saved.provenance) {
-      std::ranges::move(saved.provenance->warnings_for(sources_of(experiment.env)),
-                        std::back_inserter(exported.warnings));
-    }
-  });
+  const auto of_config =
+      use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
+        check_output(request.out, is_export);
+        const SavedModel saved(run, request.checkpoint);
+        replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
+        exported = {saved.checkpoint, saved.step, saved.warnings};
+        if (saved.provenance) {
+          std::ranges::move(saved.provenance->warnings_for(sources_of(experiment.env)),
+                            std::back_inserter(exported.warnings));
+        }
+      });
   std::ranges::copy(of_config, std::back_inserter(exported.warnings));
   return exported;
 }

@@ -60,9 +60,9 @@ Texts aimed_at_eval_env(const Experiment& saved, Texts overrides) {
 }
 
 void keep_wrappers(Experiment& experiment, const Experiment& saved, const Texts& overrides) {
-  const bool is_given = (experiment.env.wrappers.is_given() && !experiment.env.wrappers.empty()) || std::ranges::any_of(overrides, [](const std::string& text) {
-    return config::sets(text, "env.wrappers");
-  });
+  const bool is_given =
+      (experiment.env.wrappers.is_given() && !experiment.env.wrappers.empty()) ||
+      std::ranges::any_of(overrides, [](const std::string& text) { return config::sets(text, "env.wrappers"); });
   if (is_given && experiment.env.wrappers != saved.env.wrappers) {
     throw OptionError("env.wrappers", "they belong to the checkpoint, and stay when env is replaced; leave them out");
   }
@@ -103,7 +103,7 @@ config::Node trained_tree(const std::filesystem::path& run, Texts& warnings) {
 }  // namespace
 
 Texts use_saved_config(const std::filesystem::path& run, const Texts& overrides, const Extensions& extensions,
-                      const std::function<void(const Experiment&)>& use) {
+                       const std::function<void(const Experiment&)>& use) {
   Texts warnings;
   const config::Node tree = trained_tree(run, warnings);
   const Experiment saved = Config(tree, {}).experiment();

@@ -11,6 +11,7 @@ namespace knurl {
 /// training.
 /// Returns the warnings that it printed.
 std::vector<std::string> use_saved_config(const std::filesystem::path& run, const std::vector<std::string>& overrides,
-                      const Extensions& extensions, const std::function<void(const Experiment&)>& use);
+                                          const Extensions& extensions,
+                                          const std::function<void(const Experiment&)>& use);
 
 }  // namespace knurl

@@ -15,7 +15,17 @@ const counters = /(^|\/)(episodes|updates|target_syncs|rows|epoch)$/;
 function chartsOf(run) {
   const titleOf = (/** @type {string} */ name) =>
     name.replace(/^(eval|train)\//, "").replace(/^mean_(return|episode_steps)$/, "$1");
-  const first = [titleOf(`eval/${run.metric}`), "return", "loss", "q_value", "value", "kl", "entropy", "learning_rate", "epsilon"];
+  const first = [
+    titleOf(`eval/${run.metric}`),
+    "return",
+    "loss",
+    "q_value",
+    "value",
+    "kl",
+    "entropy",
+    "learning_rate",
+    "epsilon",
+  ];
   const rankOf = (/** @type {string} */ name) =>
     first.includes(titleOf(name)) ? first.indexOf(titleOf(name)) : first.length;
   const names = Object.keys(run.curves).filter((name) => !counters.test(name));
