@@ -144,7 +144,11 @@ class TorchEstimator final : public Estimator {
         const Tensor& value = arrays_[index][i];
         const std::string name = layer.name + "." + layer.arrays[i].name;
         if (slot == Slot::weights) exchange_one(archive, name, value);
-        if (slot == Slot::gradients && value.grad().defined()) exchange_one(archive, name, value.grad().contiguous());
+        if (slot == Slot::gradients && value.requires_grad()) {
+          // Autograd gives none to a layer that nothing reads.
+          const Tensor& gradient = value.grad();
+          exchange_one(archive, name, gradient.defined() ? gradient.contiguous() : value.new_zeros(value.sizes()));
+        }
         // As `fused` saves them.
         if (is_moment && !layer.trains) exchange_one(archive, name, value.new_zeros(value.sizes()));
       }

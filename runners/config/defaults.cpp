@@ -85,7 +85,9 @@ Experiment with_defaults(Experiment experiment) {
   fill_agent_defaults(experiment);
   log_deciding_info(experiment.eval.best_by, experiment.env);
   if (auto* memory = std::get_if<PrioritizedMemory>(&experiment.memory)) {
+    const bool is_given = experiment.memory.is_given();
     memory->beta.default_to(LinearDecay{.start = 0.4, .end = 1, .steps = experiment.train.steps});
+    if (!is_given) experiment.memory = Defaulted<MemoryOptions>::to(experiment.memory.get());
   }
   return experiment;
 }

@@ -71,6 +71,13 @@ def test_an_edited_config_does_not_change_the_net(config):
     assert knurl_json("eval", "run")["metrics"] == before["metrics"]
 
 
+def test_a_damaged_config_is_among_the_warnings_of_eval_and_export(config):
+    knurl("train", config, "--out", "run")
+    Path("run/config.yaml").write_text("env: [")
+    for command in (["eval", "run"], ["export", "run", "--out", "model.safetensors"]):
+        assert "config.yaml" in knurl_json(*command)["warnings"][0]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

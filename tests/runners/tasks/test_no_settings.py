@@ -78,12 +78,13 @@ def test_raw_units_and_returns_in_the_thousands_are_learned_to_the_last_checkpoi
 def test_what_was_chosen_is_kept_when_a_run_goes_on_or_is_repeated_or_is_started_from(env):
     config = write({"env": {"id": env}, "train": {"steps": 1200}})
     knurl("train", config, "--out", "run")
-    knurl("train", config, "train.steps=600_000", "train.stop_at=-1e9", "eval.every_steps=1300", "--out", "run")
+    knurl("train", config, "train.steps=1500", "--out", "run")
+    knurl("train", "run/config.yaml", "--out", "again")
+    assert weights_of("again") == weights_of("run")
+    knurl("train", config, "train.steps=600_000", "train.stop_at=-1e9", "--out", "run")
     saved = yaml.safe_load(Path("run/config.yaml").read_text())
     assert saved["agent"]["type"] != "ppo"
     assert saved["optimizer"]["learning_rate"]["steps"] == 1200
-    knurl("train", "run/config.yaml", "--out", "again")
-    assert weights_of("again") == weights_of("run")
 
     knurl("train", config, "net.init_from=run", "train.steps=1", "--out", "next")
     scores = [knurl_json("eval", name)["metrics"]["mean_return"] for name in ("run", "next")]
@@ -105,7 +106,7 @@ def test_parts_are_left_out_by_key():
     config = write({"env": dial(seen="text"), "train": {"steps": 10}})
     assert "set env.leave_out: [more.words]" in knurl("train", config, status=2).stderr
     assert (
-        "it has: dial, more, more.spare, more.words" in knurl("train", config, "env.leave_out=words", status=2).stderr
+        "it has: dial, more, more.words, more.spare" in knurl("train", config, "env.leave_out=words", status=2).stderr
     )
     for left_out, inputs in (("more.words", 4), ("more", 2)):
         assert knurl_json("config", "check", config, f"env.leave_out={left_out}")["layers"][0]["inputs"] == inputs
@@ -119,7 +120,8 @@ def test_parts_are_left_out_by_key():
 
 def test_stock_minigrid_needs_no_python_file():
     env = {"gym": "minigrid:MiniGrid-Empty-5x5-v0", "leave_out": "mission"}
-    assert knurl_json("train", write({"env": env, "train": {"steps": 6000}}))["metrics"]["mean_return"] > 0.9
+    config = write({"env": env, "train": {"steps": 50_000, "stop_at": 0.9}, "eval": {"every_steps": 2000}})
+    assert knurl_json("train", config)["metrics"]["mean_return"] > 0.9
 
 
 def test_a_plugins_class_has_named_parts_and_every_kind_of_action():

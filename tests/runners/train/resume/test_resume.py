@@ -247,21 +247,26 @@ def test_restart_removes_only_what_knurl_wrote(train):
     assert contents_of("run").items() >= mine.items()
 
 
-@pytest.mark.parametrize("name", ["format_2", "format_2_table", "format_2_pqn", "format_2_frames", "format_2_torch"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("format_2", "format_2_table", "format_2_pqn", "format_2_frames", "format_2_torch"),
+        *("format_3", "format_3_table", "format_3_ppo", "format_3_sac"),
+    ],
+)
 def test_a_stored_run_opens_and_resumes(name):
     shutil.copytree(STORED / name, "run")
     stored = json.loads(Path("run/result.json").read_text())
-    moved = {"format_2_table": ["data.train=run/rows.csv"], "format_2_frames": ["env.gym=run/bars.py:Bars"]}.get(
-        name, []
-    )
+    kind = name.split("_")[-1]
+    moved = {"table": ["data.train=run/rows.csv"], "frames": ["env.gym=run/bars.py:Bars"]}.get(kind, [])
     assert knurl_json("eval", "run", *moved)["metrics"] == pytest.approx(stored["metrics"], rel=0.02)
     lines = metrics_of("run")
 
     budget = f"train.steps={stored['steps'] + 20}"
     log = knurl("train", "run/config.yaml", budget, *moved, "--out", "run").stderr
     assert f"from step {stored['steps']}" in log
-    assert log.count("warning") == log.count("with no data.test") == (name == "format_2_table")
-    assert ("new episodes" in log) == (name == "format_2_frames")
+    assert log.count("warning") == log.count("with no data.test") == (kind == "table")
+    assert ("new episodes" in log) == (kind == "frames")
     assert metrics_of("run")[: len(lines)] == lines
     # As the version that wrote it went on, but for how this CPU rounds.
     for key, array in load_file("run/continued.safetensors").items():
