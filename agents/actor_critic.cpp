@@ -48,8 +48,9 @@ NetPlan plan_critic(const AgentRecipe& recipe, std::vector<Layer> layers, const 
   return plan_net({.layers = std::move(layers), .input_scale = recipe.net.input_scale}, input, outputs,
                   recipe.custom_layers, changes);
 } catch (const OptionError& error) {
-  if (recipe.agent.critic)
+  if (recipe.agent.critic) {
     throw OptionError("agent.critic" + error.key().substr(error.key().find('.')), error.problem());
+  }
   throw OptionError(error.key(),
                     fmt::format("in the critic, {}; give it agent.critic.layers of its own", error.problem()));
 }
@@ -212,8 +213,9 @@ NamedArrays ActorCritic::gradients() {
   NamedArrays arrays;
   for (const Net& net : nets_) {
     if (net.source != nullptr) continue;
-    for (auto& [name, array] : net.estimator->read(Estimator::Slot::gradients))
+    for (auto& [name, array] : net.estimator->read(Estimator::Slot::gradients)) {
       arrays[prefix_of(net.name) + name] = std::move(array);
+    }
   }
   return arrays;
 }

@@ -8,14 +8,14 @@
 namespace knurl {
 namespace {
 
-constexpr Range returns = at_least(-1e30).up_to(1e30);
+constexpr Range return_range = at_least(-1e30).up_to(1e30);
 
 Options fields(NoDistribution& /*none*/) { return {}; }
 
 Options fields(C51& c51) {
   return {{"atoms", &c51.atoms, "The returns that have a chance, evenly spaced", at_least(2).up_to(4096)},
-          {"v_min", &c51.v_min, "The least discounted return", returns},
-          {"v_max", &c51.v_max, "The greatest", returns}};
+          {"v_min", &c51.v_min, "The least discounted return", return_range},
+          {"v_max", &c51.v_max, "The greatest", return_range}};
 }
 
 Options fields(QuantileRegression& qr) {

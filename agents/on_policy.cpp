@@ -48,8 +48,9 @@ AgentPlan plan_rollout(const AgentContext& context) {
       .memory_key = "agent.rollout_steps",
       .first_update = copies * (steps - 1) + 1,
       .first_update_cause = fmt::format("agent.rollout_steps {} and {} copies", steps, copies)};
-  if (recipe.memory != MemoryOptions())
+  if (recipe.memory != MemoryOptions()) {
     plan.notes.push_back(fmt::format("memory is not used, as {} has no replay", algorithm.title));
+  }
   return plan;
 }
 

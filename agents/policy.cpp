@@ -114,8 +114,9 @@ std::vector<Policy::Label> Policy::labels() const {
     const std::optional<std::size_t> element = actions.width() > 1 ? std::optional(i) : std::nullopt;
     const std::size_t count = actions.elements()[i].count;
     if (count == 0) all.push_back({{}, element});
-    for (std::size_t choice = 0; choice < count; ++choice)
+    for (std::size_t choice = 0; choice < count; ++choice) {
       all.push_back({{actions.number_of(i, static_cast<double>(choice))}, element});
+    }
   }
   return all;
 }

@@ -72,8 +72,9 @@ void PolicyHead::sample(std::span<const float> normals, Random& random, std::spa
   for_each(
       [&](std::size_t element, std::size_t first, std::size_t count) {
         double left = random.uniform();
-        for (std::size_t i = 0; i < count && left >= 0; left -= chances_[first + i++]) {
+        for (std::size_t i = 0; i < count && left >= 0; ++i) {
           if (chances_[first + i] > 0) action[element] = static_cast<float>(i);
+          left -= chances_[first + i];
         }
       },
       [&](std::size_t element, std::size_t output, std::size_t box) {

@@ -43,10 +43,12 @@ void fill_ppo_defaults(AgentRecipe& recipe, const Workload& workload) {
 AgentPlan plan_ppo(const AgentContext& context) {
   const AgentRecipe& recipe = context.recipe;
   require_exploration(recipe.exploration, {"sample"});
-  if (recipe.agent.shared && recipe.agent.critic)
+  if (recipe.agent.shared && recipe.agent.critic) {
     throw OptionError("agent.critic", "cannot be combined with shared, which has one net");
-  if (!std::holds_alternative<NoDistribution>(recipe.agent.distribution))
+  }
+  if (!std::holds_alternative<NoDistribution>(recipe.agent.distribution)) {
     throw OptionError("agent.distribution", "cannot be combined with type ppo");
+  }
   std::ignore = value_loss(recipe);
   AgentPlan plan = plan_rollout(context);
   plan.nets = {spec_of(context, plan_actor(context, recipe.agent.shared ? 1 : 0), minibatch_rows(context))};

@@ -49,8 +49,9 @@ Options q_net_fields(AgentOptions& options) {
 
 EstimatorSpec plan_q_net(const AgentContext& context, std::size_t batch_rows) {
   const auto& [spaces, recipe, team] = context;
-  if (!spaces.action.empty())
+  if (!spaces.action.empty()) {
     throw InputError("DQN needs a fixed list of actions; set action_count in place of action");
+  }
   require_exploration(recipe.exploration, {"epsilon_greedy", "greedy", "boltzmann", "ez_greedy"});
   if (recipe.agent.dueling && recipe.net.head == Head::none) {
     throw OptionError("agent.dueling", "cannot be combined with net.head none, as it is a kind of head");

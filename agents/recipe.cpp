@@ -26,8 +26,9 @@ void check_spaces(const Spaces& spaces) {
   if (spaces.observation_size == 0 || (spaces.action_count == 0 && spaces.action.empty()) || spaces.copies == 0) {
     throw InputError("observation_size, action_count and copies must each be at least 1");
   }
-  if (spaces.action_count > 0 && !spaces.action.empty())
+  if (spaces.action_count > 0 && !spaces.action.empty()) {
     throw InputError("set either action_count or action, not both");
+  }
   for (const auto& [count, low, high] : spaces.action) {
     if (count == 0 && !(std::isfinite(high - low) && low <= high)) {
       throw InputError(fmt::format("an action goes from {} to {}; expected finite bounds, in order", low, high));
@@ -102,8 +103,9 @@ std::unique_ptr<Agent> make_agent(const Spaces& spaces, const AgentRecipe& recip
   if (!recipe.net.init_from.empty()) {
     throw OptionError("net.init_from", "is for an experiment; give an agent of your own its weights with set_weights");
   }
-  if (!recipe.agent.demonstrations.empty())
+  if (!recipe.agent.demonstrations.empty()) {
     throw OptionError("agent.demonstrations", "is for an experiment; remove it");
+  }
   return make_agent(
       {spaces, with_defaults(recipe, {.copies = static_cast<std::int64_t>(spaces.copies)}), Team::alone()});
 }

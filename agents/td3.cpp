@@ -53,8 +53,9 @@ void Td3::update() {
 void Td3::update_actor() {
   const std::size_t width = head.boxes();
   const Forward pass = actor.forward(batch.observations());
-  for (std::size_t at = 0; at < actions_.size(); ++at)
+  for (std::size_t at = 0; at < actions_.size(); ++at) {
     actions_[at] = std::tanh(pass.outputs.row(at / width)[at % width]);
+  }
   const float value = value_gradient(actions_, Judge::first, value_slopes_);
   check_loss(value, updates());
   for (std::size_t at = 0; at < actions_.size(); ++at) {

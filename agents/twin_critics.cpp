@@ -39,11 +39,13 @@ std::vector<Layer> joining_action(std::vector<Layer> layers, const NetInput& obs
   const auto names_action = [](const Layer& layer) { return std::ranges::count(inputs_of(layer), "action") > 0; };
   const auto after_names = std::find_if(layers.rbegin(), layers.rend(), names_inputs).base();
   const auto dense = std::find_if(after_names, layers.end(), is_one_of<Dense>);
-  if (after_names == layers.begin() && std::all_of(layers.begin(), dense, is_one_of<Flatten, LayerNorm, Dropout>))
+  if (after_names == layers.begin() && std::all_of(layers.begin(), dense, is_one_of<Flatten, LayerNorm, Dropout>)) {
     return layers;
+  }
   if (std::ranges::any_of(layers, names_action) &&
-      std::ranges::count(observation.parts, "action", &InputPart::name) == 0)
+      std::ranges::count(observation.parts, "action", &InputPart::name) == 0) {
     return layers;
+  }
 
   const auto place = dense - layers.begin();
   if (dense == layers.end()) layers.emplace_back(Dense{.units = 256, .activation = Activation::relu});
@@ -64,8 +66,9 @@ void check_twin_critics(const AgentContext& context) {
                       fmt::format("found {}, which takes only Box actions, and some here are discrete; use ppo",
                                   algorithm_of(options.type).name));
   }
-  if (std::holds_alternative<C51>(options.distribution))
+  if (std::holds_alternative<C51>(options.distribution)) {
     throw OptionError("agent.distribution", "found c51; a critic takes none or qr");
+  }
   const auto width = static_cast<std::int64_t>(critic_width(options));
   if (width > 1 && options.dropped_quantiles >= width) {
     throw OptionError("agent.dropped_quantiles",
@@ -150,8 +153,9 @@ void TwinCritics::explore(std::span<const float> normals, std::span<float> actio
   } else {
     head.best(action);
     const float deviation = noise.deviation(steps());
-    for (std::size_t i = 0; i < action.size(); ++i)
+    for (std::size_t i = 0; i < action.size(); ++i) {
       action[i] = std::clamp(action[i] + deviation * normals[i], -1.0F, 1.0F);
+    }
   }
 }
 
@@ -192,8 +196,9 @@ void TwinCritics::fill_targets(std::span<const float> next_actions, std::span<co
     const std::span both = std::span(targets_).subspan(index * 2 * width_, 2 * width_);
     width_ == 1 ? void(both[0] = std::min(both[0], both[1])) : void(std::ranges::sort(both));
     const float bonus = bonuses.empty() ? 0 : bonuses[index];
-    for (float& target : both.first(kept_))
+    for (float& target : both.first(kept_)) {
       target = row.discount == 0 ? row.reward : row.reward + row.discount * (target + bonus);
+    }
   }
 }
 

@@ -183,8 +183,9 @@ bool EnvDriver::persist(const Archive& archive, bool same_code) {
 }
 
 bool EnvDriver::persist_states(const Archive& archive) {
-  if (!spec_.plain_state)
+  if (!spec_.plain_state) {
     return log_ && log_->persist(archive.part("log")) && (!archive.restoring() || log_->replay(*env_, raw_));
+  }
   std::vector<std::uint8_t> states(copies() * spec_.state_bytes);
   if (!(archive.restoring() ? archive.has("states") : take_snapshot(states))) return false;
   archive.array("states", states);

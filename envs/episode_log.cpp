@@ -69,8 +69,9 @@ bool EpisodeLog::replay(Env& env, StepResult& result) const {
     for (std::uint32_t copy = 0; copy < episodes_.size(); ++copy) {
       const Open& episode = episodes_[copy];
       if (episode.steps() > left) {
-        if (result.has_ended(copy) || digest(copy, result, false) != episode.numbers[episode.steps() - left + 1])
+        if (result.has_ended(copy) || digest(copy, result, false) != episode.numbers[episode.steps() - left + 1]) {
           return false;
+        }
       } else if (episode.steps() == left || left == longest || result.has_ended(copy)) {
         copies.push_back(copy);
         seeds.push_back(episode.steps() == left ? static_cast<std::uint64_t>(episode.numbers[0]) : random.next());

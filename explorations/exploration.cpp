@@ -165,8 +165,9 @@ std::unique_ptr<Exploration> make_exploration(const ExplorationOptions& options,
   return std::visit(
       Overloaded{[&](const EzGreedy& rule) -> Made { return std::make_unique<Holding>(rule, random, copies); },
                  [&]<class Rule>(const Rule& rule) -> Made {
-                   if constexpr (requires(ActionValues state) { choose_by(rule, state, 0, random); })
+                   if constexpr (requires(ActionValues state) { choose_by(rule, state, 0, random); }) {
                      return std::make_unique<Memoryless<Rule>>(rule, random);
+                   }
                    throw InputError("this exploration does not choose among values");
                  }},
       options);

@@ -100,8 +100,9 @@ class Planner {
         },
         layer);
     Link link = add(name, layer, links);
-    if (changes_.dropout > 0 && is_one_of<Dense>(layer))
+    if (changes_.dropout > 0 && is_one_of<Dense>(layer)) {
       link = add(name + ".dropout", Dropout{changes_.dropout}, {link});
+    }
     return activation == Activation::linear ? link : add(name + ".layer_norm", LayerNorm{activation}, {link});
   }
 

@@ -81,8 +81,9 @@ void print_reference() {
     if (const auto* section = std::get_if<Section>(&field.value)) print_section(field.name, *section);
     if (ReturnDistribution kind; field.name == "agent") print_section("A distribution", describe(kind));
     if (Wrapper wrapper; field.name == "env") print_section("A wrapper", describe(wrapper));
-    if (CurriculumStage stage; field.name == "env")
+    if (CurriculumStage stage; field.name == "env") {
       print_section("A curriculum's stage", describe(stage, experiment.env));
+    }
     if (DataTransform transform; field.name == "data") print_section("A transform", describe(transform));
     if (Augmentation change; field.name == "data") print_section("An augmentation", describe(change));
     if (Layer layer; field.name == "net") print_section("A layer", describe(layer));

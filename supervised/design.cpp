@@ -141,8 +141,9 @@ class Designer {
     }
     // After a calm window, a change can be many times its scale, and its square would outweigh the other rows.
     if (is<AutomaticLoss>(loss_) && head_.kind == Kind::values &&
-        std::ranges::any_of(encoding_.anchors(), &Anchor::is_relative))
+        std::ranges::any_of(encoding_.anchors(), &Anchor::is_relative)) {
       loss_ = Huber{};
+    }
     loss_ = settle(loss_, head_.kind, loss_key);
     head_.outputs = outputs_for(head_.kind, head_.names.size(), loss_);
     head_.has_sigmoid = head_.kind == Kind::flags || is<SigmoidCrossEntropy>(loss_);

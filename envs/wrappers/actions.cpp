@@ -60,7 +60,8 @@ void ActionMap::make_list() {
   const std::size_t most = std::min(most_actions, most_elements / layout_.bytes());
   choices_ = 1;
   for (const Element& element : elements_) {
-    if ((choices_ *= element.count) <= most) continue;
+    choices_ *= element.count;
+    if (choices_ <= most) continue;
     throw InputError(
         fmt::format("more than {} combinations of {} elements; use fewer bins, or agent: ppo", most, elements_.size()));
   }

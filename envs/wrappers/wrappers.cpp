@@ -88,8 +88,9 @@ void Wrappers::add(const Wrapper& wrapper, const std::string& name) {
 }
 
 void Wrappers::add(std::unique_ptr<Filter> filter, const std::string& name) {
-  if (scales_on_replay_)
+  if (scales_on_replay_) {
     throw InputError("a wrapper that changes observations after one that has on_replay; put that one last");
+  }
   observation_ = filter->output();
   stages_.push_back({std::move(filter), name});
 }

@@ -91,8 +91,9 @@ class GlobalPoolingLayer final : public FusedLayer {
       float* pooled = out.row(row);
       std::fill_n(pooled, channels, averages_ ? 0 : -INFINITY);
       for (const float* place = in.row(row); place < in.row(row) + in.columns; place += channels) {
-        for (std::size_t i = 0; i < channels; ++i)
+        for (std::size_t i = 0; i < channels; ++i) {
           pooled[i] = averages_ ? pooled[i] + each * place[i] : std::max(pooled[i], place[i]);
+        }
       }
     }
   }
@@ -105,8 +106,9 @@ class GlobalPoolingLayer final : public FusedLayer {
       float* slopes = in_gradient.row(row);
       std::ranges::fill(ties_, 0.0F);
       for (std::size_t first = 0; first < in.columns; first += channels) {
-        for (std::size_t i = 0; i < channels; ++i)
+        for (std::size_t i = 0; i < channels; ++i) {
           ties_[i] += slopes[first + i] = averages_ || in.row(row)[first + i] == pooled[i] ? 1 : 0;
+        }
       }
       for (std::size_t first = 0; first < in.columns; first += channels) {
         for (std::size_t i = 0; i < channels; ++i) slopes[first + i] *= gradient.row(row)[i] / ties_[i];

@@ -130,8 +130,9 @@ Config::Config(Node tree, const std::vector<std::string>& overrides) : tree_(std
   if (const Node* given = tree_.find("agent");
       given != nullptr && algorithm_of(agent.type).policy == PolicyKind::action_values) {
     for (const Option& own : algorithm_of(agent.type).fields(agent)) {
-      if (const Node* key = given->find(own.name); key != nullptr && !key->is(Node::Kind::null))
+      if (const Node* key = given->find(own.name); key != nullptr && !key->is(Node::Kind::null)) {
         experiment_.memory.set_given();
+      }
     }
   }
   experiment_ = with_defaults(experiment_);

@@ -54,8 +54,9 @@ void log_deciding_info(std::string_view best_by, EnvOptions& env) {
 void fill_supervised_defaults(Experiment& experiment) {
   // The data may have chosen these already.
   if (!experiment.train.steps.is_given() && !experiment.train.epochs) experiment.train.epochs.default_to(10);
-  if (!experiment.eval.every_steps.is_given() && !experiment.eval.every_epochs)
+  if (!experiment.eval.every_steps.is_given() && !experiment.eval.every_epochs) {
     experiment.eval.every_epochs.default_to(1);
+  }
   experiment.train.summary_every_steps.default_to(100);
   experiment.run.threads.default_to(0);
 }

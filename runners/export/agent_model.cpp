@@ -82,16 +82,18 @@ Answer answer_of(const Policy& policy) {
   const auto* head = std::get_if<PolicyHead>(&policy.head);
   if (head == nullptr) {
     Choices& choices = answer.choices.emplace(Choices{type, actions.elements().size()});
-    for (const Policy::Label& label : policy.labels())
+    for (const Policy::Label& label : policy.labels()) {
       std::ranges::copy(label.choice, std::back_inserter(choices.numbers));
+    }
     return answer;
   }
   Actor& actor =
       answer.actor.emplace(Actor{{}, head->kind() != PolicyKind::gaussian, type, policy.env.action.mask_bytes()});
   for (const ActionMap::Element& element : actions.elements()) {
     std::vector<double> choices(element.count);
-    for (std::size_t i = 0; i < choices.size(); ++i)
+    for (std::size_t i = 0; i < choices.size(); ++i) {
       choices[i] = actions.number_of(actor.elements.size(), static_cast<double>(i));
+    }
     actor.elements.push_back({choices, element.low, element.high, !element.is_box});
   }
   return answer;

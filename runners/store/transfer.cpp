@@ -231,8 +231,9 @@ InitialModel read_initial_model(const NetOptions& options) try {
   read_list_at(tree, "data", "transforms", initial.transforms);
   read_list_at(tree, "env", "wrappers", initial.wrappers);
   read_list_at(tree, "net", "layers", initial.layers);
-  if (const config::Node* agent = tree.find("agent"))
+  if (const config::Node* agent = tree.find("agent")) {
     config::read(*agent, {"agent", describe(initial.agent.emplace())}, "agent");
+  }
   if (const config::Node* net = tree.find("net"); net != nullptr && net->find("input_scale") != nullptr) {
     config::read(*net->find("input_scale"), {"input_scale", &initial.input_scale}, "input_scale");
   }

@@ -29,14 +29,17 @@ Pick pick_agent(const Experiment& experiment, const EnvSpec& spec) {
   const auto is_box = [](const Leaf& leaf) { return leaf.space.kind == Space::Kind::box; };
   double combinations = 1;
   for (const std::size_t count : spec.action.choices()) combinations *= static_cast<double>(count);
-  if (experiment.train.steps > most_replay_steps)
+  if (experiment.train.steps > most_replay_steps) {
     return {AgentType::ppo, "the budget is large, and its steps are the cheapest"};
-  if (std::ranges::all_of(spec.action.leaves(), is_box))
+  }
+  if (std::ranges::all_of(spec.action.leaves(), is_box)) {
     return {AgentType::sac, "actions are continuous, and steps are few"};
+  }
   if (std::ranges::any_of(spec.action.leaves(), is_box)) return {AgentType::ppo, "actions mix choices and numbers"};
   if (combinations > most_listed_actions) return {AgentType::ppo, "there are many actions"};
-  if (!experiment.agent.demonstrations.empty())
+  if (!experiment.agent.demonstrations.empty()) {
     return {AgentType::ppo, "it improves on a cloned policy by small steps"};
+  }
   return {AgentType::ddqn, "there are few actions, and steps are few"};
 }
 
@@ -103,8 +106,9 @@ std::string choose_scaling(Experiment& experiment, const EnvSpec& spec, const Wr
                                         : "observations");
   }
   const auto normalizes = [](const Wrapper& one) { return std::holds_alternative<NormalizeObservations>(one); };
-  if (is_in_range || experiment.env.wrappers.empty() || std::ranges::any_of(experiment.env.wrappers, normalizes))
+  if (is_in_range || experiment.env.wrappers.empty() || std::ranges::any_of(experiment.env.wrappers, normalizes)) {
     return "";
+  }
   return "env.wrappers replaces the default list, so observations are not scaled; add normalize_observations if they "
          "need it";
 }

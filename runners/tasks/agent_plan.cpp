@@ -72,8 +72,10 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
     experiment.env.working_folder.default_to(std::filesystem::current_path());
   }
   std::vector<EnvSpec> stages;
-  for (std::size_t i = 0; i < experiment.env.curriculum.size(); ++i)
+  stages.reserve(experiment.env.curriculum.size());
+  for (std::size_t i = 0; i < experiment.env.curriculum.size(); ++i) {
     stages.push_back(spec_of_stage(experiment.env, i, callbacks));
+  }
   std::optional<EnvSpec> other;
   if (experiment.eval.env != EnvOptions()) other = make_eval_env(experiment, callbacks.should_stop)->spec();
   std::unique_ptr<Env> env = make_env(experiment.env, callbacks.should_stop);

@@ -28,8 +28,9 @@ NamedArrays arrays_of(const Recording& recording) {
 Recording read_recording(const std::filesystem::path& file, const EnvSpec& spec) {
   const NamedArrays arrays = read_model(file).arrays;
   const auto take = [&]<class Number>(const std::string& name, std::vector<Number>& numbers) {
-    if (!arrays.contains(name))
+    if (!arrays.contains(name)) {
       throw InputError(fmt::format("it has no {}; expected a file from `knurl eval --record`", name));
+    }
     const std::span<const Number> found = arrays.at(name).view().as<Number>();
     numbers.assign(found.begin(), found.end());
   };
@@ -50,10 +51,12 @@ Recording read_recording(const std::filesystem::path& file, const EnvSpec& spec)
 void check_fits(const Recording& recording, const EnvSpec& spec) {
   const std::size_t steps = recording.rewards.size();
   std::size_t counted = 0;
-  for (const std::int64_t length : recording.episode_steps)
+  for (const std::int64_t length : recording.episode_steps) {
     counted += std::min(static_cast<std::size_t>(length), steps + 1);
-  if (steps == 0 || counted != steps)
+  }
+  if (steps == 0 || counted != steps) {
     throw InputError(fmt::format("it has {} steps, and its episodes {}", steps, counted));
+  }
   const auto check_width = [&](std::string_view name, std::size_t size, std::size_t width) {
     if (size != steps * width) throw InputError(fmt::format("each step has {} numbers of {}", size / steps, name));
   };
@@ -95,8 +98,9 @@ Recording read_demonstrations(const Experiment& experiment, const EnvSpec& spec,
   const std::string key = "agent.demonstrations";
   const std::string& name = experiment.agent.demonstrations;
   if (name.empty()) return {};
-  if (wrappers.repeats() > 1)
+  if (wrappers.repeats() > 1) {
     throw OptionError(key, "cannot be combined with repeat_actions, as they have an action for each step");
+  }
   const bool is_minari = name.starts_with(minari_prefix) || std::filesystem::is_directory(name);
   if (!is_minari && !std::filesystem::exists(name)) {
     throw OptionError(
@@ -135,8 +139,9 @@ Cloning::Cloning(const Recording& recording, const EnvSpec& spec, Wrappers& wrap
       std::ignore =
           spec.observation.set_numbers(row_of(recording.observations, step, spec.observation.elements()), own.data());
       wrappers.observe({.copy = 0, .begins_episode = i == 0, .training = true, .defers = true}, own.data(), seen);
-      if (spaces.has_masks && !recording.masks.empty())
+      if (spaces.has_masks && !recording.masks.empty()) {
         wrappers.actions().mask(row_of(recording.masks, step, spec.mask_bytes()), mask);
+      }
       wrappers.actions().nearest(row_of(recording.actions, step, spec.action.elements()), action);
       const auto choice = static_cast<std::int32_t>(spaces.action.empty() ? action[0] : 0);
       const void* stored = spaces.action.empty() ? static_cast<const void*>(&choice) : action.data();

@@ -129,9 +129,10 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
 
   // A rule acts in the environment's own terms.
   Experiment plain = experiment;
-  if (has_rule)
+  if (has_rule) {
     std::erase_if(plain.env.wrappers.get(),
                   [](const Wrapper& one) { return !std::holds_alternative<BoundActions>(one); });
+  }
   const Rule rule =
       has_rule ? start_rule(path_from(".", request.policy).string(), experiment.env, spec, callbacks.should_stop)
                : Rule();
@@ -141,8 +142,9 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
   const auto choose = [&](std::span<float> actions) {
     if (!rule) return map.draw(random, scorer.env.current().masks, actions);
     const std::vector<float> numbers = rule(recorder.latest());
-    for (std::size_t copy = 0; copy < copies; ++copy)
+    for (std::size_t copy = 0; copy < copies; ++copy) {
       map.nearest(row_of(numbers, copy, map.width()), row_of(actions, copy, map.width()));
+    }
   };
   return finish(scorer, scorer.score_with(choose, seeds, callbacks.should_stop));
 }

@@ -17,8 +17,9 @@ std::optional<Evaluation> evaluate_baseline(const std::filesystem::path& source,
   std::optional<Evaluation> evaluation;
   std::vector<std::string> warnings;
   const auto play = [&](Experiment experiment) {
-    if (experiment.task != TaskType::agent)
+    if (experiment.task != TaskType::agent) {
       throw InputError("--policy is for agents; a supervised result has its own baseline");
+    }
     experiment.extensions = request.extensions;
     evaluation =
         evaluate_agent(nullptr, experiment, make_callbacks(request.verbosity, should_stop, &warnings), request);
@@ -65,8 +66,9 @@ std::optional<Evaluation> evaluate_run(const std::filesystem::path& run, const E
     if (request.split && experiment.task == TaskType::agent) {
       throw InputError("an agent has no splits; leave --split out");
     }
-    if (!request.record.empty() && experiment.task != TaskType::agent)
+    if (!request.record.empty() && experiment.task != TaskType::agent) {
       throw InputError("only an agent has episodes; leave --record out");
+    }
     const SavedModel saved(run, request.checkpoint);
     std::vector<std::string> warnings = saved.warnings;
     const TaskSetting setting{.callbacks = make_callbacks(request.verbosity, should_stop, &warnings),

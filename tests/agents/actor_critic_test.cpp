@@ -39,7 +39,7 @@ Spaces boxes(std::vector<ActionElement> elements) { return {.observation_size = 
 NamedArrays arrays_under(const NamedArrays& state, std::string_view prefix) {
   NamedArrays arrays = state;
   std::erase_if(arrays, [&](const auto& array) { return !array.first.starts_with(prefix); });
-  REQUIRE_FALSE(arrays.empty());
+  REQUIRE(!arrays.empty());
   return arrays;
 }
 
@@ -179,8 +179,9 @@ TEST_CASE("TD3's actor, its optimizer and the targets change only at every secon
     play_bandit(*agent, 1, 1, reward);
     REQUIRE(agent->updates() == update);
     const NamedArrays after = state_of(managed(*agent));
-    for (const char* part : {"actor.", "target_"})
+    for (const char* part : {"actor.", "target_"}) {
       CHECK((arrays_under(before, part) == arrays_under(after, part)) == (update % 2 == 1));
+    }
     CHECK(arrays_under(before, "critic_") != arrays_under(after, "critic_"));
   }
 }

@@ -50,9 +50,10 @@ TEST_CASE("on fused, a step of training allocates nothing") {
     if (variant > 4) experiment.env = {.id = "Pendulum-v1", .copies = 3, .wrappers = {NormalizeRewards{}}};
     experiment.train.batch_size = 6;
     experiment.agent = {.type = AgentType::ppo, .rollout_steps = 2, .shared = variant == 4};
-    if (variant == 6)
+    if (variant == 6) {
       experiment.agent = {
           .type = AgentType::sac, .warmup_steps = 100, .distribution = QuantileRegression{5}, .dropout = 0.1};
+    }
     if (variant == 7) experiment.agent = {.type = AgentType::td3, .n_step = 3, .warmup_steps = 100};
     if (variant == 7) experiment.memory = PrioritizedMemory{500};
   }

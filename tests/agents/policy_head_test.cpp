@@ -44,10 +44,12 @@ TEST_CASE("a policy's gradient equals finite differences, with masks and mixed e
   std::vector<float> gradient(outputs.size());
   std::vector<float> deviation_gradient(2);
   head.backward(action.data(), {0.7F, -0.3F}, gradient.data(), deviation_gradient);
-  for (std::size_t i = 0; i < outputs.size(); ++i)
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
     CHECK(gradient[i] == Approx(slope_by(outputs[i], loss)).margin(2e-3));
-  for (std::size_t i = 0; i < 2; ++i)
+  }
+  for (std::size_t i = 0; i < 2; ++i) {
     CHECK(deviation_gradient[i] == Approx(slope_by(log_deviations[i], loss)).margin(2e-3));
+  }
 }
 
 TEST_CASE("choices are drawn as often as their probabilities say, and a masked one never") {

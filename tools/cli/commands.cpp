@@ -153,8 +153,9 @@ void eval_command(const Arguments& arguments, Output& out) {
     watch(arguments.input, request, arguments.train.should_stop, report);
   } else {
     const std::filesystem::path& table = arguments.episodes_out;
-    if (!table.empty())
+    if (!table.empty()) {
       check_output(table, [](const auto& old) { return start_of(old, episodes_header.size()) == episodes_header; });
+    }
     const Evaluation evaluation = evaluate(arguments.input, request);
     if (!table.empty()) write_episodes(table, evaluation.episodes);
     report(evaluation);

@@ -78,7 +78,7 @@ std::string render_error_of(const EnvSpec& spec, const EnvOptions& options) {
 }
 
 std::string label_text(const Policy::Label& label, bool is_q) {
-  const std::string element = label.element ? fmt::format("action {}", *label.element) : "action";
+  std::string element = label.element ? fmt::format("action {}", *label.element) : "action";
   if (label.choice.empty()) return element;
   const std::string choice = fmt::format("{:.4g}", fmt::join(label.choice, " "));
   return is_q ? fmt::format("Q({})", choice) : fmt::format("P({} = {})", element, choice);

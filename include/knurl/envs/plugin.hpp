@@ -138,8 +138,9 @@ Space observation_space_of(Game& game) {
     return game.observation_space();
   } else if constexpr (requires { bounded_box(game.observation_bounds()); }) {
     Space space = bounded_box(game.observation_bounds());
-    if (space.elements() != Game::observation_size)
+    if (space.elements() != Game::observation_size) {
       throw std::logic_error("observation_bounds must have observation_size elements");
+    }
     return space;
   } else {
     return Space::box({static_cast<std::size_t>(Game::observation_size)});
@@ -263,8 +264,9 @@ class Batched {
     } else if constexpr (requires(Game& game) { game.action_bounds(); }) {
       return std::span(reinterpret_cast<const float*>(row), action_.bytes / sizeof(float));
     } else if constexpr (requires(Game& game) { game.step(0); }) {
-      if (action_.root->kind != KNURL_DISCRETE)
+      if (action_.root->kind != KNURL_DISCRETE) {
         throw std::logic_error("its action is not one choice, so step must take an Action");
+      }
       return *reinterpret_cast<const std::int32_t*>(row);
     } else {
       return Action(action_, row);
@@ -287,8 +289,9 @@ class Batched {
     }
     if constexpr (has_masks) {
       std::uint8_t* mask = batch.masks + copy * action_.mask_bytes;
-      for (int choice = 0; choice < static_cast<int>(action_.mask_bytes); ++choice)
+      for (int choice = 0; choice < static_cast<int>(action_.mask_bytes); ++choice) {
         mask[choice] = shown.is_legal(choice);
+      }
     }
   }
 

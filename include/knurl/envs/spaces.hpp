@@ -127,8 +127,9 @@ class Layout {
   template <class Number, class Byte>
   [[nodiscard]] std::span<Number> find(Byte* row, std::string_view name, std::string_view holds) const {
     for (const Leaf& leaf : leaves_) {
-      if (leaf.name == name && leaf.holds == holds)
+      if (leaf.name == name && leaf.holds == holds) {
         return {reinterpret_cast<Number*>(row + leaf.offset), leaf.elements};
+      }
     }
     std::string known;
     for (const Leaf& leaf : leaves_) known += " " + std::string(leaf.holds) + "(\"" + leaf.name + "\")";

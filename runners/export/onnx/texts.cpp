@@ -107,9 +107,8 @@ Name add_category(Builder& builder, const portable::Input& input, const Name& te
     keys.push_back(text);
     places.push_back(place);
   }
-  const Name exact =
-      builder.add("ai.onnx.ml.LabelEncoder", {texts},
-                  {{"keys_strings", keys}, {"values_int64s", places}, {"default_int64", std::int64_t{-1}}});
+  Name exact = builder.add("ai.onnx.ml.LabelEncoder", {texts},
+                           {{"keys_strings", keys}, {"values_int64s", places}, {"default_int64", std::int64_t{-1}}});
   if (is_large) return exact;
   Name place = builder.whole(-1);
   const auto prefer = [&](const Name& found) {
