@@ -137,7 +137,12 @@ static int32_t reset(void* rules, const KnurlBatch* batch, const uint32_t* copie
 
 static int32_t step(void* rules, const KnurlBatch* batch, KnurlMessage* message) {
   (void)message;
-  const Action* actions = batch->actions;
+  // @if discrete@
+  const int32_t* actions = batch->actions;
+  // @end@
+  // @if continuous@
+  // const Action* actions = batch->actions;
+  // @end@
   for (uint32_t copy = 0; copy < batch->copies; ++copy) {
     batch->rewards[copy] = step_game(game_at(batch, copy), rules, actions[copy], &batch->terminated[copy]);
     show(batch, rules, copy);
