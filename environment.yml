@@ -40,7 +40,6 @@ dependencies:
   - pip # For `make extras`.
   - setuptools <81 # It comes with pip and then keeps its version, and the tests' TensorBoard needs pkg_resources.
   - gymnasium >=1.0,<2
-  - pyzmq >=25
   - msgpack-python >=1.0,<2
   # Small, and CMake looks for it when it configures the tests
   - catch2 >=3,<4

@@ -57,7 +57,6 @@ def peer_python() -> Path:
         "pygame",
         "minigrid",
         "highway-env",
-        "pyzmq",
         "msgpack",
     )
 

@@ -9,7 +9,7 @@ if [[ -d .env/conda-meta ]]; then
 elif [[ $1 == test ]]; then
   .env/bin/python -m pip install "pytest>=8" "pytest-xdist>=3" "pyyaml>=6" "safetensors>=0.4" "scikit-learn>=1.4" \
     "pillow>=10" "onnx>=1.16" "onnxruntime>=1.18" "tensorboard>=2.16" "setuptools<81" "jsonschema>=4.18" "selenium>=4.11" \
-    "huggingface_hub>=0.34"
+    "huggingface_hub>=0.34" "pyzmq>=25"
 else
   # Other versions format and warn differently.
   echo "error: the linters come from conda-forge. Install micromamba, mamba or conda, and remove .env/." >&2

@@ -21,7 +21,7 @@ with_apt_and_pip() {
     protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev libcpp-httplib-dev libgif-dev
     libexif-dev libutf8proc-dev
     pkgconf cargo time)
-  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "pyzmq>=25" "msgpack>=1.0,<2")
+  local wheels=("torch>=2.8,<2.12" "gymnasium>=1.0,<2" "msgpack>=1.0,<2")
   local missing=() as_root=()
   for package in "${wanted[@]}"; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")

@@ -48,7 +48,7 @@ Link::Link(zmq::context_t& context, const EnvOptions& options, bool guarded, std
     connect(context, options);
     return;
   }
-  worker_ = std::make_unique<Worker>(context, options, guarded, role);
+  worker_ = std::make_unique<Worker>(options, guarded, role);
   // A short timeout is meant for the environment, not for Python's own start.
   if (arrival_seconds_ > 0) arrival_seconds_ = std::max(arrival_seconds_, default_timeout_seconds);
 }
@@ -79,7 +79,7 @@ void Link::send(std::string_view call, Writer fields) {
   zmq::message_t body(fields.bytes().data(), fields.bytes().size());
   is_waiting_ = true;
   last_look_ = Clock::now();
-  for (waited_seconds_ = 0; !try_send(socket(), body);) {
+  for (waited_seconds_ = 0; !(worker_ ? worker_->channel().try_send(body) : try_send(own_socket_, body));) {
     if (keep_waiting() < arrival_seconds_ || arrival_seconds_ == 0) continue;
     throw Error(fmt::format("{} within {} s", worker_ ? "its process did not connect" : "no server answered there",
                             arrival_seconds_));
@@ -89,7 +89,7 @@ void Link::send(std::string_view call, Writer fields) {
 }
 
 const Value& Link::receive() {
-  while (!try_receive(socket(), bytes_)) {
+  while (!(worker_ ? worker_->channel().try_receive(bytes_) : try_receive(own_socket_, bytes_))) {
     if (keep_waiting() < timeout_seconds_ + grace_seconds || timeout_seconds_ == 0) continue;
     throw Error(
         fmt::format("it gave no reply within {} s; if it is only slow, raise env.timeout_seconds", timeout_seconds_));

@@ -35,7 +35,6 @@ class Link {
   void check_peer();
   /// Returns the seconds that this request has been waited for. Throws if that is in vain.
   double keep_waiting();
-  [[nodiscard]] zmq::socket_t& socket() { return worker_ ? worker_->socket() : own_socket_; }
 
   std::function<bool()> should_stop_;
   double timeout_seconds_;

@@ -36,7 +36,8 @@ class Server {
     std::vector<zmq::pollitem_t> items{{listener_.socket().handle(), 0, ZMQ_POLLIN, 0},
                                        {listener_.gate().handle(), 0, ZMQ_POLLIN, 0}};
     for (auto& [client, session] : sessions_) {
-      items.push_back({session.worker.socket().handle(), 0, session.held ? short{ZMQ_POLLOUT} : short{ZMQ_POLLIN}, 0});
+      items.push_back(session.worker.channel().awaited(session.held.has_value()));
+      if (!session.is_waiting) items.back().fd = -1;  // The socket of a worker that has ended is always ready.
     }
     zmq::poll(items, 5 * patience);
 
@@ -60,28 +61,24 @@ class Server {
 
  private:
   /// Returns whether the session goes on.
-  bool attend(const std::string& client, ClientSession& session, bool is_ready) {
+  bool attend(const std::string& client, ClientSession& session, bool is_ready) try {
     if (session.left) {
       return !session.is_waiting && !session.worker.has_ended() && Clock::now() - *session.left < parting_time;
     }
     if (is_ready && session.held) {
-      if (try_send(session.worker.socket(), *session.held)) session.held.reset();
-    } else if (zmq::message_t body; is_ready && try_receive(session.worker.socket(), body)) {
+      if (session.worker.channel().try_send(*session.held)) session.held.reset();
+    } else if (zmq::message_t body; is_ready && session.worker.channel().try_receive(body)) {
       session.is_waiting = false;
       return reply(client, std::move(body));
     } else if (session.is_waiting && session.worker.has_ended()) {
-      forward_final_reply(client, session);
+      if (!session.worker.channel().try_receive(body)) session.worker.check(!session.held);
+      reply(client, std::move(body));
       return false;
     }
     return true;
-  }
-
-  void forward_final_reply(const std::string& client, ClientSession& session) try {
-    zmq::message_t body;
-    if (!try_receive(session.worker.socket(), body)) session.worker.check(!session.held);
-    reply(client, std::move(body));
   } catch (const Error& error) {
     refuse(client, error.what());
+    return false;
   }
 
   void take_request(std::vector<zmq::message_t>& frames) {
@@ -103,7 +100,7 @@ class Server {
     }
   }
 
-  ClientSession open_session(zmq::message_t& request) try {
+  ClientSession open_session(zmq::message_t& request) {
     if (options_.key.empty() && !is_own_user(request.get(ZMQ_SRCFD))) {
       throw Error("the server admits only the user who started it; for others, give it --key and --allow");
     }
@@ -113,9 +110,7 @@ class Server {
     if (sessions_.size() >= options_.most_sessions) {
       throw Error(fmt::format("the server is full, with {} sessions; raise its --max-sessions", sessions_.size()));
     }
-    return {Worker(context_, env_, false), request.get(ZMQ_SRCFD)};
-  } catch (const zmq::error_t& error) {
-    throw Error(fmt::format("cannot start a worker: {}", error.what()));
+    return {Worker(env_, false), request.get(ZMQ_SRCFD)};
   }
 
   void refuse(const std::string& client, const std::string& why) {

@@ -9,6 +9,7 @@
 #include "core/parts.hpp"
 #include "core/random.hpp"
 #include "envs/env.hpp"
+#include "envs/remote/message.hpp"
 
 namespace knurl::remote {
 namespace {
@@ -35,22 +36,14 @@ std::string choose_python(const EnvOptions& options) {
   return access(built_with.c_str(), X_OK) == 0 ? built_with : "python3";
 }
 
-/// An abstract socket has no file to leave behind, and so no permissions: the filter keeps other users out.
-std::string bind_privately(zmq::socket_t& socket) {
-  const uid_t user = geteuid();
-  if (zmq_setsockopt(socket.handle(), ZMQ_IPC_FILTER_UID, &user, sizeof(user)) != 0) throw zmq::error_t();
-  std::string address = "ipc://@knurl-" + random_token();
-  socket.bind(address);
-  return address;
-}
-
 }  // namespace
 
-Worker::Worker(zmq::context_t& context, const EnvOptions& options, bool guarded, std::string_view role)
+Worker::Worker(const EnvOptions& options, bool guarded, std::string_view role)
     : python_(options.gym.empty() ? "" : choose_python(options)),
-      socket_(make_socket(context, zmq::socket_type::dealer)) {
+      address_("knurl-" + random_token()),
+      channel_(Channel::listening(address_)) {
   Writer assignment;
-  assignment.text("address", bind_privately(socket_)).settings("options", options_with_secrets(options));
+  assignment.text("address", address_).settings("options", options_with_secrets(options));
   assignment.flag("guarded", guarded);
   std::vector<std::string> command;
   if (python_.empty()) {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/child.hpp"
-#include "envs/remote/sockets.hpp"
+#include "envs/remote/channel.hpp"
 #include "knurl/envs/options.hpp"
 
 namespace knurl::remote {
@@ -14,10 +14,10 @@ namespace knurl::remote {
 class Worker {
  public:
   /// `guarded` is for a plugin: see guard.hpp.
-  Worker(zmq::context_t& context, const EnvOptions& options, bool guarded, std::string_view role = "env");
+  Worker(const EnvOptions& options, bool guarded, std::string_view role = "env");
 
   /// Nothing can be sent until the process has started and connected.
-  [[nodiscard]] zmq::socket_t& socket() { return socket_; }
+  [[nodiscard]] Channel& channel() { return channel_; }
   [[nodiscard]] bool has_ended() const { return process_->end().has_value(); }
   /// If the process has ended, throws why: OptionError for an interpreter that cannot run it, otherwise Error.
   void check(bool has_connected) const;
@@ -25,7 +25,8 @@ class Worker {
  private:
   /// Empty for a plugin.
   std::string python_;
-  zmq::socket_t socket_;
+  std::string address_;
+  Channel channel_;
   std::unique_ptr<Child> process_;
 };
 

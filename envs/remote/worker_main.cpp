@@ -8,8 +8,8 @@
 #include "envs/guard.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
+#include "envs/remote/channel.hpp"
 #include "envs/remote/session.hpp"
-#include "envs/remote/sockets.hpp"
 
 namespace knurl::remote {
 namespace {
@@ -23,16 +23,12 @@ void serve(const Value& assignment) {
     return make_plugin_env(assignment["guarded"].flag() ? guard(plugin) : plugin, assignment["options"].settings());
   });
 
-  zmq::context_t context;
-  zmq::socket_t socket = make_socket(context, zmq::socket_type::dealer);
-  socket.set(zmq::sockopt::rcvtimeo, -1);  // It is killed when its parent ends.
-  socket.set(zmq::sockopt::linger, 1000);  // For the reply to `close`.
-  socket.connect(std::string(assignment["address"].text()));
+  Channel channel = Channel::connected(std::string(assignment["address"].text()));
   for (zmq::message_t message; !session.is_closed();) {
-    if (!try_receive(socket, message)) continue;
+    if (!channel.try_receive(message)) continue;
     const Writer reply = session.answer({message.data<char>(), message.size()});
     message.rebuild(reply.bytes().data(), reply.bytes().size());
-    while (!try_send(socket, message)) continue;
+    while (!channel.try_send(message)) continue;
   }
 }
 

@@ -5,13 +5,13 @@ import os
 import shlex
 import sys
 
-PACKAGES = {"gymnasium": "gymnasium", "zmq": "pyzmq", "msgpack": "msgpack"}
+PACKAGES = ("gymnasium", "msgpack")
 
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036
         print(f"{sys.executable} is older than Python 3.10, which Knurl's Gymnasium server needs", file=sys.stderr)
         sys.exit(os.EX_CONFIG)
-    missing = " ".join(package for module, package in PACKAGES.items() if not importlib.util.find_spec(module))
+    missing = " ".join(package for package in PACKAGES if not importlib.util.find_spec(package))
     if missing:
         line = f"{shlex.quote(sys.executable)} -m pip install {missing}"
         print(f"Knurl's Gymnasium server lacks modules. Install them with:\n  {line}", file=sys.stderr)

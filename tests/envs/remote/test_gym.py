@@ -256,7 +256,7 @@ def bare_venv():
 
 def test_a_missing_module_gets_the_line_that_installs_it(config, bare_venv):
     message = knurl("train", config, "env={gym: CartPole-v1, python: my env/bin/python}", status=2).stderr
-    assert f"'{bare_venv}/bin/python' -m pip install gymnasium pyzmq msgpack" in message
+    assert f"'{bare_venv}/bin/python' -m pip install gymnasium msgpack" in message
 
 
 def test_an_active_environment_is_used_if_it_has_gymnasium(config, bare_venv):

@@ -133,7 +133,12 @@ class Rows:
     def write(self, row: int, observation: Any) -> None:  # noqa: ANN401
         for leaf, column in self.columns:
             part = observation
-            if type(part) is np.ndarray and part.shape == leaf.shape and part.dtype is leaf.dtype and not leaf.path:
+            if (
+                type(part) is np.ndarray
+                and part.shape == leaf.shape
+                and not leaf.path
+                and (part.dtype is leaf.dtype or part.dtype.kind == "f" == leaf.dtype.kind)
+            ):
                 column[row] = part  # The usual case needs no other check.
                 return
             try:

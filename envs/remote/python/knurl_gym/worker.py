@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import socket
 import sys
 import threading
 import time
@@ -9,7 +10,6 @@ import traceback
 from pathlib import Path
 
 import msgpack
-import zmq
 
 from knurl_gym.helpers import MinariSession, RuleSession
 from knurl_gym.loader import Source, seed_globals
@@ -18,13 +18,15 @@ from knurl_gym.protocol import Message, error_reply
 from knurl_gym.session import Session
 
 TICK_SECONDS = 0.1
+# Each message follows its length.
+LENGTH_BYTES = 8
 SESSIONS = {"env": Session, "rule": RuleSession, "minari": MinariSession}
 
 
 class Worker:
-    def __init__(self, session: Session, socket: "zmq.Socket[bytes]") -> None:
+    def __init__(self, session: Session, channel: socket.socket) -> None:
         self.session = session
-        self.socket = socket
+        self.channel = channel
         self.packer = msgpack.Packer(unicode_errors="replace")
         self.lock = threading.Lock()
         self.is_busy = False
@@ -32,11 +34,12 @@ class Worker:
 
     def run(self) -> None:
         threading.Thread(target=self.watch, daemon=True).start()
-        while not self.session.is_closed:
-            request = self.socket.recv()
-            self.busy_ticks, self.is_busy = 0, True
-            if not self.reply(self.session.answer(request)):
-                return
+        with os.fdopen(self.channel.fileno(), "rb", closefd=False) as requests:
+            while not self.session.is_closed and (length := requests.read(LENGTH_BYTES)):
+                request = requests.read(int.from_bytes(length, sys.byteorder))
+                self.busy_ticks, self.is_busy = 0, True
+                if not self.reply(self.session.answer(request)):
+                    return
 
     def reply(self, message: Message) -> bool:
         """Only the first reply to a request is sent."""
@@ -44,7 +47,8 @@ class Worker:
             if not self.is_busy:
                 return False
             self.is_busy = False
-            self.socket.send(self.packer.pack(message))
+            body = self.packer.pack(message)
+            self.channel.sendall(len(body).to_bytes(LENGTH_BYTES, sys.byteorder) + body)
             return True
 
     def watch(self) -> None:
@@ -70,7 +74,6 @@ def main() -> None:
     seed_globals(0)  # What a constructor draws is then the same in training as in every evaluation.
     source = Source(assignment["gym"], options, assignment.get("max_episode_steps"), assignment["guarded"])
     source.leave_out = assignment["leave_out"]
-    with zmq.Context() as context, context.socket(zmq.REP) as socket:
-        socket.linger = 1000  # For the reply to `close`.
-        socket.connect(assignment["address"])
-        Worker(SESSIONS[assignment["role"]](source), socket).run()
+    with socket.socket(socket.AF_UNIX) as channel:
+        channel.connect("\0" + assignment["address"])
+        Worker(SESSIONS[assignment["role"]](source), channel).run()
