@@ -26,8 +26,8 @@ python benchmarks/forecasts.py "$series"
 python benchmarks/defaults.py
 
 score cartpole cartpole 100 475
-score acrobot acrobot 10 -80
-score mountain_car mountain_car 10 -105
+score acrobot acrobot 10 -72
+score mountain_car mountain_car 10 -101
 score tic_tac_toe tic_tac_toe 10 0.9
 score taxi taxi 5 7
 score dqn_cartpole cartpole 20 475 agent.type=dqn
