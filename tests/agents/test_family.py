@@ -96,14 +96,16 @@ def test_it_beats_a_random_opponent():
     assert result["metrics"]["mean_return"] >= 0.9  # Wins less losses, so it wins at least that share.
 
 
-@pytest.mark.parametrize(("name", "least"), [("taxi", 7), ("rainbow", 475), ("pqn", 475), ("mountain_car", -110)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("taxi", 7), ("rainbow", 475), ("pqn", 475), ("mountain_car", -110), ("acrobot", -75)]
+)
 def test_a_ready_config_learns(name, least):
     assert knurl_json("train", ROOT / f"configs/{name}.yaml")["metrics"]["mean_return"] >= least
 
 
 @pytest.mark.parametrize(
     ("name", "module"),
-    [("acrobot", "numpy"), ("lunar_lander", "Box2D"), ("minatar_breakout", "minatar"), ("atari", "ale_py")],
+    [("lunar_lander", "Box2D"), ("minatar_breakout", "minatar"), ("atari", "ale_py")],
 )
 def test_the_longer_ones_start(name, module):
     require(modules=[module], parts=["backend_torch"] if name == "atari" else [])
