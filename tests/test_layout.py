@@ -36,6 +36,7 @@ HOMES = {
     "mujoco/": "envs/plugins/mujoco/",
     "arpa/": "envs/remote/",
     "netinet/": "envs/remote/",
+    "poll.h": "envs/remote/",
     "boost/": ("core/words.cpp", "envs/remote/", "supervised/readers/", "tools/show/"),
     "zmq": "envs/remote/",
     "msgpack.hpp": "envs/remote/",

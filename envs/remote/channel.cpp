@@ -91,8 +91,9 @@ bool Channel::try_receive(zmq::message_t& body) {
     if (received_ >= sizeof(Length)) {
       Length length = 0;
       std::memcpy(&length, inbox_.data(), sizeof(length));
-      if (length > most_message_bytes)
+      if (length > most_message_bytes) {
         throw Error(fmt::format("it sent a message of {} bytes, which is too long", length));
+      }
       const std::size_t end = sizeof(length) + length;
       if (received_ >= end) {
         body.rebuild(inbox_.data() + sizeof(length), length);

@@ -71,6 +71,28 @@ def test_nested_spaces_train_alike_in_python_and_in_a_plugin(config):
     assert knurl_json("eval", "plugin", game("structured"), "eval.copies=5") == knurl_json("eval", "plugin")
 
 
+def test_messages_larger_than_a_sockets_buffer_arrive_whole():
+    Path("echo.py").write_text(
+        "import gymnasium as gym, numpy as np\n"
+        "class Echo(gym.Env):\n"
+        "    observation_space = action_space = gym.spaces.Box(-1, 1, (60_000,))\n"
+        "    def reset(self, seed=None, options=None):\n"
+        "        return np.zeros(60_000, np.float32), {}\n"
+        "    def step(self, action):\n"
+        "        return action, float(action[-1]), False, False, {}\n"
+    )
+    Path("echo.yaml").write_text(
+        "env: {gym: 'echo.py:Echo', copies: 8, workers: 1}\n"
+        "agent: {type: ppo, rollout_steps: 2, passes: 1}\n"
+        "net: {layers: [{dense: {units: 2}}]}\n"
+        "train: {steps: 32, batch_size: 16}\n"
+        "eval: {episodes: 1, max_episode_steps: 2}\n"
+    )
+    for way in ("true", "false"):
+        knurl("train", "echo.yaml", f"env.shared_memory={way}", "--out", way)
+    assert weights_of("true") == weights_of("false")
+
+
 def test_pictures_are_the_same_through_shared_memory_and_the_socket(config):
     wrappers = "env.wrappers=[grayscale, resize: {height: 8, width: 6}, stack_frames]"
     for way in ("true", "false"):
