@@ -19,6 +19,9 @@ include(Dependencies)
 include(Targets)
 
 include(Library)
+if(KNURL_TESTS OR SKBUILD)
+  include(Python)
+endif()
 
 if(KNURL_TESTS)
   enable_testing()

@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:/usr/sbin
 
-.PHONY: build run extras test-tools test test-package test-asan test-tsan lint format docs package benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
+.PHONY: build run extras test-tools test test-package test-asan test-tsan lint format docs package wheel benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -47,9 +47,14 @@ docs: configure
 package: build
 	cpack --config build/CPackConfig.cmake -B build
 
-benchmark: .env/test-ready extras build
+wheel: .env/ready
+	rm -rf dist
+	python -m pip wheel --no-deps --wheel-dir dist .
+
+benchmark: .env/test-ready extras everything
 	python benchmarks/versus_trainers.py $(ARGS)
 	python benchmarks/overhead.py
+	python benchmarks/versus_scripts.py
 
 benchmark-envs: .env/test-ready build
 	python benchmarks/versus_gymnasium.py $(ARGS)
@@ -76,6 +81,12 @@ configure: .env/ready
 
 .env/ready: environment.yml scripts/setup.sh
 	scripts/setup.sh
+	touch $@
+
+# GCC 12 with the headers of glibc 2.28, so that a wheel runs on older systems than .env/'s compiler allows.
+.env/wheel-ready: .env/ready
+	"$$(scripts/find-conda.sh)" create --yes --quiet --prefix "$(CURDIR)/.env/wheel" --override-channels \
+	  --channel conda-forge gxx_impl_linux-64=12 sysroot_linux-64=2.28
 	touch $@
 
 # Lint type-checks code that imports the tests' packages.

@@ -27,6 +27,7 @@ class Policy {
 
   /// From now on it draws its actions. Throws OptionError on `key` if it has no distribution to draw from.
   void sample_from(Random random, const std::string& key);
+  void stop_sampling() { random_.reset(); }
 
   /// An action for each row of observations, which have passed the wrappers. `masks` may be empty.
   void act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions);

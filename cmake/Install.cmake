@@ -29,6 +29,11 @@ foreach(part knurl_torch knurl_tfrecord knurl_tensorboard knurl_onnx knurl_downl
     knurl_install(${part} lib/knurl)
   endif()
 endforeach()
+if(SKBUILD) # The prefix is the package's folder.
+  knurl_install(knurl_python .)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/python/" DESTINATION "${SKBUILD_PLATLIB_DIR}" PATTERN *.so EXCLUDE)
+  return()
+endif()
 install(TARGETS knurl knurl_plugin EXPORT knurl FILE_SET HEADERS DESTINATION include)
 install(DIRECTORY configs docs examples DESTINATION share/knurl)
 install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/knurl)

@@ -3,8 +3,11 @@
 # Shared, so that it can find its plugins and back ends beside itself, in whatever program uses it. Raise SOVERSION
 # in a release that changes a public struct.
 add_library(knurl_library SHARED)
-set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME library VERSION ${PROJECT_VERSION}
-                      SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY "$<1:${knurl_lib}>")
+set_target_properties(knurl_library PROPERTIES OUTPUT_NAME knurl EXPORT_NAME library
+                      LIBRARY_OUTPUT_DIRECTORY "$<1:${knurl_lib}>")
+if(NOT SKBUILD) # A wheel holds no links.
+  set_target_properties(knurl_library PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 2)
+endif()
 knurl_compile(knurl_library)
 target_link_options(knurl_library PRIVATE LINKER:-Bsymbolic-functions)
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "core/host.hpp"
 #include "core/parts.hpp"
@@ -14,6 +15,23 @@ namespace knurl {
 namespace {
 
 std::filesystem::path torch_library() { return parts_folder() / "backend_torch.so"; }
+
+/// A wheel has no LibTorch. Its back end runs on the user's PyTorch, whose folder the package names.
+void load_pytorch([[maybe_unused]] std::string_view key) {
+#ifdef KNURL_PYTORCH_VERSION
+  const char* folder = std::getenv("KNURL_PYTORCH");
+  const std::filesystem::path package = folder != nullptr ? folder : "";
+  std::ifstream file(package / "version.py");
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  if (package.empty() || text.find("__version__ = '" KNURL_PYTORCH_VERSION ".") == std::string::npos) {
+    throw OptionError(std::string(key),
+                      fmt::format("this net runs on PyTorch {0}, and {1} is installed; run: pip install 'torch=={0}.*'",
+                                  KNURL_PYTORCH_VERSION, package.empty() ? "none" : "another version"));
+  }
+  for (const char* library : {"lib/libc10.so", "lib/libtorch_cpu.so"})
+    std::ignore = load_function(package / library, "");
+#endif
+}
 
 /// LibTorch takes longer to load than a small agent takes to train, so only its users pay for it.
 std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
@@ -60,6 +78,7 @@ BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
   }
   const bool chooses = wanted == Backend::automatic;
   if (obstacle || wanted == Backend::torch) {
+    load_pytorch(obstacle ? "net" : "run.backend");
     const std::size_t threads = threads_for(spec);
     return {Backend::torch, fmt::format("torch, {} thread{}{}", threads, threads == 1 ? "" : "s",
                                         chooses ? "; chosen as fused cannot run " + *obstacle : "")};

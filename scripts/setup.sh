@@ -16,7 +16,7 @@ with_conda() {
 with_apt_and_pip() {
   command -v apt-get >/dev/null ||
     fail "found neither micromamba, mamba, conda nor apt-get. Install one of the first three, or see docs/building.md."
-  local wanted=(g++ cmake ninja-build ccache git python3-venv catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
+  local wanted=(g++ cmake ninja-build ccache git python3-venv python3-dev catch2 libcli11-dev libfmt-dev libhwy-dev libyaml-cpp-dev
     nlohmann-json3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev zlib1g-dev libpng-dev libturbojpeg0-dev libprotobuf-dev
     protobuf-compiler libcurl4-openssl-dev libssl-dev libarchive-dev libopenmpi-dev libcpp-httplib-dev libgif-dev
     libexif-dev libutf8proc-dev

@@ -73,6 +73,10 @@ knurl_pytest(resume tests/runners/train/resume)
 knurl_pytest(export tests/runners/export)
 knurl_pytest(sweep tests/tools/sweep)
 set_tests_properties(sweep PROPERTIES PROCESSORS 2) # Ranks spin while they wait for each other.
+if(TARGET knurl_python OR (KNURL_ALL_PARTS AND NOT KNURL_SANITIZE))
+  knurl_pytest(python tests/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python")
+endif()
 knurl_pytest(board tests/tools/board)
 knurl_pytest(bundled tests/envs/test_bundled.py tests/envs/test_mujoco.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
@@ -81,7 +85,7 @@ if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it mu
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
-             --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
+             --ignore tests/python --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.

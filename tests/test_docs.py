@@ -24,6 +24,7 @@ NOT_RUN = {
     "docs/clusters.md": "tests/tools/sweep does the same, on clusters of its own",
     "docs/nets.md": "it needs the reader's own pictures",
     "docs/performance.md": "benchmarks",
+    "docs/python.md": "tests/packaging builds the wheel, and tests/python runs the code",
     "docs/runs.md": "TensorBoard serves until it is signalled",
 }
 SERVES = re.compile(r"knurl board|env serve|env\.connect")

@@ -26,6 +26,7 @@ bool has_gymnasium(const fs::path& prefix) {
 
 std::string choose_python(const EnvOptions& options) {
   if (!options.python.empty()) return options.python;
+  if (const char* chosen = std::getenv("KNURL_PYTHON"); chosen != nullptr && *chosen != 0) return chosen;
   // An active environment with no Gymnasium, such as conda's base, is not meant for this.
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const char* prefix = std::getenv(variable);

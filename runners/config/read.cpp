@@ -7,6 +7,7 @@
 
 #include "core/files.hpp"
 #include "runners/config/python_values.hpp"
+#include "runners/config/sb3_names.hpp"
 #include "runners/config/scalars.hpp"
 #include "runners/formats/json.hpp"
 
@@ -54,6 +55,15 @@ void read_open_map(const Node& node, const OpenMap& map) {
   }
 }
 
+std::string sb3_hint(std::string_view name) {
+  std::vector<std::string> keys;
+  for (const Sb3Name& row : sb3_names) {
+    if (row.name != name) continue;
+    keys.push_back(row.agent.empty() ? std::string(row.key) : fmt::format("{} for {}", row.key, row.agent));
+  }
+  return keys.empty() ? "" : fmt::format(" (Stable-Baselines3's {} is Knurl's {})", name, fmt::join(keys, ", or "));
+}
+
 /// Changes the section's kind, which does no harm on the way to an error.
 InputError unknown_key(const Node& entry, const Section& section, const std::string& key) {
   std::vector<std::string_view> known = names_of(section.fields());
@@ -78,6 +88,7 @@ InputError unknown_key(const Node& entry, const Section& section, const std::str
     }
     if (!section.kind_key.empty()) known.insert(known.begin(), section.kind_key);
   }
+  if (hint.empty()) hint = sb3_hint(entry.key);
   return entry.place.error(join_key(key, entry.key), fmt::format("unknown key{}; {}", hint, suggest(entry.key, known)));
 }
 

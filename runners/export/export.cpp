@@ -143,15 +143,19 @@ void write_exports(const Experiment& experiment, const SavedModel& saved, const 
   }
 }
 
+void write_export(const ExportOptions& options, const Experiment& experiment, const SavedModel& saved) {
+  if (!options.prefix.empty() && options.format != ExportFormat::c) throw InputError("only a C header takes a prefix");
+  check_output(options.out, is_export);
+  replace_file(options.out, {bytes_of(options, experiment, saved)});
+}
+
 Exported export_model(const fs::path& run, const ExportRequest& request) {
   if (request.out.empty()) throw InputError("ExportRequest::out is empty; expected the file to write");
-  if (!request.prefix.empty() && request.format != ExportFormat::c) throw InputError("only a C header takes a prefix");
   Exported exported;
   const auto of_config =
       use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
-        check_output(request.out, is_export);
         const SavedModel saved(run, request.checkpoint);
-        replace_file(request.out, {bytes_of({request.format, request.out, request.prefix}, experiment, saved)});
+        write_export({request.format, request.out, request.prefix}, experiment, saved);
         exported = {saved.checkpoint, saved.step, saved.warnings};
         if (saved.provenance) {
           std::ranges::move(saved.provenance->warnings_for(sources_of(experiment.env)),

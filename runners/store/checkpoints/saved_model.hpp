@@ -20,6 +20,10 @@ class SavedModel {
   /// One checkpoint's.
   explicit SavedModel(const Manifest& manifest) { read(manifest); }
 
+  /// An agent's weights, from no run.
+  SavedModel(NamedArrays weights, const EnvSpec& env)
+      : signature(env.signature()), model{std::move(weights)}, provenance(Provenance{.env = env}) {}
+
   /// A supervised model's.
   [[nodiscard]] supervised::Encoding encoding() const;
   /// Throws InputError unless it was trained with that signature, and `take` accepts its weights.

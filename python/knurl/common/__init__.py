@@ -1,0 +1,1 @@
+"""What Stable-Baselines3 has in `stable_baselines3.common`, under the same names."""
