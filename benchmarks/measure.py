@@ -1,11 +1,13 @@
 """Running a trainer as a process, and recording what it cost."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
 import venv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,3 +56,14 @@ def train_knurl(config: Path, *overrides: str) -> Measurement:
     """The time is the whole process: start-up, evaluations and checkpoints too."""
     result, seconds, megabytes = train(config, *overrides)
     return Measurement(seconds, result["updates"], result["metrics"]["mean_return"], megabytes)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For all that is started meanwhile, or Knurl's Gymnasium worker would have a core of its own."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 
-from measure import KNURL, ROOT
+from measure import KNURL, ROOT, one_core
 
 SCRIPTS = {file.stem: file for file in sorted((ROOT / "examples/python").glob("*.py"))}
 # Importing is left out of the time, as PyTorch's takes seconds.
@@ -23,7 +23,7 @@ def run(script: str) -> tuple[float, float]:
     """Its mean return, and its seconds on one core."""
     imports = "\n".join(re.findall(r"^(?:from|import) .*", script, re.MULTILINE))
     variables = os.environ | {"PYTHONPATH": str(KNURL.parent.parent / "python"), "OMP_NUM_THREADS": "1"}
-    with tempfile.TemporaryDirectory() as folder:
+    with one_core(), tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-c", TIMED.format(imports=imports, script=script)]
         output = subprocess.run(
             command, cwd=folder, env=variables, stdout=subprocess.PIPE, text=True, check=True

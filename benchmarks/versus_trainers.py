@@ -4,13 +4,12 @@ import argparse
 import os
 import statistics
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
 
-from measure import KNURL, ROOT, Measurement, install_peer, run_process, train_knurl
+from measure import KNURL, ROOT, Measurement, install_peer, one_core, run_process, train_knurl
 
 HERE = ROOT / "benchmarks"
 SB3 = "stable-baselines3>=2.7,<3"
@@ -47,17 +46,6 @@ def report_floor(python: Path, seconds_each: float, width: int, batch: int) -> N
     floor = 4 * batch * (4 * width + width * width + width * 2) / rate
     print(f"  An update takes {seconds_each * 1e6:.0f} us, {seconds_each / floor:.2f}x the dense floor", end="")
     print(f" at {2 * rate / 1e9:.0f} GFLOP/s")
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    """For all that is started meanwhile, or Knurl's Gymnasium worker would have a core of its own."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
 
 
 def compare(workload: str, peer: str, python: Path, script: str, peer_runs: int = 1) -> float:

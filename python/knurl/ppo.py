@@ -106,8 +106,7 @@ class PPO(BaseAlgorithm):
     ) -> Self:
         """Trains for whole rollouts of at least `total_timesteps` in all, and logs every `log_interval` of them."""
         self._iterations = 0
-        name = tb_log_name or type(self).__name__
-        return self._learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
+        return self._learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
 
 
 class MaskablePPO(PPO):

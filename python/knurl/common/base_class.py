@@ -8,7 +8,6 @@ import zlib
 from abc import ABC, abstractmethod
 from collections import deque
 from numbers import Real
-from pathlib import Path
 from typing import BinaryIO, ClassVar, Self
 
 import numpy as np
@@ -22,8 +21,9 @@ from knurl._rows import Codec
 from knurl._spaces import row_of
 from knurl._types import Array, Arrays, Batch, FilePath, Info, Space, Value
 from knurl.common.callbacks import BaseCallback, as_callback
-from knurl.common.env_util import as_vec_env
-from knurl.common.logger import HumanOutputFormat, KVWriter, Logger, TensorBoardOutputFormat
+from knurl.common.env_util import as_vec_env, check_spaces
+from knurl.common.logger import Logger, default_logger
+from knurl.common.maskable.utils import is_masking_supported
 from knurl.common.utils import set_random_seed
 from knurl.common.vec_env import VecEnv, VecNormalize, unwrap_vec_wrapper
 
@@ -61,7 +61,7 @@ class BaseAlgorithm(ABC):
         if arguments["env"] is None:
             raise ValueError("env is None; a new model takes its spaces from an environment")
         env = as_vec_env(arguments["env"])
-        self._set_up(arguments, env.observation_space, env.action_space, has_masks(env), env)
+        self._set_up(arguments, env.observation_space, env.action_space, is_masking_supported(env), env)
 
     @classmethod
     def _defaults(cls) -> Info:
@@ -224,7 +224,7 @@ class BaseAlgorithm(ABC):
         total_timesteps: int,
         callback: Value,
         log_interval: int | None,
-        tb_log_name: str,
+        tb_log_name: str | None,
         reset_num_timesteps: bool,
         progress_bar: bool,
     ) -> Self:
@@ -245,7 +245,8 @@ class BaseAlgorithm(ABC):
         self._first_step = self._learner.core.steps() - self.num_timesteps
         self._follow_arguments()
         if not self._has_own_logger:
-            self.logger = self._default_logger(tb_log_name, reset_num_timesteps)
+            name = tb_log_name or type(self).__name__
+            self.logger = default_logger(self.verbose, self.tensorboard_log, name, reset_num_timesteps)
 
         hooks = as_callback(callback, progress_bar)
         self._locals: Info = {"self": self, "total_timesteps": self._total_timesteps, "env": self.env}
@@ -259,16 +260,6 @@ class BaseAlgorithm(ABC):
         if hooks:
             hooks.on_training_end()
         return self
-
-    def _default_logger(self, name: str, is_new_run: bool) -> Logger:
-        formats: list[KVWriter] = [HumanOutputFormat()] if self.verbose else []
-        if self.tensorboard_log is None:
-            return Logger(None, formats)
-        root = Path(self.tensorboard_log).absolute()
-        endings = [folder.name.removeprefix(f"{name}_") for folder in root.glob("*_*")]
-        folder = root / f"{name}_{max((int(text) for text in endings if text.isdecimal()), default=0) + is_new_run}"
-        folder.mkdir(parents=True, exist_ok=True)
-        return Logger(folder, [*formats, TensorBoardOutputFormat(folder)])
 
     def _collect(self, env: VecEnv, hooks: BaseCallback | None) -> bool:
         """Steps until an update is due. False if a callback says to stop."""
@@ -407,18 +398,3 @@ class BaseAlgorithm(ABC):
             model._learner.core.restore(saved.training)
         model.num_timesteps = saved.num_timesteps
         return model
-
-
-def has_masks(env: VecEnv) -> bool:
-    return bool(env.has_attr("action_masks"))
-
-
-def check_spaces(env: VecEnv, observations: Space, actions: Space, masks: bool) -> None:
-    for whose, found, own in (
-        ("observation", env.observation_space, observations),
-        ("action", env.action_space, actions),
-    ):
-        if found != own:
-            raise ValueError(f"the environment's {whose} space is {found}; the model's is {own}")
-    if has_masks(env) != masks:
-        raise ValueError(f"the model was made for an environment {'with' if masks else 'without'} action_masks()")

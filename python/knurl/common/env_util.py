@@ -6,7 +6,8 @@ from pathlib import Path
 
 import gymnasium
 
-from knurl._types import Env, FilePath, Info, Value
+from knurl._types import Env, FilePath, Info, Space, Value
+from knurl.common.maskable.utils import is_masking_supported
 from knurl.common.monitor import Monitor
 from knurl.common.vec_env import DummyVecEnv, GymnasiumVecEnv, VecEnv, VecMonitor
 
@@ -77,3 +78,15 @@ def as_vec_env(env: Value) -> VecEnv:
         raise TypeError(f"env is {env!r:.100}; expected an id, a gymnasium.Env, a vector environment or a function")
     envs: VecEnv = env
     return envs
+
+
+def check_spaces(env: VecEnv, observations: Space, actions: Space, masks: bool) -> None:
+    """Raises unless a model of these spaces can act in `env`."""
+    for whose, found, own in (
+        ("observation", env.observation_space, observations),
+        ("action", env.action_space, actions),
+    ):
+        if found != own:
+            raise ValueError(f"the environment's {whose} space is {found}; the model's is {own}")
+    if is_masking_supported(env) != masks:
+        raise ValueError(f"the model was made for an environment {'with' if masks else 'without'} action_masks()")

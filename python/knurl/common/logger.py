@@ -158,3 +158,15 @@ def configure(folder: FilePath | None = None, format_strings: Sequence[str] | No
         raise ValueError(f"no format is named {unknown[0]!r}; expected {', '.join(makers)}")
     place.mkdir(parents=True, exist_ok=True)
     return Logger(place, [makers[name]() for name in names])
+
+
+def default_logger(verbose: int, tensorboard_log: FilePath | None, name: str, is_new_run: bool) -> Logger:
+    """What a model's arguments ask for. Each new run gets the next number after `name`."""
+    formats: list[KVWriter] = [HumanOutputFormat()] if verbose else []
+    if tensorboard_log is None:
+        return Logger(None, formats)
+    root = Path(tensorboard_log).absolute()
+    endings = [folder.name.removeprefix(f"{name}_") for folder in root.glob("*_*")]
+    folder = root / f"{name}_{max((int(text) for text in endings if text.isdecimal()), default=0) + is_new_run}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return Logger(folder, [*formats, TensorBoardOutputFormat(folder)])

@@ -87,8 +87,7 @@ class OffPolicyAlgorithm(BaseAlgorithm):
         progress_bar: bool = False,
     ) -> Self:
         """Trains for `total_timesteps` steps in all, and logs every `log_interval` episodes."""
-        name = tb_log_name or type(self).__name__
-        return self._learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
+        return self._learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
 
     def _replay_settings(self) -> Array:
         return np.array([self.n_envs, *(self._learner.keys[key] for key in REPLAY_KEYS.values())], np.float64)
