@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstring>
 #include <thread>
 
 #include "envs/remote/limits.hpp"
+#include "envs/remote/peer.hpp"
 #include "envs/remote/sockets.hpp"
 
 namespace knurl::remote {
@@ -53,9 +53,7 @@ bool Channel::has_peer() {
   if (poll(&waiting, 1, static_cast<int>(patience.count())) != 1) return false;
   Descriptor peer(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   require_socket(peer || may_try_again());
-  ucred who{};
-  socklen_t size = sizeof(who);
-  if (getsockopt(peer.get(), SOL_SOCKET, SO_PEERCRED, &who, &size) != 0 || who.uid != geteuid()) return false;
+  if (!is_own_user(peer.get())) return false;
   const timeval limit{0, std::chrono::microseconds(patience).count()};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     require_socket(setsockopt(peer.get(), SOL_SOCKET, option, &limit, sizeof(limit)) == 0);
