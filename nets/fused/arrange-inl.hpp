@@ -1,28 +1,51 @@
-// Finding a matrix's columns that count, and moving them about. Part of kernels.cpp.
+// Finding a matrix's zeros, and moving its columns about. Part of kernels.cpp.
 
-HWY_INLINE Indices list_live_columns(Matrix matrix, std::uint32_t* room) {
-  // As integers without their signs: the mixed bits may be a NaN, and a host may trap on comparing one.
-  constexpr hn::ScalableTag<std::uint32_t> whole;
-  std::size_t count = 0;
-  for (std::size_t first = 0; first < matrix.columns; first += lanes) {
-    Vec bits = hn::Zero(d);
-#pragma GCC unroll 6
-    for (std::size_t row = 0; row < matrix.rows; ++row) bits = hn::Or(bits, hn::Load(d, matrix.row(row) + first));
-    auto is_live = hn::Not(hn::Eq(hn::ShiftLeft<1>(hn::BitCast(whole, bits)), hn::Zero(whole)));
-    if (first + lanes > matrix.columns) is_live = hn::And(is_live, hn::FirstN(whole, matrix.columns - first));
-    hn::StoreU(hn::Compress(hn::Iota(whole, static_cast<std::uint32_t>(first)), is_live), whole, room + count);
-    count += hn::CountTrue(whole, is_live);
+HWY_INLINE std::uint64_t zeros_among(const float* values, std::size_t count) {
+  std::uint64_t zeros = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; i += lanes) {
+    std::uint64_t bits = 0;
+    hn::StoreMaskBits(d, hn::Eq(hn::Load(d, values + i), hn::Zero(d)), reinterpret_cast<std::uint8_t*>(&bits));
+    zeros |= bits << i;
   }
-  return {room, count};
+  return zeros;
 }
 
-Indices live_columns(Matrix matrix, std::uint32_t* room) { return list_live_columns(matrix, room); }
-
-void live_columns_of_tiles(Matrix matrix, std::uint32_t* room, Indices* lists) {
-  for (; matrix.rows > tile_rows; matrix.rows -= tile_rows, matrix.data = matrix.row(tile_rows)) {
-    room += (*lists++ = list_live_columns(matrix.top(tile_rows), room)).size();
+void find_nonzeros(Matrix matrix, Nonzeros found) {
+  const std::size_t whole = matrix.columns / word_bits;
+  const std::size_t rest = matrix.columns % word_bits;
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    const float* values = matrix.row(row);
+    for (std::size_t word = 0; word < whole; ++word, values += word_bits) {
+      found.words(word)[row] = ~zeros_among(values, word_bits);
+    }
+    if (rest > 0) found.words(whole)[row] = ~zeros_among(values, rest) & ((std::uint64_t{1} << rest) - 1);
   }
-  *lists = live_columns(matrix, room);
+}
+
+/// Swaps the two off-diagonal quarters of each square whose side is twice `Half`, and then does so within each quarter.
+template <std::size_t Half>
+HWY_INLINE void transpose_bits(std::uint64_t* square) {
+  constexpr std::uint64_t low = ~std::uint64_t{0} / ((std::uint64_t{1} << Half) + 1);
+  for (std::size_t first = 0; first < word_bits; first += 2 * Half) {
+    for (std::size_t i = first; i < first + Half; ++i) {
+      const std::uint64_t differences = ((square[i] >> Half) ^ square[i + Half]) & low;
+      square[i] ^= differences << Half;
+      square[i + Half] ^= differences;
+    }
+  }
+  if constexpr (Half > 1) transpose_bits<Half / 2>(square);
+}
+
+void transpose_nonzeros(Matrix matrix, Nonzeros from, Nonzeros to) {
+  for (std::size_t row = 0; row < matrix.rows; row += word_bits) {
+    for (std::size_t column = 0; column < matrix.columns; column += word_bits) {
+      std::uint64_t square[word_bits]{};
+      std::copy_n(from.words(column / word_bits) + row, std::min(matrix.rows - row, word_bits), square);
+      transpose_bits<word_bits / 2>(square);
+      std::copy_n(square, std::min(matrix.columns - column, word_bits), to.words(row / word_bits) + column);
+    }
+  }
 }
 
 /// How some neighbouring vectors of a row are packed. They are moved a row at a time, which the cache can foresee.
@@ -63,10 +86,10 @@ void pack(Matrix from, Indices columns, Matrix to) {
   }
 }
 
-void unpack(Matrix from, Indices rows, Indices columns, Matrix to) {
+void unpack(Matrix from, Indices columns, Matrix to) {
   for (std::size_t first = 0; first < to.columns; first += Stretch::most * lanes) {
     const Stretch stretch(columns, first, to.columns, true);
-    for (const std::size_t row : rows) {
+    for (std::size_t row = 0; row < to.rows; ++row) {
       for (std::size_t v = 0; v < stretch.count; ++v) {
         const Vec packed = hn::LoadU(d, from.row(row) + stretch.places[v]);
         const Vec spread = hn::TableLookupLanes(packed, hn::SetTableIndices(d, stretch.sources[v]));

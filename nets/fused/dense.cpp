@@ -1,5 +1,7 @@
 // The dense layer, plain, noisy or dueling.
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -11,20 +13,20 @@ namespace {
 /// Moving a line takes about as long as this many multiply-adds of one.
 constexpr std::size_t packing_cost = 8;
 
-std::size_t tiles_in(std::size_t rows) { return (rows + tile_rows - 1) / tile_rows; }
-
 /// In the room of a matrix that is at least a line wider.
 Matrix narrowed(Matrix room, std::size_t columns) {
   return {room.data, room.rows, columns, stride_for(columns + line_floats)};
 }
 
-void zero_other_rows(Matrix matrix, Indices kept) {
-  float* gap = matrix.data;
-  for (const std::size_t row : kept) {
-    std::fill(gap, matrix.row(row), 0.0F);
-    gap = matrix.row(row + 1);
+/// Lists the columns that are not all 0.
+Indices live_columns(Nonzeros nonzeros, std::size_t columns, std::vector<std::uint32_t>& room) {
+  room.clear();
+  for (std::size_t word = 0; word < words_for(columns); ++word) {
+    std::uint64_t live = std::reduce(nonzeros.words(word), nonzeros.words(word + 1), std::uint64_t{0}, std::bit_or());
+    for (; live != 0; live &= live - 1)
+      room.push_back(static_cast<std::uint32_t>(word * word_bits) + std::countr_zero(live));
   }
-  std::fill(gap, matrix.row(matrix.rows), 0.0F);
+  return room;
 }
 
 /// Adds `share` of each action's part of a row to the state's.
@@ -59,13 +61,12 @@ class DenseLayer final : public FusedLayer {
   explicit DenseLayer(const LayerContext& context)
       : FusedLayer(context, Buffer(context.plan.parameters() / context.plan.outputs(), context.plan.outputs()), true),
         inputs_(plan.inputs()),
-        counting_(std::max(context.most_rows, plan.outputs())),
-        input_room_(tiles_in(context.most_rows) * inputs_ + line_floats),
-        output_room_(plan.outputs() + line_floats),
-        tile_inputs_(tiles_in(context.most_rows)) {
-    std::iota(counting_.begin(), counting_.end(), 0);
+        of_inputs_(context.most_rows * words_for(inputs_)) {
     if (plan.is_noisy) noisy_ = Buffer(inputs_ + 1, plan.outputs());
     if (!context.trains) return;
+    by_input_.resize(inputs_ * words_for(context.most_rows));
+    of_gradient_.resize(context.most_rows * words_for(plan.outputs()));
+    live_.reserve(plan.outputs());
     packed_gradient_ = Buffer(context.most_rows, plan.outputs());
     packed_weights_ = Buffer(inputs_, plan.outputs());
     transposed_weights_ = Buffer(plan.outputs(), inputs_);
@@ -99,10 +100,11 @@ class DenseLayer final : public FusedLayer {
       float* noisy = noisy_.matrix().row(row);
       for (std::size_t i = 0; i < across.size(); ++i) noisy[i] = mean[i] + sigma[i] * (factor * across[i]);
     });
-    kernels.live_columns_of_tiles(in, input_room_.data(), tile_inputs_.data());
+    const Nonzeros nonzeros{of_inputs_.data(), in.rows};
+    kernels.find_nonzeros(in, nonzeros);
     const Matrix used = weights_in_use();
     const bool relu = options_.activation == Activation::relu;
-    kernels.multiply({in.data, in.stride, 1, used, out, first(in.rows), tile_inputs_, used.row(used.rows), relu});
+    kernels.multiply({in.data, in.stride, 1, used, out, nonzeros, used.row(used.rows), relu});
     if (plan.state_outputs > 0) duel(out, plan.state_outputs, false);
   }
 
@@ -125,30 +127,32 @@ class DenseLayer final : public FusedLayer {
 
   /// A trained ReLU layer has many units that no row of a batch activates, so the others are first packed side by side.
   void multiply_back(Matrix in, Matrix whole, Matrix in_gradient, Wanted wanted) {
-    const Indices rows = first(in.rows);
-    const Indices inputs = kernels.live_columns(in, input_room_.data());
-    const Indices outputs = kernels.live_columns(whole, output_room_.data());
+    const Nonzeros of_gradient{of_gradient_.data(), in.rows};
+    const bool may_pack = wanted == Wanted::weights && inputs_ > 2 * packing_cost;
+    if (may_pack || in_gradient.data != nullptr) kernels.find_nonzeros(whole, of_gradient);
+    const Indices outputs = may_pack ? live_columns(of_gradient, whole.columns, live_) : Indices();
     const std::size_t lines = lines_for(whole.columns);
-    const bool packs = wanted == Wanted::weights && (lines - lines_for(outputs.size())) * inputs.size() * in.rows >
-                                                        packing_cost * lines * (in.rows + 2 * in.columns);
+    const bool packs = may_pack && (lines - lines_for(outputs.size())) * inputs_ * in.rows >
+                                       packing_cost * lines * (in.rows + 2 * inputs_);
     const Matrix packed = narrowed(packed_weights_.matrix(), outputs.size());
     const Matrix gradient = packs ? narrowed(packed_gradient_.top(in.rows), outputs.size()) : whole;
     if (packs) kernels.pack(whole, outputs, gradient);
     if (wanted == Wanted::weights) {
-      kernels.multiply(
-          {in.data, 1, in.stride, gradient, packs ? packed : weights(Slot::gradients), inputs, {&rows, 1}});
-      if (packs) kernels.unpack(packed, inputs, outputs, weights(Slot::gradients));
-      zero_other_rows(weights(Slot::gradients), inputs);
+      const Nonzeros by_input{by_input_.data(), inputs_};
+      kernels.transpose_nonzeros(in, {of_inputs_.data(), in.rows}, by_input);
+      kernels.multiply({in.data, 1, in.stride, gradient, packs ? packed : weights(Slot::gradients), by_input});
+      if (packs) kernels.unpack(packed, outputs, weights(Slot::gradients));
     }
     if (in_gradient.data == nullptr) return;
-    if (packs) kernels.pack(weights_in_use(), outputs, packed);
+    if (packs) {
+      kernels.pack(weights_in_use(), outputs, packed);
+      kernels.find_nonzeros(gradient, of_gradient);
+    }
     const Matrix transposed = transposed_weights_.top(gradient.columns);
     kernels.transpose(packs ? packed : weights_in_use(), transposed);
-    const Indices depth = packs ? first(outputs.size()) : outputs;
-    kernels.multiply({gradient.data, gradient.stride, 1, transposed, in_gradient, rows, {&depth, 1}});
+    kernels.multiply({gradient.data, gradient.stride, 1, transposed, in_gradient, of_gradient});
   }
 
-  [[nodiscard]] Indices first(std::size_t count) const { return {counting_.data(), count}; }
   [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(inputs_); }
 
   [[nodiscard]] Matrix sigmas(Slot slot) const {
@@ -170,15 +174,16 @@ class DenseLayer final : public FusedLayer {
 
   const Dense& options_ = std::get<Dense>(plan.options);
   std::size_t inputs_;
-  Buffer transposed_weights_;
   Buffer packed_gradient_;
   Buffer packed_weights_;
+  Buffer transposed_weights_;
   Buffer noisy_;
   std::span<const float> noise_;
-  std::vector<std::uint32_t> counting_;
-  std::vector<std::uint32_t> input_room_;
-  std::vector<std::uint32_t> output_room_;
-  std::vector<Indices> tile_inputs_;
+  /// The nonzeros of the last pass's inputs.
+  std::vector<std::uint64_t> of_inputs_;
+  std::vector<std::uint64_t> by_input_;
+  std::vector<std::uint64_t> of_gradient_;
+  std::vector<std::uint32_t> live_;
 };
 
 }  // namespace

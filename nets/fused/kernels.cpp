@@ -42,8 +42,8 @@ HWY_INLINE float total(Vec values) { return hn::GetLane(hn::SumOfLanes(d, values
 const Kernels* table() {
   static const Kernels kernels{.target = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
                                .multiply = multiply,
-                               .live_columns = live_columns,
-                               .live_columns_of_tiles = live_columns_of_tiles,
+                               .find_nonzeros = find_nonzeros,
+                               .transpose_nonzeros = transpose_nonzeros,
                                .pack = pack,
                                .unpack = unpack,
                                .transpose = transpose,

@@ -14,8 +14,17 @@ namespace knurl::fused {
 
 using Indices = std::span<const std::uint32_t>;
 
-/// The rows of a product that are worked out together.
-inline constexpr std::size_t tile_rows = 6;
+inline constexpr std::size_t word_bits = 64;
+[[nodiscard]] constexpr std::size_t words_for(std::size_t columns) { return (columns + word_bits - 1) / word_bits; }
+
+/// A bit for each element of a matrix, set where it is not 0.
+struct Nonzeros {
+  std::uint64_t* data;
+  std::size_t rows;
+
+  /// Every row's word with this index.
+  [[nodiscard]] std::uint64_t* words(std::size_t index) const { return data + index * rows; }
+};
 
 /// out = left * right + bias. `left` is read an element at a time, so its steps can also express a transpose.
 struct Product {
@@ -24,11 +33,8 @@ struct Product {
   std::size_t left_depth_step;
   Matrix right;
   Matrix out;
-  /// The rows of `out` to write.
-  Indices rows;
-  /// The rows of `right` to sum over: one list, or one for each `tile_rows` of `rows`. Leaving out those where `left`
-  /// is all 0 changes no sum, and after a ReLU there are many.
-  std::span<const Indices> depths;
+  /// Those of `left`. Leaving out its zeros changes no sum, and after a ReLU there are many.
+  Nonzeros nonzeros;
   const float* bias = nullptr;
   bool relu = false;
 };
@@ -64,14 +70,13 @@ struct Kernels {
   std::string_view target;
 
   void (*multiply)(const Product& product);
-  /// Lists the columns that are not all 0, in `room`, which has a place for every column and a line more.
-  Indices (*live_columns)(Matrix matrix, std::uint32_t* room);
-  /// The same for each `tile_rows` rows, with that many places for each list.
-  void (*live_columns_of_tiles)(Matrix matrix, std::uint32_t* room, Indices* lists);
+  void (*find_nonzeros)(Matrix matrix, Nonzeros found);
+  /// From those of `matrix`, to those of its transpose.
+  void (*transpose_nonzeros)(Matrix matrix, Nonzeros from, Nonzeros to);
   /// Puts some columns side by side. Each row of `to` needs a line to spare.
   void (*pack)(Matrix from, Indices columns, Matrix to);
-  /// Puts them back in some rows, with zeros between them.
-  void (*unpack)(Matrix from, Indices rows, Indices columns, Matrix to);
+  /// Puts them back, with zeros between them.
+  void (*unpack)(Matrix from, Indices columns, Matrix to);
   void (*transpose)(Matrix from, Matrix to);
   void (*sum_columns)(Matrix matrix, float* sums);
 

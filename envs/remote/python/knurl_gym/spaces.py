@@ -56,6 +56,7 @@ class Layout:
         self.leaves: list[Leaf] = []
         self.description = self.describe(space, ())
         self.row = np.dtype([(str(i), leaf.dtype, leaf.shape) for i, leaf in enumerate(self.leaves)], align=True)
+        self.is_plain_box = isinstance(space, spaces.Box) and space.dtype == np.float32 and space.shape != ()
 
     def describe(self, space: spaces.Space[Any], path: Path) -> Message:
         if isinstance(space, spaces.Tuple):
@@ -96,6 +97,8 @@ class Layout:
 
     def actions_in(self, data: bytes) -> list[Any]:
         """Each as the environment's own space would sample it."""
+        if self.is_plain_box:  # The usual case, which needs no conversion.
+            return list(np.frombuffer(bytearray(data), np.float32).reshape(-1, *self.leaves[0].shape))
         table = np.frombuffer(data, self.row)
         return actions_of(self.space, (table[name] for name in self.row.names or ()))
 
