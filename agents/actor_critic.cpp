@@ -30,10 +30,10 @@ EstimatorSpec spec_of(const AgentContext& context, NetPlan net, std::size_t batc
           .team = &context.team};
 }
 
-NetPlan plan_actor(const AgentContext& context, std::size_t extra_outputs) {
+NetPlan plan_actor(const AgentContext& context, std::size_t extra_outputs, const NetChanges& changes) {
   const auto& [spaces, recipe, team] = context;
   const PolicyHead head(with_elements(spaces).action, algorithm_of(recipe.agent.type).policy);
-  return plan_net(recipe.net, observation_input(spaces), head.outputs() + extra_outputs, recipe.custom_layers);
+  return plan_net(recipe.net, observation_input(spaces), head.outputs() + extra_outputs, recipe.custom_layers, changes);
 }
 
 std::vector<Layer> critic_layers(const AgentRecipe& recipe) {
@@ -56,12 +56,14 @@ NetPlan plan_critic(const AgentRecipe& recipe, std::vector<Layer> layers, const 
 }
 
 ActorCritic::ActorCritic(const AgentContext& context, const EstimatorSpec& actor_spec, std::size_t batch_rows)
-    : team_(context.team),
+    : ManagedAgent(context.spaces.copies * context.team.size()),
+      team_(context.team),
       run_(context.recipe.run),
       spaces(with_elements(context.spaces)),
       options(context.recipe.agent),
       head(spaces.action, algorithm_of(options.type).policy),
       actor(add_net("actor", actor_spec)),
+      actor_state(actor_spec.net, spaces.copies),
       noise(context.recipe.exploration, team_.own(Random(context.recipe.seed, "exploration")), spaces.copies,
             head.boxes()),
       random(team_.own(Random(context.recipe.seed, "policy"))),
@@ -69,6 +71,7 @@ ActorCritic::ActorCritic(const AgentContext& context, const EstimatorSpec& actor
       share(static_cast<float>(batch.rows()) / static_cast<float>(batch_rows)),
       outputs_(spaces.copies * actor_spec.net.outputs()),
       drawn_(spaces.copies * spaces.action_size()),
+      stored_(drawn_.size()),
       best_(spaces.action_size()) {}
 
 Estimator& ActorCritic::add_net(const std::string& name, const EstimatorSpec& spec) {
@@ -90,22 +93,24 @@ void ActorCritic::blend_targets(double way) {
   }
 }
 
-void ActorCritic::compute(ArrayView observations, std::size_t rows) {
+void ActorCritic::compute(ArrayView observations, std::size_t rows, std::variant<CopyList, std::span<float>> state) {
   check_observations(spaces, observations, rows);
   outputs_.resize(rows * actor.spec().net.outputs());
-  actor.predict(observations, outputs_);
+  std::visit(Overloaded{[&](CopyList copies) { actor_state.predict(actor, copies, observations, outputs_); },
+                        [&](std::span<float> states) { actor.predict(observations, outputs_, nullptr, states); }},
+             state);
   check_finite("the net has diverged: an output", outputs_);
 }
 
 template <class Choose>
 void ActorCritic::choose_actions(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks,
-                                 const Choose& choose) {
+                                 std::variant<CopyList, std::span<float>> state, const Choose& choose) {
   const std::size_t width = spaces.action_size();
   const std::size_t rows = actions.size() / width;
   const bool is_whole = actions.type() == DType::int32 && head.boxes() == 0;
   check_size("actions", actions.size(), rows * width);
   check_masks(spaces, masks, rows);
-  compute(observations, rows);
+  compute(observations, rows, state);
   for (std::size_t row = 0; row < rows; ++row) {
     head.read(&outputs_[row * (outputs_.size() / rows)], masks.empty() ? nullptr : &masks[row * (masks.size() / rows)]);
     const std::span<const float> action = choose(row);
@@ -119,57 +124,66 @@ void ActorCritic::choose_actions(ArrayView observations, WritableView actions, s
   }
 }
 
-void ActorCritic::act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
-  check_size("actions", actions.size(), drawn_.size());
-  choose_actions(observations, actions, masks, [this](std::size_t copy) {
+void ActorCritic::act_in(CopyList copies, ArrayView observations, WritableView actions,
+                         std::span<const std::uint8_t> masks) {
+  check_size("actions", actions.size(), rows_for(copies, spaces) * best_.size());
+  choose_actions(observations, actions, masks, copies, [&](std::size_t row) {
+    const std::size_t copy = copy_at(copies, row);
     const std::span action = std::span(drawn_).subspan(copy * best_.size(), best_.size());
     explore(noise.draw(copy), action);
     return action;
   });
 }
 
-void ActorCritic::act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
-  choose_actions(observations, actions, masks, [this](std::size_t) {
+void ActorCritic::act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks,
+                               std::span<float> states) {
+  choose_actions(observations, actions, masks, states, [this](std::size_t) {
     head.best(best_);
     return std::span(best_);
   });
 }
 
-void ActorCritic::predict(ArrayView observations, std::span<float> values) {
+void ActorCritic::predict(ArrayView observations, std::span<float> values, std::span<float> states) {
   const std::size_t rows = values.size() / head.width();
   check_size("values", values.size(), rows * head.width());
-  compute(observations, rows);
+  compute(observations, rows, states);
   for (std::size_t row = 0; row < rows; ++row) {
     head.read(&outputs_[row * (outputs_.size() / rows)], nullptr);
     head.values(values.subspan(row * head.width()));
   }
 }
 
-void ActorCritic::observe(const Transitions& step) {
-  check_transitions(spaces, step);
-  check_masks(spaces, step.masks, spaces.copies);
+void ActorCritic::observe_in(CopyList copies, const Transitions& step) {
+  const std::size_t rows = rows_for(copies, spaces);
+  const std::size_t width = best_.size();
+  check_transitions(spaces, step, rows);
+  check_masks(spaces, step.masks, rows);
   // What was drawn is what has a probability, so that is stored, unless the program took another action.
   const std::uint8_t* mask = step.masks.data();
-  for (std::size_t first = 0; first < drawn_.size(); first += best_.size()) {
-    for (std::size_t i = 0; i < best_.size(); ++i) {
-      const float taken = number_in(step.actions, first + i);
-      if (taken != head.scaled(i, drawn_[first + i])) drawn_[first + i] = head.unscaled(i, taken);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < width; ++i) {
+      const float taken = number_in(step.actions, row * width + i);
+      const float drawn = drawn_[copy_at(copies, row) * width + i];
+      stored_[row * width + i] = taken == head.scaled(i, drawn) ? drawn : head.unscaled(i, taken);
       if (!spaces.has_masks || spaces.action[i].count == 0) continue;
       if (mask[static_cast<std::size_t>(taken)] == 0) throw InputError(fmt::format("action {} is masked", taken));
       mask += spaces.action[i].count;
     }
   }
   Transitions stored = step;
-  stored.actions = drawn_;
-  memory().add(stored);
-  steps_ += static_cast<std::int64_t>(spaces.copies * team_.size());
-  for (std::size_t copy = 0; copy < spaces.copies; ++copy) {
-    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) noise.end_episode(copy);
+  stored.actions = std::span<const float>(stored_).first(rows * width);
+  before_storing(copies, stored);
+  memory().add(stored, copies);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const bool ends = step.terminated[row] != 0 || step.truncated[row] != 0;
+    actor_state.advance(copy_at(copies, row), ends);
+    if (ends) noise.end_episode(copy_at(copies, row));
   }
 }
 
 void ActorCritic::cut_episodes() {
   memory().cut_episodes();
+  actor_state.clear();
   for (std::size_t copy = 0; copy < spaces.copies; ++copy) noise.end_episode(copy);
 }
 
@@ -194,8 +208,8 @@ double ActorCritic::learning_rate() const {
 Metrics ActorCritic::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
   for (auto& [name, mean] : means_) mean.move_to(metrics, name, team_);
-  if (head.boxes() > 0) noise.report(steps_, metrics);
-  memory().report(steps_, metrics);
+  if (head.boxes() > 0) noise.report(steps(), metrics);
+  memory().report(steps(), metrics);
   return metrics;
 }
 
@@ -256,7 +270,8 @@ std::vector<Knob> ActorCritic::knobs() {
 }
 
 void ActorCritic::persist(const Archive& archive) {
-  archive.number("steps", steps_);
+  persist_steps(archive);
+  actor_state.persist(archive.part("actor_state"));
   archive.number("learned_until", learned_until);
   archive.array("drawn", drawn_);
   for (auto& [name, mean] : means_) mean.persist(archive.part(name));

@@ -7,6 +7,7 @@
 
 #include "agents/algorithm.hpp"
 #include "agents/policy_head.hpp"
+#include "agents/recurrent_state.hpp"
 #include "core/running_mean.hpp"
 #include "explorations/noise.hpp"
 #include "memories/memory.hpp"
@@ -18,7 +19,8 @@ namespace knurl {
 /// `batch_rows` are those of all ranks.
 [[nodiscard]] EstimatorSpec spec_of(const AgentContext& context, NetPlan net, std::size_t batch_rows);
 /// Its outputs are the head's, and then `extra_outputs`.
-[[nodiscard]] NetPlan plan_actor(const AgentContext& context, std::size_t extra_outputs = 0);
+[[nodiscard]] NetPlan plan_actor(const AgentContext& context, std::size_t extra_outputs = 0,
+                                 const NetChanges& changes = {});
 /// The layers of `agent.critic`, or else of `net`.
 [[nodiscard]] std::vector<Layer> critic_layers(const AgentRecipe& recipe);
 [[nodiscard]] NetPlan plan_critic(const AgentRecipe& recipe, std::vector<Layer> layers, const NetInput& input,
@@ -30,12 +32,14 @@ class ActorCritic : public ManagedAgent {
   ActorCritic(const ActorCritic&) = delete;
   ActorCritic& operator=(const ActorCritic&) = delete;
 
-  void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
-  void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
-  void predict(ArrayView observations, std::span<float> values) override;
-  void observe(const Transitions& step) override;
+  void act_in(CopyList copies, ArrayView observations, WritableView actions,
+              std::span<const std::uint8_t> masks) override;
+  void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {},
+                    std::span<float> states = {}) override;
+  void predict(ArrayView observations, std::span<float> values, std::span<float> states = {}) override;
+  void observe_in(CopyList copies, const Transitions& step) override;
 
-  [[nodiscard]] std::int64_t steps() const override { return steps_; }
+  [[nodiscard]] std::size_t state_size() const override { return actor_state.width(); }
   [[nodiscard]] Metrics take_metrics() override;
 
   [[nodiscard]] NamedArrays weights() override;
@@ -53,6 +57,8 @@ class ActorCritic : public ManagedAgent {
   [[nodiscard]] virtual Memory& memory() = 0;
   /// One copy's action, for the state that `head` has read.
   virtual void explore(std::span<const float> normals, std::span<float> action) = 0;
+  /// Comes once a step has passed its checks, before the memory has it.
+  virtual void before_storing(CopyList /*copies*/, const Transitions& /*step*/) {}
   /// Saves or restores the weights that are in no net.
   virtual void exchange_parameters(const Archive& /*archive*/) {}
 
@@ -74,10 +80,11 @@ class ActorCritic : public ManagedAgent {
     const Estimator* source = nullptr;
   };
 
-  void compute(ArrayView observations, std::size_t rows);
+  /// Of `copies`, or else with the caller's `states`.
+  void compute(ArrayView observations, std::size_t rows, std::variant<CopyList, std::span<float>> state);
   template <class Choose>
   void choose_actions(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks,
-                      const Choose& choose);
+                      std::variant<CopyList, std::span<float>> state, const Choose& choose);
   void restore_weights(const NamedArrays& weights);
 
   const Team& team_;
@@ -91,6 +98,7 @@ class ActorCritic : public ManagedAgent {
   AgentOptions options;
   PolicyHead head;
   Estimator& actor;
+  RecurrentState actor_state;
   ActionNoise noise;
   Random random;
   /// The step at which schedules are read.
@@ -100,10 +108,10 @@ class ActorCritic : public ManagedAgent {
   const float share;
 
  private:
-  std::int64_t steps_ = 0;
   std::vector<float> outputs_;
   /// What `act` last chose, before it was clipped and scaled.
   std::vector<float> drawn_;
+  std::vector<float> stored_;
   std::vector<float> best_;
 };
 

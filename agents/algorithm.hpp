@@ -20,6 +20,21 @@ namespace knurl {
 /// What a run needs of an agent, beyond what a program's own loop does.
 class ManagedAgent : public Agent {
  public:
+  void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {}) final {
+    act_in({}, observations, actions, masks);
+  }
+  void observe(const Transitions& step) final {
+    observe_in({}, step);
+    count_steps(stride_);
+  }
+  [[nodiscard]] std::int64_t steps() const final { return steps_; }
+
+  // For copies that do not step together. Each takes turns at these two, and the caller counts the steps.
+  virtual void act_in(CopyList copies, ArrayView observations, WritableView actions,
+                      std::span<const std::uint8_t> masks) = 0;
+  virtual void observe_in(CopyList copies, const Transitions& step) = 0;
+  void count_steps(std::int64_t more) { steps_ += more; }
+
   virtual void persist(const Archive& archive) = 0;
   /// As if the last step had truncated every episode.
   virtual void cut_episodes() = 0;
@@ -32,6 +47,15 @@ class ManagedAgent : public Agent {
   // Either may be empty.
   std::function<void(Columns&)> after_sampling_replay;
   std::function<void()> after_update;
+
+ protected:
+  /// `copies` are those of all ranks.
+  explicit ManagedAgent(std::size_t copies) : stride_(static_cast<std::int64_t>(copies)) {}
+  void persist_steps(const Archive& archive) { archive.number("steps", steps_); }
+
+ private:
+  std::int64_t stride_;
+  std::int64_t steps_ = 0;
 };
 
 /// What an agent is made for. `spaces.copies` are one rank's, while the batch, the memory and the steps are the team's.

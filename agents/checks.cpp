@@ -47,8 +47,8 @@ void check_masks(const Spaces& spaces, std::span<const std::uint8_t> masks, std:
   }
 }
 
-void check_actions(const Spaces& spaces, ArrayView actions) {
-  check_size("actions", actions.size(), spaces.copies * spaces.action_size());
+void check_actions(const Spaces& spaces, ArrayView actions, std::size_t rows) {
+  check_size("actions", actions.size(), rows * spaces.action_size());
   for (std::size_t i = 0; i < actions.size(); ++i) {
     const double value = number_in(actions, i);
     const std::size_t count = choices_of(spaces, i % spaces.action_size());
@@ -59,14 +59,14 @@ void check_actions(const Spaces& spaces, ArrayView actions) {
   }
 }
 
-void check_transitions(const Spaces& spaces, const Transitions& step) {
-  check_observations(spaces, step.observations, spaces.copies);
-  check_observations(spaces, step.next_observations, spaces.copies);
-  check_actions(spaces, step.actions);
-  check_size("rewards", step.rewards.size(), spaces.copies);
-  check_size("terminated", step.terminated.size(), spaces.copies);
-  check_size("truncated", step.truncated.size(), spaces.copies);
-  check_masks(spaces, step.next_masks, spaces.copies, step.terminated);
+void check_transitions(const Spaces& spaces, const Transitions& step, std::size_t rows) {
+  check_observations(spaces, step.observations, rows);
+  check_observations(spaces, step.next_observations, rows);
+  check_actions(spaces, step.actions, rows);
+  check_size("rewards", step.rewards.size(), rows);
+  check_size("terminated", step.terminated.size(), rows);
+  check_size("truncated", step.truncated.size(), rows);
+  check_masks(spaces, step.next_masks, rows, step.terminated);
   check_finite("a reward", step.rewards);
 }
 

@@ -23,9 +23,9 @@ void check_masks(const Spaces& spaces, std::span<const std::uint8_t> masks, std:
                  std::span<const std::uint8_t> terminated = {});
 
 /// Each is in its space, but for a Box's bounds.
-void check_actions(const Spaces& spaces, ArrayView actions);
+void check_actions(const Spaces& spaces, ArrayView actions, std::size_t rows);
 
-void check_transitions(const Spaces& spaces, const Transitions& step);
+void check_transitions(const Spaces& spaces, const Transitions& step, std::size_t rows);
 
 /// Of int32 or float32 actions.
 [[nodiscard]] inline float number_in(ArrayView actions, std::size_t index) {

@@ -6,13 +6,6 @@
 #include <cmath>
 
 namespace knurl {
-namespace {
-
-std::size_t team_rollout_rows(const AgentContext& context) {
-  return context.spaces.copies * context.team.size() * static_cast<std::size_t>(context.recipe.agent.rollout_steps);
-}
-
-}  // namespace
 
 Options rollout_fields(AgentOptions& options) {
   return {defaulted("lambda", options.lambda, "How far returns look ahead: 0 is one step, and 1 the whole rollout",
@@ -23,22 +16,28 @@ Options rollout_fields(AgentOptions& options) {
           defaulted("passes", options.passes, "Times that each of those is learned from", at_least(1).up_to(1000))};
 }
 
-std::size_t minibatch_rows(const AgentContext& context) {
-  return std::min(static_cast<std::size_t>(context.recipe.batch_size), team_rollout_rows(context));
-}
-
-std::size_t minibatch_count(const AgentContext& context) {
-  const std::size_t wanted = static_cast<std::size_t>(context.recipe.agent.passes) * team_rollout_rows(context);
-  return (wanted - 1) / minibatch_rows(context) + 1;
+Minibatches minibatches_of(const AgentContext& context, bool is_recurrent) {
+  const AgentOptions& options = context.recipe.agent;
+  const std::size_t ranks = context.team.size();
+  const std::size_t all = context.spaces.copies * ranks * static_cast<std::size_t>(options.rollout_steps);
+  std::size_t rows = std::min(static_cast<std::size_t>(context.recipe.batch_size), all);
+  std::size_t steps = 1;
+  if (is_recurrent) {
+    steps =
+        std::min(static_cast<std::size_t>(std::min(options.sequence_steps, options.rollout_steps.get())), rows / ranks);
+    rows -= rows % (steps * ranks);
+  }
+  return {rows, (static_cast<std::size_t>(options.passes) * all - 1) / rows + 1, steps};
 }
 
 AgentPlan plan_rollout(const AgentContext& context) {
   const auto& [spaces, recipe, team] = context;
   const Algorithm& algorithm = algorithm_of(recipe.agent.type);
   if (!std::holds_alternative<UniformMemory>(recipe.memory)) {
-    throw OptionError(
-        "memory.type",
-        fmt::format("prioritized cannot be combined with agent.type {}, which has no replay", algorithm.name));
+    throw OptionError("memory.type",
+                      fmt::format("{} cannot be combined with agent.type {}, which has no replay",
+                                  std::holds_alternative<HindsightMemory>(recipe.memory) ? "hindsight" : "prioritized",
+                                  algorithm.name));
   }
   const std::int64_t steps = recipe.agent.rollout_steps;
   const auto copies = static_cast<std::int64_t>(spaces.copies * team.size());
@@ -54,11 +53,13 @@ AgentPlan plan_rollout(const AgentContext& context) {
   return plan;
 }
 
-Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool keeps_masks) {
+Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool keeps_masks,
+                     const Minibatches& minibatches) {
   const AgentOptions& options = context.recipe.agent;
-  Rollout rollout(spaces, {static_cast<std::size_t>(options.rollout_steps), options.gamma, keeps_masks},
-                  context.team.own(Random(context.recipe.seed, "replay")));
-  rollout.reserve(minibatch_rows(context));
+  Rollout rollout(
+      spaces, {static_cast<std::size_t>(options.rollout_steps), options.gamma, keeps_masks, minibatches.sequence_steps},
+      context.team.own(Random(context.recipe.seed, "replay")));
+  rollout.reserve(minibatches.rows);
   return rollout;
 }
 

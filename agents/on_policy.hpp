@@ -8,14 +8,21 @@ namespace knurl {
 
 [[nodiscard]] Options rollout_fields(AgentOptions& options);
 
-/// Of a minibatch, over all ranks.
-[[nodiscard]] std::size_t minibatch_rows(const AgentContext& context);
-/// How many minibatches make `agent.passes` over every rank's rollout.
-[[nodiscard]] std::size_t minibatch_count(const AgentContext& context);
+struct Minibatches {
+  /// In each, over all ranks.
+  std::size_t rows;
+  /// How many make `agent.passes` over every rank's rollout.
+  std::size_t count;
+  std::size_t sequence_steps;
+};
+
+/// Those of a recurrent net hold whole sequences on each rank.
+[[nodiscard]] Minibatches minibatches_of(const AgentContext& context, bool is_recurrent = false);
 
 /// The parts of a plan that are not nets.
 [[nodiscard]] AgentPlan plan_rollout(const AgentContext& context);
-[[nodiscard]] Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool keeps_masks);
+[[nodiscard]] Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool keeps_masks,
+                                   const Minibatches& minibatches);
 
 /// Each row's lambda-return, from the value of each row's next observation. With the best Q values that is Peng's
 /// Q(lambda). With state values, less the row's own, it is the generalised advantage estimate (Schulman et al., 2016).

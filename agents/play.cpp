@@ -42,24 +42,32 @@ void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
 
 Chooser chooser_of(Policy& policy, EnvDriver& env) {
   env.persist_statistics(Archive::restoring_from(statistics_of(policy.wrappers)));
+  policy.open(env.copies());
   return [&policy, &env](std::span<float> actions) {
+    for (const Episode& episode : env.ended()) policy.begin_episode(episode.copy);
     policy.act(env.observations(env.current()), env.current().masks, actions);
   };
 }
 
-std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,
+Stepper stepper_of(Chooser choose, EnvDriver& env) {
+  return [choose = std::move(choose), &env,
+          actions = std::vector<float>(env.copies() * env.wrappers().actions().width())]() mutable {
+    choose(actions);
+    env.step(actions);
+    return env.ended();
+  };
+}
+
+std::optional<Metrics> score(const Stepper& step, EnvDriver& env, const ScoreRequest& request,
                              const std::function<bool()>& should_stop) {
   std::vector<std::size_t> owed(env.copies(), request.episodes / env.copies());
   for (std::size_t copy = 0; copy < request.episodes % env.copies(); ++copy) ++owed[copy];
   std::vector<Episode> played;
   std::size_t cut = 0;
-  std::vector<float> actions(env.copies() * env.wrappers().actions().width());
   env.start(request.seeds);
   while (std::ranges::max(owed) > 0) {
     if (should_stop()) return std::nullopt;
-    choose(actions);
-    env.step(actions);
-    for (const Episode& episode : env.ended()) {
+    for (const Episode& episode : step()) {
       if (owed[episode.copy] == 0) continue;
       cut += request.is_guarded && episode.is_cut ? 1 : 0;
       owed[episode.copy] = cut > 0 ? 0 : owed[episode.copy] - 1;

@@ -34,9 +34,13 @@ struct ScoreRequest {
 /// Writes each copy's action.
 using Chooser = std::function<void(std::span<float>)>;
 
+/// Steps every copy, and returns the episodes that this ended.
+using Stepper = std::function<std::span<const Episode>()>;
+[[nodiscard]] Stepper stepper_of(Chooser choose, EnvDriver& env);
+
 /// Plays new episodes, and returns `mean_return` and its companions; or nothing, if `should_stop` said so
 /// first. Each copy has a fixed share of the episodes: taking the first to end would favour short ones.
-[[nodiscard]] std::optional<Metrics> score(const Chooser& choose, EnvDriver& env, const ScoreRequest& request,
+[[nodiscard]] std::optional<Metrics> score(const Stepper& step, EnvDriver& env, const ScoreRequest& request,
                                            const std::function<bool()>& should_stop);
 
 /// The driver takes the statistics of the policy's wrappers.

@@ -68,22 +68,28 @@ void Policy::set_weights(const NamedArrays& arrays) {
   estimator_->set_weights(take_all_but_net(arrays));
 }
 
-void Policy::sample_from(Random random, const std::string& key) {
+bool Policy::can_sample() const {
   const auto* policy = std::get_if<PolicyHead>(&head);
-  if (policy == nullptr || policy->kind() == PolicyKind::deterministic) {
+  return policy != nullptr && policy->kind() != PolicyKind::deterministic;
+}
+
+void Policy::sample_from(Random random, const std::string& key) {
+  if (!can_sample()) {
     throw OptionError(key, "only PPO and SAC have a distribution of actions to sample; leave it out");
   }
   random_ = random;
 }
 
-void Policy::act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions) {
+void Policy::act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions,
+                 CopyList copies) {
   const std::size_t width = wrappers.actions().width();
   const std::size_t outputs = net.net.outputs();
   const std::size_t rows = actions.size() / width;
   outputs_.resize(rows * outputs);
-  estimator_->predict(observations, outputs_);
+  state.predict(*estimator_, copies, observations, outputs_);
   check_finite(head.index() == 0 ? "the net has diverged: a Q value" : "the net has diverged: an output", outputs_);
   for (std::size_t row = 0; row < rows; ++row) {
+    state.advance(copy_at(copies, row), false);
     decide(row_of(outputs_, row, outputs), masks.empty() ? nullptr : &masks[row * wrappers.actions().choices()],
            row_of(actions, row, width));
   }

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "agents/policy_head.hpp"
+#include "agents/recurrent_state.hpp"
 #include "agents/value_head.hpp"
 #include "envs/wrappers/wrappers.hpp"
 #include "knurl/agents/agent.hpp"
@@ -27,10 +28,16 @@ class Policy {
 
   /// From now on it draws its actions. Throws OptionError on `key` if it has no distribution to draw from.
   void sample_from(Random random, const std::string& key);
+  [[nodiscard]] bool can_sample() const;
   void stop_sampling() { random_.reset(); }
 
-  /// An action for each row of observations, which have passed the wrappers. `masks` may be empty.
-  void act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions);
+  /// Makes room for the state of so many copies, each at the start of an episode.
+  void open(std::size_t copies) { state = RecurrentState(net.net, copies); }
+  void begin_episode(std::size_t copy) { state.advance(copy, true); }
+
+  /// An action for each row of observations, which have passed the wrappers. `masks` may be empty. For a recurrent net,
+  /// each row is the next step of its copy.
+  void act(ArrayView observations, std::span<const std::uint8_t> masks, std::span<float> actions, CopyList copies = {});
   /// Likewise for one row of the net's outputs, which it may change.
   void decide(std::span<float> outputs, const std::uint8_t* mask, std::span<float> action);
 
@@ -50,6 +57,7 @@ class Policy {
   Wrappers wrappers;
   const EstimatorSpec net;
   std::variant<ValueHead, PolicyHead> head;
+  RecurrentState state{net.net, 1};
 
  private:
   RunOptions run_;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "agents/checks.hpp"
-#include "agents/on_policy.hpp"
 #include "agents/q_net.hpp"
 
 namespace knurl {
@@ -23,7 +22,13 @@ Options ppo_fields(AgentOptions& options) {
              {"target_kl", &options.target_kl, "Ends a round of learning once the policy has moved 1.5 times this far",
               above(0)},
              {"shared", &options.shared, "One net gives both the policy and the value"},
+             {"sequence_steps", &options.sequence_steps,
+              "How many steps the gradient of a recurrent net goes back through", at_least(1).up_to(1 << 20)},
              critic_field(options)};
+}
+
+bool carries_state(const std::vector<EstimatorSpec>& nets) {
+  return nets.front().net.state_size() + nets.back().net.state_size() > 0;
 }
 
 void fill_ppo_defaults(AgentRecipe& recipe, const Workload& workload) {
@@ -33,6 +38,8 @@ void fill_ppo_defaults(AgentRecipe& recipe, const Workload& workload) {
   recipe.agent.passes.default_to(10);
   recipe.exploration.default_to(SampleActions{});
   recipe.net.layers.default_to(std::vector<Layer>(2, Dense{.units = 64, .activation = Activation::tanh}));
+  // The steps of one sequence are much alike, so a minibatch needs several.
+  if (std::ranges::any_of(recipe.net.layers, is_one_of<Lstm, Gru>)) recipe.batch_size.default_to(256);
   recipe.loss.default_to(MeanSquaredError{});
   recipe.optimizer.clip_norm.default_to(0.5);
   // It stays above 0, so that a run whose budget is raised goes on learning.
@@ -51,10 +58,20 @@ AgentPlan plan_ppo(const AgentContext& context) {
   }
   std::ignore = value_loss(recipe);
   AgentPlan plan = plan_rollout(context);
-  plan.nets = {spec_of(context, plan_actor(context, recipe.agent.shared ? 1 : 0), minibatch_rows(context))};
-  if (recipe.agent.shared) return plan;
-  const NetPlan critic = plan_critic(recipe, critic_layers(recipe), observation_input(context.spaces), 1);
-  plan.nets.push_back(spec_of(context, critic, minibatch_rows(context)));
+  const NetChanges changes{.carries_state = true};
+  plan.nets = {{plan_actor(context, recipe.agent.shared ? 1 : 0, changes)}};
+  if (!recipe.agent.shared) {
+    plan.nets.push_back({plan_critic(recipe, critic_layers(recipe), observation_input(context.spaces), 1, changes)});
+  }
+  const bool is_recurrent = carries_state(plan.nets);
+  if (plan.nets.front().net.state_size() > 0 && !recipe.agent.demonstrations.empty()) {
+    throw OptionError("agent.demonstrations", "cannot be combined with a recurrent net; use stack_frames for memory");
+  }
+  const double rows = static_cast<double>(context.spaces.copies) * static_cast<double>(recipe.agent.rollout_steps);
+  for (EstimatorSpec& net : plan.nets) {
+    net = spec_of(context, net.net, minibatches_of(context, is_recurrent).rows);
+    plan.memory_bytes += rows * static_cast<double>(net.net.state_size() * sizeof(float));
+  }
   return plan;
 }
 
@@ -80,23 +97,47 @@ const Algorithm ppo_algorithm{
     "ppo", "PPO", ppo_fields, fill_ppo_defaults, plan_ppo, make_as<Ppo>, 1, PolicyKind::gaussian, false};
 
 Ppo::Ppo(const AgentContext& context, const AgentPlan& plan)
-    : ActorCritic(context, plan.nets.front(), minibatch_rows(context)),
+    : Ppo(context, plan, minibatches_of(context, carries_state(plan.nets))) {}
+
+Ppo::Ppo(const AgentContext& context, const AgentPlan& plan, const Minibatches& minibatches)
+    : ActorCritic(context, plan.nets.front(), minibatches.rows),
       critic_(options.shared ? actor : add_net("critic", plan.nets.back())),
+      critic_state_(options.shared ? NetPlan() : critic_.spec().net, spaces.copies),
       log_deviations_(std::vector(head.boxes(), static_cast<float>(std::log(options.initial_deviation))),
                       context.recipe.optimizer, team()),
       value_loss_(value_loss(context.recipe)),
-      rollout_(make_rollout(context, spaces, true)),
-      minibatches_(minibatch_count(context)),
+      rollout_(make_rollout(context, spaces, true, minibatches)),
+      minibatches_(minibatches.count),
       old_log_probabilities_(rollout_.size()),
       values_(rollout_.size()),
       next_values_(rollout_.size()),
       returns_(rollout_.size()),
       advantages_(rollout_.size()),
-      net_outputs_(batch.rows() * actor.spec().net.outputs()) {
+      net_outputs_(std::max(batch.rows(), spaces.copies) * actor.spec().net.outputs()) {
   // A small last layer starts every state with nearly the same policy (Andrychowicz et al., 2021).
   critic_.set_weights(orthogonal_weights(critic_.spec().net, Random(context.recipe.seed, "critic"), 1));
   actor.set_weights(orthogonal_weights(actor.spec().net, Random(context.recipe.seed, "weights"), 0.01));
   head.set_log_deviations(log_deviations_.values());
+  for (RecurrentState* state : {&actor_state, &critic_state_}) state->reserve_kept(rollout_.size(), batch.rows());
+}
+
+void Ppo::act_in(CopyList copies, ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
+  ActorCritic::act_in(copies, observations, actions, masks);
+  if (critic_state_.width() == 0) return;
+  critic_state_.predict(critic_, copies, observations, std::span(net_outputs_).first(rows_for(copies, spaces)));
+}
+
+void Ppo::before_storing(CopyList copies, const Transitions& step) {
+  if (actor_state.width() + critic_state_.width() == 0) return;
+  for (std::size_t i = 0; i < step.rewards.size(); ++i) {
+    for (RecurrentState* state : {&actor_state, &critic_state_}) state->keep(copy_at(copies, i), rollout_.coming(i));
+    critic_state_.advance(copy_at(copies, i), step.terminated[i] != 0 || step.truncated[i] != 0);
+  }
+}
+
+void Ppo::cut_episodes() {
+  ActorCritic::cut_episodes();
+  critic_state_.clear();
 }
 
 void Ppo::learn() {
@@ -108,9 +149,10 @@ void Ppo::learn() {
   for (std::size_t left = minibatches_; left > 0 && update();) --left;
 }
 
-std::span<const float> Ppo::outputs_of(Estimator& net, const std::uint8_t* observations, std::size_t rows) {
+std::span<const float> Ppo::outputs_of(Estimator& net, const std::uint8_t* observations, std::size_t rows,
+                                       std::span<float> states) {
   const std::span outputs = std::span(net_outputs_).first(rows * net.spec().net.outputs());
-  net.predict({observations, rows * spaces.observation_size, spaces.observation_type}, outputs);
+  net.predict({observations, rows * spaces.observation_size, spaces.observation_type}, outputs, nullptr, states);
   return outputs;
 }
 
@@ -119,24 +161,34 @@ float Ppo::value_in(std::span<const float> outputs, std::size_t row) const {
   return static_cast<float>(return_moments_[0] + deviation_of(return_moments_) * output);
 }
 
+float Ppo::value_after(std::size_t row) {
+  const std::span<float> state = (options.shared ? actor_state : critic_state_).kept(row, 1);
+  if (!state.empty()) std::ignore = outputs_of(critic_, rollout_.rows().observation(row), 1, state);
+  return value_in(outputs_of(critic_, rollout_.rows().next_observation(row), 1, state), 0);
+}
+
+Forward Ppo::forward(Estimator& net, RecurrentState& state) {
+  return net.forward(batch.observations(),
+                     {rollout_.sequence_steps(), rollout_.starts(), state.kept(rollout_.drawn())});
+}
+
 void Ppo::evaluate_rollout() {
   const Columns& rows = rollout_.rows();
   for (std::size_t first = 0; first < rows.rows(); first += batch.rows()) {
     const std::size_t count = std::min(batch.rows(), rows.rows() - first);
-    std::span<const float> outputs = outputs_of(actor, rows.observation(first), count);
+    std::span<const float> outputs = outputs_of(actor, rows.observation(first), count, actor_state.kept(first, count));
     for (std::size_t i = 0, width = outputs.size() / count; i < count; ++i) {
       const Row row = rows.get(first + i);
       head.read(&outputs[i * width], row.mask);
       old_log_probabilities_[first + i] = head.log_probability(static_cast<const float*>(row.action));
     }
-    if (!options.shared) outputs = outputs_of(critic_, rows.observation(first), count);
+    if (!options.shared)
+      outputs = outputs_of(critic_, rows.observation(first), count, critic_state_.kept(first, count));
     for (std::size_t i = 0; i < count; ++i) values_[first + i] = value_in(outputs, i);
   }
   // Where an episode is cut off, what counts is its own last observation.
   rollout_.for_each_backwards([&](std::size_t row, const std::size_t* next) {
-    next_values_[row] = next != nullptr               ? values_[*next]
-                        : rows.get(row).discount == 0 ? 0
-                                                      : value_in(outputs_of(critic_, rows.next_observation(row), 1), 0);
+    next_values_[row] = next != nullptr ? values_[*next] : rows.get(row).discount == 0 ? 0 : value_after(row);
   });
 }
 
@@ -166,7 +218,7 @@ bool Ppo::update() {
   const auto entropy_weight = static_cast<float>(value_at(options.entropy_weight, learned_until));
   const float each = 1 / static_cast<float>(batch.rows());
 
-  const Forward pass = actor.forward(batch.observations());
+  const Forward pass = forward(actor, actor_state);
   float policy_loss = 0;
   float entropy = 0;
   float kl = 0;
@@ -197,7 +249,7 @@ bool Ppo::update() {
     }
   }
 
-  const double critic_loss = add_value_gradient(options.shared ? pass : critic_.forward(batch.observations()));
+  const double critic_loss = add_value_gradient(options.shared ? pass : forward(critic_, critic_state_));
   const double loss = policy_loss - entropy_weight * entropy + options.value_weight * critic_loss;
   check_loss(loss, updates() + 1);
   for (Estimator* net : {&critic_, &actor}) {
@@ -241,6 +293,7 @@ void Ppo::persist(const Archive& archive) {
   head.set_log_deviations(log_deviations_.values());
   archive.array("return_moments", return_moments_);
   archive.number("rollouts", rollouts_);
+  critic_state_.persist(archive.part("critic_state"));
 }
 
 }  // namespace knurl

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agents/actor_critic.hpp"
-#include "memories/rollout.hpp"
+#include "agents/on_policy.hpp"
 #include "nets/parameters.hpp"
 
 namespace knurl {
@@ -24,12 +24,18 @@ class Ppo final : public ActorCritic {
  public:
   Ppo(const AgentContext& context, const AgentPlan& plan);
 
+  void act_in(CopyList copies, ArrayView observations, WritableView actions,
+              std::span<const std::uint8_t> masks) override;
   void learn() override;
+  void cut_episodes() override;
 
   [[nodiscard]] std::int64_t updates() const override { return actor.updates(); }
   void persist(const Archive& archive) override;
 
  private:
+  Ppo(const AgentContext& context, const AgentPlan& plan, const Minibatches& minibatches);
+
+  void before_storing(CopyList copies, const Transitions& step) override;
   [[nodiscard]] Memory& memory() override { return rollout_; }
   void explore(std::span<const float> normals, std::span<float> action) override {
     head.sample(normals, random, action);
@@ -38,7 +44,10 @@ class Ppo final : public ActorCritic {
 
   void evaluate_rollout();
   void estimate_advantages();
-  [[nodiscard]] std::span<const float> outputs_of(Estimator& net, const std::uint8_t* observations, std::size_t rows);
+  [[nodiscard]] std::span<const float> outputs_of(Estimator& net, const std::uint8_t* observations, std::size_t rows,
+                                                  std::span<float> states);
+  [[nodiscard]] float value_after(std::size_t row);
+  [[nodiscard]] Forward forward(Estimator& net, RecurrentState& state);
   [[nodiscard]] float value_in(std::span<const float> outputs, std::size_t row) const;
   /// Returns false, and changes nothing, once the policy has moved too far.
   [[nodiscard]] bool update();
@@ -46,6 +55,8 @@ class Ppo final : public ActorCritic {
 
   /// The actor itself, if they are shared. The value is its last output.
   Estimator& critic_;
+  /// Unused if they are.
+  RecurrentState critic_state_;
   Parameters log_deviations_;
   Loss value_loss_;
   Rollout rollout_;

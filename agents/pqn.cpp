@@ -35,7 +35,7 @@ void check_pqn(const AgentOptions& options) {
 AgentPlan plan_pqn(const AgentContext& context) {
   check_pqn(context.recipe.agent);
   AgentPlan plan = plan_rollout(context);
-  plan.nets = {plan_q_net(context, minibatch_rows(context))};
+  plan.nets = {plan_q_net(context, minibatches_of(context).rows)};
   const std::size_t copies = context.spaces.copies * context.team.size();
   if (copies < 8) plan.warnings.push_back(fmt::format("PQN needs many copies, and env.copies is {}", copies));
   return plan;
@@ -47,9 +47,9 @@ const Algorithm pqn_algorithm{
     "pqn", "PQN", pqn_fields, fill_pqn_defaults, plan_pqn, make_as<Pqn>, 16, PolicyKind::action_values, false};
 
 Pqn::Pqn(const AgentContext& context, const AgentPlan& plan)
-    : QAgent(context, plan.nets.front(), minibatch_rows(context)),
-      rollout_(make_rollout(context, spaces(), false)),
-      minibatches_(minibatch_count(context)),
+    : QAgent(context, plan.nets.front(), minibatches_of(context).rows),
+      rollout_(make_rollout(context, spaces(), false, minibatches_of(context))),
+      minibatches_(minibatches_of(context).count),
       next_(head, batch.rows()),
       next_values_(rollout_.size()),
       returns_(rollout_.size()) {}

@@ -8,7 +8,8 @@
 namespace knurl {
 
 QAgent::QAgent(const AgentContext& context, const EstimatorSpec& net, std::size_t batch_rows)
-    : head(context.recipe.agent, context.spaces.action_count),
+    : ManagedAgent(context.spaces.copies * context.team.size()),
+      head(context.recipe.agent, context.spaces.action_count),
       batch(context.spaces, net.batch_size, context.recipe.agent.munchausen),
       targets(batch.rows() * head.width()),
       spaces_(context.spaces),
@@ -44,22 +45,26 @@ void QAgent::resample_noise(Estimator& net, std::string_view purpose, std::int64
   }
 }
 
-void QAgent::act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
-  check_size("actions", actions.size(), spaces_.copies);
-  resample_noise(*online_, "acting noise", steps_);
-  choose_actions(observations, actions.as<std::int32_t>(), masks, [this](const ActionValues& state, std::size_t copy) {
+void QAgent::act_in(CopyList copies, ArrayView observations, WritableView actions,
+                    std::span<const std::uint8_t> masks) {
+  check_size("actions", actions.size(), rows_for(copies, spaces_));
+  resample_noise(*online_, "acting noise", steps());
+  choose_actions(observations, actions.as<std::int32_t>(), masks, [&](const ActionValues& state, std::size_t row) {
     q_value_.add(state.values[state.best()]);
-    return exploration_->choose(state, steps_, copy);
+    return exploration_->choose(state, steps(), copy_at(copies, row));
   });
 }
 
-void QAgent::act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) {
+void QAgent::act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks,
+                          std::span<float> states) {
+  check_size("states", states.size(), 0);
   online_->disable_noise();
   choose_actions(observations, actions.as<std::int32_t>(), masks,
                  [](const ActionValues& state, std::size_t) { return state.best(); });
 }
 
-void QAgent::predict(ArrayView observations, std::span<float> values) {
+void QAgent::predict(ArrayView observations, std::span<float> values, std::span<float> states) {
+  check_size("states", states.size(), 0);
   const std::size_t rows = values.size() / spaces_.action_count;
   online_->disable_noise();
   compute_values(observations, rows);
@@ -67,14 +72,14 @@ void QAgent::predict(ArrayView observations, std::span<float> values) {
   std::ranges::copy(acting_.values(), values.begin());
 }
 
-void QAgent::observe(const Transitions& step) {
+void QAgent::observe_in(CopyList copies, const Transitions& step) {
+  const std::size_t rows = rows_for(copies, spaces_);
   std::ignore = step.actions.as<std::int32_t>();
-  check_transitions(spaces_, step);
-  if (options_.munchausen) check_masks(spaces_, step.masks, spaces_.copies);
-  memory().add(step);
-  steps_ += static_cast<std::int64_t>(spaces_.copies * team().size());
-  for (std::size_t copy = 0; copy < spaces_.copies; ++copy) {
-    if (step.terminated[copy] != 0 || step.truncated[copy] != 0) exploration_->end_episode(copy);
+  check_transitions(spaces_, step, rows);
+  if (options_.munchausen) check_masks(spaces_, step.masks, rows);
+  memory().add(step, copies);
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (step.terminated[row] != 0 || step.truncated[row] != 0) exploration_->end_episode(copy_at(copies, row));
   }
 }
 
@@ -122,8 +127,8 @@ Metrics QAgent::take_metrics() {
   Metrics metrics{{"updates", updates()}, {"learning_rate", learning_rate()}};
   loss_.move_to(metrics, "loss");
   q_value_.move_to(metrics, "q_value", team());
-  exploration_->report(steps_, metrics);
-  memory().report(steps_, metrics);
+  exploration_->report(steps(), metrics);
+  memory().report(steps(), metrics);
   return metrics;
 }
 
@@ -134,7 +139,7 @@ std::vector<Knob> QAgent::knobs() {
 }
 
 void QAgent::persist(const Archive& archive) {
-  archive.number("steps", steps_);
+  persist_steps(archive);
   archive.number("learned_until", learned_until);
   loss_.persist(archive.part("loss"));
   q_value_.persist(archive.part("q_value"));

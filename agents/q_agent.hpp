@@ -16,12 +16,14 @@ class QAgent : public ManagedAgent {
   QAgent(const QAgent&) = delete;
   QAgent& operator=(const QAgent&) = delete;
 
-  void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
-  void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks) override;
-  void predict(ArrayView observations, std::span<float> values) override;
-  void observe(const Transitions& step) override;
+  void act_in(CopyList copies, ArrayView observations, WritableView actions,
+              std::span<const std::uint8_t> masks) override;
+  void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {},
+                    std::span<float> states = {}) override;
+  void predict(ArrayView observations, std::span<float> values, std::span<float> states = {}) override;
+  void observe_in(CopyList copies, const Transitions& step) override;
 
-  [[nodiscard]] std::int64_t steps() const override { return steps_; }
+  [[nodiscard]] std::size_t state_size() const override { return 0; }
   [[nodiscard]] std::int64_t updates() const override { return online_->updates(); }
   [[nodiscard]] Metrics take_metrics() override;
 
@@ -69,7 +71,6 @@ class QAgent : public ManagedAgent {
   std::unique_ptr<Exploration> exploration_;
   std::size_t batch_rows_;
 
-  std::int64_t steps_ = 0;
   RunningMean loss_;
   /// Of the best action, in the states that it acted on.
   RunningMean q_value_;

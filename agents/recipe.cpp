@@ -80,7 +80,15 @@ AgentPlan plan_agent(const AgentContext& context) {
     throw OptionError("agent.demonstrations",
                       "cannot be combined with a distribution of values; set agent.distribution to none");
   }
-  return algorithm.plan(context);
+  AgentPlan plan = algorithm.plan(context);
+  for (const LayerPlan& layer : plan.nets.front().net.layers) {
+    if (!is_one_of<Lstm, Gru>(layer.options) || layer.state_size > 0 || layer.links.front().shape.size() > 1) continue;
+    plan.warnings.push_back(
+        fmt::format("layer {} takes the numbers of one observation for its steps, and remembers "
+                    "nothing; only PPO carries state, so set agent to ppo, or add stack_frames",
+                    quote(layer.name)));
+  }
+  return plan;
 }
 
 void check_fit(const AgentContext& context, const AgentPlan& plan, double other_bytes) {

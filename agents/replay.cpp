@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "memories/hindsight.hpp"
+
 namespace knurl {
 namespace {
 
@@ -19,6 +21,7 @@ Options replay_fields(AgentOptions& options) {
 }
 
 AgentPlan plan_replay(const AgentContext& context) {
+  if (std::holds_alternative<HindsightMemory>(context.recipe.memory)) Hindsight::check(context.spaces);
   const AgentOptions& options = context.recipe.agent;
   return {
       .nets = {},

@@ -43,3 +43,28 @@ score lunar_lander_ppo lunar_lander_ppo 3 270
 score hopper_ppo hopper_ppo 5 2600
 score cheetah_ppo cheetah_ppo 3 5000
 score cheetah_sac cheetah_sac 2 5000
+score repeat_previous repeat_previous 5 0.9
+score position_only_cartpole position_only_cartpole 5 0.9
+for config in repeat_previous position_only_cartpole; do
+  score "${config}_without_memory" "$config" 5 0.9 "net.layers=[{dense: {units: 64, activation: tanh}}, {dense: {units: 64, activation: tanh}}]"
+done
+score bit_flip bit_flip 5 -11
+score bit_flip_without_hindsight bit_flip 5 -11 "memory={type: uniform}"
+score simple_spread simple_spread 3 -20
+score tic_tac_toe_self_play tic_tac_toe_self_play 3 0.8
+score connect_four connect_four 3 0.4
+
+against() {
+  for run in "runs/scores/$1"/*/config.yaml; do
+    echo "$1 against $2"
+    "$knurl" eval "$(dirname "$run")" "eval.opponent=$2" --episodes=1000 --quiet
+  done
+}
+against tic_tac_toe_self_play examples/tic_tac_toe_minimax.py:minimax
+against connect_four search:2
+against connect_four benchmarks/mcts.py:mcts
+
+# Gymnasium-Robotics 1.4 fails on MuJoCo 4, so it has a Python of its own.
+python -m venv runs/scores/robotics
+runs/scores/robotics/bin/pip install --quiet "gymnasium-robotics>=1.4" "mujoco<3.4" msgpack
+score fetch_reach fetch_reach 3 -3 env.python=runs/scores/robotics/bin/python

@@ -36,6 +36,6 @@ file(CONFIGURE OUTPUT "${knurl_parts}/python/interpreter" CONTENT "${Python_EXEC
 # A new plugin carries the headers, so that it builds with no Knurl in sight.
 knurl_copy_folder(envs/templates "${knurl_parts}/templates")
 configure_file(include/knurl/envs/plugin.h "${knurl_parts}/templates/c/include/knurl/envs/plugin.h" COPYONLY)
-foreach(header canvas.hpp plugin.h plugin.hpp spaces.hpp)
+foreach(header canvas.hpp players.hpp plugin.h plugin.hpp spaces.hpp)
   configure_file(include/knurl/envs/${header} "${knurl_parts}/templates/cpp/include/knurl/envs/${header}" COPYONLY)
 endforeach()

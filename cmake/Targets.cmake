@@ -2,7 +2,7 @@
 # bin/knurl, lib/libknurl.so, and lib/knurl/ for what is loaded at run time.
 set(knurl_bin "${PROJECT_BINARY_DIR}/bin")
 set(knurl_lib "${PROJECT_BINARY_DIR}/lib")
-set(knurl_bundled_envs acrobot cartpole mountain_car mountain_car_continuous pendulum tic_tac_toe)
+set(knurl_bundled_envs acrobot bit_flip cartpole connect_four mountain_car mountain_car_continuous pendulum tic_tac_toe)
 
 if(KNURL_SANITIZE)
   add_compile_options(-fsanitize=${KNURL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

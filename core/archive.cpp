@@ -23,6 +23,15 @@ void Archive::exchange(std::string_view name, void* data, ArrayView view, const 
   std::ranges::copy(saved.bytes(), static_cast<std::byte*>(data));
 }
 
+void Archive::arrays(NamedArrays& all) const {
+  for (auto& [name, array] : all) {
+    std::vector bytes(array.view().bytes().begin(), array.view().bytes().end());
+    const ArrayView view(bytes.data(), array.view().size(), array.view().type());
+    exchange(name, bytes.data(), view, array.shape());
+    if (restoring()) array = Array(view, array.shape());
+  }
+}
+
 void Archive::masks(std::string_view name, std::span<std::uint8_t> elements) const {
   if (!restoring() || (!elements.empty() && has(name) && source_->at(prefix_ + std::string(name)).view().size() > 0)) {
     return array(name, elements);

@@ -72,6 +72,9 @@ class Archive {
   /// As `array`. Where only one side has action masks, every action is legal.
   void masks(std::string_view name, std::span<std::uint8_t> elements) const;
 
+  /// Each as `array`. To restore them, give it arrays of the right types and shapes.
+  void arrays(NamedArrays& all) const;
+
   /// To restore one, restore its count of rows first.
   void ring(std::string_view name, const Ring& ring) const;
 

@@ -59,7 +59,7 @@ class ConformanceTest {
   Conformance run(std::optional<std::size_t> steps) {
     std::unique_ptr<Env> env = examine_spaces();
     if (!env) return report_;
-    const bool is_plugin = options_.gym.empty() && options_.connect.empty();
+    const bool is_plugin = !python_source(options_) && options_.connect.empty();
     const bool plain_state = env->spec().plain_state;
     for (const Which which : {runs, buffers, finite, bounds, masks}) report_.checks[which].status = Status::passed;
     if (!is_plugin) skip(buffers, "only a plugin is given buffers");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "envs/env.hpp"
 #include "envs/remote/limits.hpp"
 #include "knurl/core/error.hpp"
 
@@ -13,10 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::vector<std::string_view> sources{"id", "plugin", "gym", "connect"};
+const std::vector<std::string_view> sources{"id", "plugin", "gym", "pettingzoo", "open_spiel", "connect"};
 
 bool names_an_env(const EnvOptions& options) {
-  return !options.id.empty() || !options.plugin.empty() || !options.gym.empty() || !options.connect.empty();
+  return !options.id.empty() || !options.plugin.empty() || python_source(options) || !options.connect.empty();
 }
 
 std::string anchor_gym(const std::string& text, const fs::path& folder) {
@@ -30,7 +31,7 @@ std::string anchor_program(const std::string& text, const fs::path& folder) {
 
 /// What `eval.env` has too.
 Options source_fields(EnvOptions& options, const EnvOptions& base) {
-  const auto is_gym = [&options, &base] { return !(names_an_env(options) ? options : base).gym.empty(); };
+  const auto is_gym = [&options, &base] { return python_source(names_an_env(options) ? options : base).has_value(); };
   return {
       {"id", &options.id, "A bundled environment"},
       {"plugin", &options.plugin, "A plugin's shared library, in place of `id`"},
@@ -38,6 +39,11 @@ Options source_fields(EnvOptions& options, const EnvOptions& base) {
        .value = &options.gym,
        .help = "A Gymnasium id, `module:Id` or `file.py:function`, in place of `id`",
        .anchor = anchor_gym},
+      {.name = "pettingzoo",
+       .value = &options.pettingzoo,
+       .help = "A `module:function` or `file.py:function` that makes a PettingZoo game, in place of `id`",
+       .anchor = anchor_gym},
+      {"open_spiel", &options.open_spiel, "One of OpenSpiel's games, in place of `id`"},
       {"connect", &options.connect, "A server's ZeroMQ address, in place of `id`"},
       {"name", &options.name, "The environment to take from a plugin that holds several"},
       {"options", OpenMap{&options.options, &options.json_options, is_gym}, "The environment's own options"},
@@ -67,7 +73,7 @@ void check_source(const EnvOptions& options) {
   if (!options.name.empty() && options.plugin.empty()) {
     throw OptionError("name", "chooses among a plugin's environments, and there is no plugin; remove it");
   }
-  if (!options.json_options.empty() && options.gym.empty()) {
+  if (!options.json_options.empty() && !python_source(options)) {
     throw OptionError(join_key("options", options.json_options.begin()->first),
                       "found a list or map, which only gym takes; expected a number, text, true or false");
   }
@@ -81,6 +87,12 @@ void check_source(const EnvOptions& options) {
   }
   if (options.gym.ends_with(".py")) {
     throw OptionError("gym", fmt::format("found {}; expected file.py:function", quote(options.gym)));
+  }
+  if (!options.pettingzoo.empty() && options.pettingzoo.find(':') == std::string::npos) {
+    throw OptionError("pettingzoo",
+                      fmt::format("found {}; expected module:function, as in mpe2.simple_spread_v3:parallel_env, "
+                                  "or file.py:function",
+                                  quote(options.pettingzoo)));
   }
   if (options.server_key.empty() != options.client_key.empty()) {
     throw OptionError(options.server_key.empty() ? "server_key" : "client_key",
@@ -161,9 +173,10 @@ void check_stages(const EnvOptions& env) {
 
 Section describe(CurriculumStage& stage, const EnvOptions& env) {
   return {.fields = [&stage, &env] {
-    return Options{{"until_step", &stage.until_step, "The step of training at which it ends", at_least(0)},
-                   {"options", OpenMap{&stage.options, &stage.json_options, [&env] { return !env.gym.empty(); }},
-                    "Those of `env.options` that differ until then"}};
+    return Options{
+        {"until_step", &stage.until_step, "The step of training at which it ends", at_least(0)},
+        {"options", OpenMap{&stage.options, &stage.json_options, [&env] { return python_source(env).has_value(); }},
+         "Those of `env.options` that differ until then"}};
   }};
 }
 
@@ -197,6 +210,8 @@ Section describe(EnvOptions& options) {
                {"log_info", list_of(options.log_info), "Numbers from `info` to log; by default, all of a plugin's"},
                {"leave_out", one_or_list_of(options.leave_out),
                 "Keys of a Dict observation that the agent does not see"},
+               {"teams", OpenMap{&options.teams, nullptr},
+                "From a player's name to its team's. The players of a team share a policy"},
                {"curriculum", stages_of(options),
                 "Stages that training passes through before it uses `options` as they are"},
            };
@@ -223,6 +238,8 @@ EnvOptions with_changes(const EnvOptions& base, const EnvOptions& changes) {
     result.id = changes.id;
     result.plugin = changes.plugin;
     result.gym = changes.gym;
+    result.pettingzoo = changes.pettingzoo;
+    result.open_spiel = changes.open_spiel;
     result.connect = changes.connect;
     result.server_key.clear();
     result.client_key.clear();

@@ -21,7 +21,7 @@ EnvDriver::EnvDriver(std::unique_ptr<Env> env, const DriverOptions& options)
       training_(options.training),
       defers_(options.has_replay && wrappers_.scales_on_replay()),
       seen_bytes_(wrappers_.observation().bytes()),
-      mask_bytes_(spec_.has_masks ? wrappers_.actions().choices() : 0),
+      mask_bytes_(spec_.has_masks && !spec_.is_game() ? wrappers_.actions().choices() : spec_.mask_bytes()),
       raw_(spec_, options.copies),
       result_(raw_),
       own_actions_(options.copies * spec_.action.bytes()),
@@ -85,7 +85,11 @@ void EnvDriver::start(const Random& seeds) try {
 
 void EnvDriver::step(ArrayView actions) try {
   if (failure_) throw Error(*failure_);
-  wrappers_.actions().translate(actions, own_actions_);
+  if (spec_.is_game()) {
+    std::ranges::copy(actions.as<std::uint8_t>(), own_actions_.begin());
+  } else {
+    wrappers_.actions().translate(actions, own_actions_);
+  }
   result_.clear();
   std::swap(previous_, std::exchange(has_reset_, false) ? current_ : result_.next);
   ended_.clear();
@@ -107,6 +111,29 @@ void EnvDriver::step(ArrayView actions) try {
   throw EnvFailure(error.what());
 }
 
+void EnvDriver::judge(const GoalPairs& pairs) try {
+  const Space& goal = std::ranges::find(spec_.observation.leaves(), "desired_goal", &Leaf::name)->space;
+  const auto own_numbers = [&](std::span<const float> seen) {
+    if (goal.counts.empty()) return std::vector(seen.begin(), seen.end());
+    // The agent sees each discrete element one-hot.
+    std::vector<float> numbers;
+    for (std::size_t i = 0; !seen.empty(); i = (i + 1) % goal.counts.size()) {
+      const std::span choices = seen.first(static_cast<std::size_t>(goal.counts[i]));
+      numbers.push_back(static_cast<float>(std::ranges::max_element(choices) - choices.begin() + goal.starts[i]));
+      seen = seen.subspan(choices.size());
+    }
+    return numbers;
+  };
+  env_->judge({own_numbers(pairs.achieved), own_numbers(pairs.desired), pairs.rewards, pairs.terminated});
+  for (const float reward : pairs.rewards) {
+    if (!std::isfinite(reward))
+      throw Error(fmt::format("{} gave a reward of {} for a pair of goals", spec_.id, reward));
+  }
+  rewards_.shape_imagined(pairs.rewards);
+} catch (const Error& error) {
+  throw Error(error.what());  // Not an EnvFailure, as the agent has had part of this step.
+}
+
 /// One of the environment's own steps.
 void EnvDriver::take_turn(bool is_last) {
   raw_.clear();
@@ -114,7 +141,7 @@ void EnvDriver::take_turn(bool is_last) {
   // For a small environment, whole batches cost far less than rows.
   const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
   const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations() &&
-                        (!spec_.has_masks || spec_.action.space().kind == Space::Kind::discrete);
+                        (!spec_.has_masks || spec_.is_game() || spec_.action.space().kind == Space::Kind::discrete);
 
   for (std::size_t copy = 0, count = copies(); copy < count; ++copy) {
     if (result_.has_ended(copy)) continue;
@@ -253,8 +280,9 @@ void EnvDriver::show(std::size_t copy, bool begins_episode, Observations& observ
                     &raw_.next.observations[copy * spec_.observation.bytes()],
                     row_of(observed.observations, copy, seen_bytes_));
   if (!spec_.has_masks) return;
-  wrappers_.actions().mask(row_of(raw_.next.masks, copy, spec_.mask_bytes()),
-                           row_of(observed.masks, copy, mask_bytes_));
+  const std::span own = row_of(raw_.next.masks, copy, spec_.mask_bytes());
+  const std::span seen = row_of(observed.masks, copy, mask_bytes_);
+  spec_.is_game() ? void(std::ranges::copy(own, seen.begin())) : wrappers_.actions().mask(own, seen);
 }
 
 }  // namespace knurl

@@ -60,7 +60,13 @@ class EnvDriver {
 
   /// Steps every copy, with the agent's actions, and resets those whose episodes end. A reset is not a step.
   /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
+  /// A game takes the bytes of its own rows.
   void step(ArrayView actions);
+
+  /// For goals as the agent sees them. The rewards pass the wrappers that need no statistics.
+  void judge(const GoalPairs& pairs);
+  /// Every copy's, of an environment with plain state.
+  void save_states(std::span<std::uint8_t> states) { env_->save(states); }
 
   [[nodiscard]] const EnvSpec& spec() const { return spec_; }
   [[nodiscard]] std::string_view transport() const { return env_->transport(); }

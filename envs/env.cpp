@@ -8,6 +8,7 @@
 
 #include "core/option.hpp"
 #include "envs/forwarding_env.hpp"
+#include "envs/game.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
 #include "envs/remote/remote_env.hpp"
@@ -42,6 +43,7 @@ std::string EnvSpec::signature() const {
   for (const Leaf& leaf : action.leaves()) {
     if (leaf.space.kind == Space::Kind::box) actions += fmt::format(" from {} to {}", leaf.space.low, leaf.space.high);
   }
+  for (const Player& player : players) actions += fmt::format(", {} of team {}", player.name, player.team);
   return fmt::format("{} observations, {}", in_words(observation.space()), actions);
 }
 
@@ -60,6 +62,12 @@ void StepResult::clear() {
   std::ranges::fill(info, 0.0F);
 }
 
+std::optional<PythonSource> python_source(const EnvOptions& options) {
+  if (!options.open_spiel.empty()) return PythonSource{"open_spiel", options.open_spiel};
+  if (!options.pettingzoo.empty()) return PythonSource{"pettingzoo", options.pettingzoo};
+  return options.gym.empty() ? std::nullopt : std::optional(PythonSource{"gym", options.gym});
+}
+
 Settings options_with_secrets(const EnvOptions& options) {
   Settings all = options.options;
   for (const auto& [name, setting] : options.secrets) {
@@ -76,14 +84,20 @@ Settings options_with_secrets(const EnvOptions& options) {
 std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<bool()>& should_stop) {
   // Only another process can be stopped when it hangs.
   const bool in_children = options.isolate || options.workers > 1 || options.timeout_seconds > 0;
-  const bool is_remote = in_children || !options.gym.empty() || !options.connect.empty();
+  const bool is_remote = in_children || python_source(options) || !options.connect.empty();
   std::unique_ptr<Env> env = is_remote ? make_remote_env(options, false, should_stop)
                                        : make_plugin_env(find_plugin(options), options_with_secrets(options));
-  // Gymnasium's worker leaves them out itself, as the protocol may have no way to describe them.
-  if (options.leave_out.empty() || !options.gym.empty()) return env;
   EnvSpec spec = env->spec();
+  assign_teams(options.teams, spec);
+  // A Python worker leaves them out itself, as the protocol may have no way to describe them.
+  std::vector<std::string> left_out = python_source(options) ? std::vector<std::string>() : options.leave_out;
+  for (const std::string& name : spec.is_game() ? std::exchange(left_out, {}) : std::vector<std::string>()) {
+    for (std::size_t player = 0; player < spec.players.size(); ++player)
+      left_out.push_back(fmt::format("{}.{}", player, name));
+  }
+  if (left_out.empty() && options.teams.empty()) return env;
   try {
-    spec.observation = spec.observation.without(options.leave_out);
+    spec.observation = spec.observation.without(left_out);
   } catch (const InputError& error) {
     throw OptionError("env.leave_out", error.what());
   }

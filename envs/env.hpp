@@ -5,14 +5,23 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "envs/space.hpp"
+#include "knurl/core/spaces.hpp"
 #include "knurl/envs/options.hpp"
 
 namespace knurl {
+
+struct Player {
+  std::string name;
+  /// Those of one team share a policy.
+  std::string team;
+  bool operator==(const Player&) const = default;
+};
 
 /// An environment as it describes itself, before any wrapper.
 struct EnvSpec {
@@ -34,7 +43,11 @@ struct EnvSpec {
   bool renders = false;
   /// Why it should not be trained on, if the server knows a reason.
   std::string objection{};
+  /// Empty unless it is a game, whose rows `Game` reads.
+  std::vector<Player> players{};
+  bool judges_goals = false;
 
+  [[nodiscard]] bool is_game() const { return !players.empty(); }
   [[nodiscard]] std::size_t mask_bytes() const { return has_masks ? action.mask_bytes() : 0; }
   using SpaceReader = std::function<Space(NestingLimit&)>;
   /// Throws OptionError, on the key `env`, for a space that is malformed, past the limits or of no use as actions.
@@ -107,9 +120,19 @@ class Env {
   virtual void restore(std::span<const std::uint8_t> states) = 0;
   /// Only if it `renders`: the first copy.
   [[nodiscard]] virtual Picture render() { return {}; }
+  /// Only if it `judges_goals`. Goals are the numbers of their parts of an observation.
+  virtual void judge(const GoalPairs& /*pairs*/) {}
   /// The last call, for a caller who wants to know if cleaning up fails. The destructor only warns of that.
   virtual void close() {}
 };
+
+/// An environment that a Python worker makes.
+struct PythonSource {
+  /// Under `env`.
+  std::string key;
+  std::string name;
+};
+[[nodiscard]] std::optional<PythonSource> python_source(const EnvOptions& options);
 
 /// `options`, and the values of `secrets`. Throws OptionError if one of those is not set.
 [[nodiscard]] Settings options_with_secrets(const EnvOptions& options);

@@ -23,6 +23,7 @@ class ForwardingEnv : public Env {
   void save(std::span<std::uint8_t> states) override { inner_->save(states); }
   void restore(std::span<const std::uint8_t> states) override { inner_->restore(states); }
   [[nodiscard]] Picture render() override { return inner_->render(); }
+  void judge(const GoalPairs& pairs) override { inner_->judge(pairs); }
   void close() override { inner_->close(); }
 
  private:

@@ -57,6 +57,8 @@ class PluginEnv final : public Env {
     if (plugin_.extension != nullptr) render_ = static_cast<const KnurlRender*>(plugin_.extension(KNURL_RENDER_V1));
     spec_.renders = render_ != nullptr && render_->size >= sizeof(KnurlRender) && render_->view != nullptr &&
                     render_->draw != nullptr;
+    if (plugin_.extension != nullptr) goals_ = static_cast<const KnurlGoals*>(plugin_.extension(KNURL_GOALS_V1));
+    spec_.judges_goals = goals_ != nullptr && goals_->size >= sizeof(KnurlGoals) && goals_->judge != nullptr;
   }
 
   [[nodiscard]] const EnvSpec& spec() const override { return spec_; }
@@ -107,6 +109,15 @@ class PluginEnv final : public Env {
     return picture;
   }
 
+  void judge(const GoalPairs& pairs) override {
+    const ExitGuard guard(plugin_.id);
+    const auto count = static_cast<std::uint32_t>(pairs.rewards.size());
+    check(goals_->judge(instance_, pairs.achieved.data(), pairs.desired.data(),
+                        static_cast<std::uint32_t>(pairs.achieved.size() / count), count, pairs.rewards.data(),
+                        pairs.terminated.data(), message()),
+          "judge");
+  }
+
  private:
   std::uint8_t* state(std::size_t copy) {
     return reinterpret_cast<std::uint8_t*>(states_.data()) + copy * spec_.state_bytes;
@@ -138,6 +149,7 @@ class PluginEnv final : public Env {
 
   KnurlEnv plugin_;
   const KnurlRender* render_ = nullptr;
+  const KnurlGoals* goals_ = nullptr;
   void* instance_ = nullptr;
   bool created_ = false;
   EnvSpec spec_;

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Space::Kind;
 
-constexpr std::uint32_t known_flags = KNURL_PLAIN_STATE | KNURL_ACTION_MASKS;
+constexpr std::uint32_t known_flags = KNURL_PLAIN_STATE | KNURL_ACTION_MASKS | KNURL_PLAYERS;
 
 template <class Number>
 std::vector<Number> numbers_at(const Number* first, std::size_t count) {
@@ -90,6 +90,12 @@ EnvSpec read_spec(const std::string& id, const KnurlSpec* theirs) {
                .info_names = {info_names.begin(), info_names.end()}};
   spec.set_spaces([&](NestingLimit& limit) { return read_space(given.observation, limit, 0); },
                   [&](NestingLimit& limit) { return read_space(given.action, limit, 0); });
+  if ((given.flags & KNURL_PLAYERS) == 0) return spec;
+  for (const std::string_view name : until_null(given.player_names)) {
+    const char* team = given.player_teams != nullptr ? given.player_teams[spec.players.size()] : nullptr;
+    spec.players.push_back({std::string(name), team != nullptr ? team : "players"});
+  }
+  if (!spec.is_game()) throw refuse("sets KNURL_PLAYERS, and has no player_names");
   return spec;
 }
 

@@ -69,7 +69,11 @@ std::string variant_of(const std::string& text, const std::string& actions) {
 
 }  // namespace
 
-Scaffold write_scaffold(fs::path folder, const std::string& language, const std::string& actions) {
+Scaffold write_scaffold(fs::path folder, const std::string& language, const std::string& actions,
+                        bool has_two_players) {
+  if (has_two_players && (language != "cpp" || actions != "discrete")) {
+    throw InputError("the game for two players is in C++, with discrete actions; leave out --lang and --actions");
+  }
   if (!folder.has_filename()) folder = folder.parent_path();
   check_is_free(folder);
   const std::string name = folder.filename().string();
@@ -83,7 +87,10 @@ Scaffold write_scaffold(fs::path folder, const std::string& language, const std:
       {"@build@", is_rust ? "cargo build --release" : "cmake -S . -B build && cmake --build build"}};
 
   std::map<fs::path, std::string> files{{".gitignore", "/build/\n/runs/\n/target/\n"}};
-  for (const fs::path& from : {parts_folder() / "templates/common", parts_folder() / "templates" / language}) {
+  std::vector<std::string> layers{"common", language};
+  if (has_two_players) layers.emplace_back("players");
+  for (const std::string& layer : layers) {
+    const fs::path from = parts_folder() / "templates" / layer;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
       if (!entry.is_regular_file()) continue;
       std::string& text = files[entry.path().lexically_relative(from)] = variant_of(read_file(entry, 1 << 20), actions);

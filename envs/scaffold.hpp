@@ -16,6 +16,7 @@ struct Scaffold {
 
 /// `actions` is discrete or continuous.
 /// Throws InputError, and leaves nothing, if the folder holds anything or its name could not be a library's.
-Scaffold write_scaffold(std::filesystem::path folder, const std::string& language, const std::string& actions);
+Scaffold write_scaffold(std::filesystem::path folder, const std::string& language, const std::string& actions,
+                        bool has_two_players);
 
 }  // namespace knurl

@@ -28,6 +28,15 @@ struct Row {
   [[nodiscard]] std::int32_t choice() const { return *static_cast<const std::int32_t*>(action); }
 };
 
+/// The copies that some rows are of, where not all have taken a step. It is empty if they all have.
+using CopyList = std::span<const std::uint32_t>;
+[[nodiscard]] inline std::size_t copy_at(CopyList copies, std::size_t row) {
+  return copies.empty() ? row : copies[row];
+}
+[[nodiscard]] inline std::size_t rows_for(CopyList copies, const Spaces& spaces) {
+  return copies.empty() ? spaces.copies : copies.size();
+}
+
 /// How a memory takes and stores actions.
 [[nodiscard]] inline DType action_type(const Spaces& spaces) {
   return spaces.action.empty() ? DType::int32 : DType::float32;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "memories/frames.hpp"
+#include "memories/hindsight.hpp"
 #include "memories/priorities.hpp"
 
 namespace knurl {
@@ -17,7 +18,9 @@ std::size_t capacity_of(const MemoryOptions& options) {
 }
 
 bool shares_frames(const MemoryOptions& options, const Spaces& spaces) {
-  return FrameStore::suits(spaces) && std::visit([](const auto& kind) { return kind.share_frames; }, options);
+  const Overloaded is_wanted{[](const HindsightMemory&) { return false; },
+                             [](const auto& kind) { return kind.share_frames; }};
+  return FrameStore::suits(spaces) && std::visit(is_wanted, options);
 }
 
 /// What its rows hold.
@@ -33,16 +36,26 @@ class Replay final : public Memory {
         random_(random) {
     if (shares_frames(options, spaces)) frames_.emplace(spaces, horizon, store_.rows());
     if (const auto* prioritized = std::get_if<PrioritizedMemory>(&options)) priorities_.emplace(*prioritized);
+    if (const auto* hindsight = std::get_if<HindsightMemory>(&options)) {
+      hindsight_.emplace(*hindsight, spaces, horizon, random.branch(stable_hash("goals")),
+                         [this](const Row& row) { keep(row); });
+    }
   }
 
-  void add(const Transitions& step) override {
-    windows_.add(frames_ ? frames_->add(step) : step);
+  /// Shared frames and hindsight need every copy to take each step.
+  void add(const Transitions& step, CopyList copies) override {
+    windows_.add(frames_ ? frames_->add(step) : step, copies);
+    if (hindsight_) hindsight_->add(step);
     for (; frames_ && size() > 0 && !frames_->holds(store_.get(slot_of(oldest_))); ++oldest_) {
       if (priorities_) priorities_->remove(slot_of(oldest_));
     }
   }
 
-  void cut_episodes() override { windows_.cut_episodes(); }
+  void cut_episodes() override {
+    windows_.cut_episodes();
+    if (hindsight_) hindsight_->cut_episodes();
+  }
+
   [[nodiscard]] std::size_t size() const override { return static_cast<std::size_t>(added_ - oldest_); }
 
   void reserve(std::size_t rows) override { priorities_ ? priorities_->reserve(rows) : drawn_.reserve(rows); }
@@ -77,6 +90,7 @@ class Replay final : public Memory {
     windows_.persist(archive.part("windows"));
     random_.persist(archive.part("random"));
     if (priorities_) priorities_->persist(archive.part("priorities"), rows.added - rows.oldest());
+    if (hindsight_) hindsight_->persist(archive.part("hindsight"));
     if (frames_) {
       frames_->persist(archive.part("frames"));
       archive.number("oldest", oldest_);
@@ -115,6 +129,7 @@ class Replay final : public Memory {
   Random random_;
   std::optional<FrameStore> frames_;
   std::optional<Priorities> priorities_;
+  std::optional<Hindsight> hindsight_;
   std::vector<std::size_t> drawn_;
 };
 
@@ -127,6 +142,13 @@ Options own_fields(PrioritizedMemory& options) {
            at_least(1e-30).up_to(1e30)}};
 }
 
+Options fields(HindsightMemory& options) {
+  return {{"capacity", &options.capacity, "Transitions kept, the relabelled ones included", at_least(1)},
+          {"strategy", choice_of(options.strategy, {"future", "final", "episode"}),
+           "New goals are those achieved at or after the step, at the episode's end, or anywhere in it"},
+          {"goals", &options.goals, "New goals for each transition. `final` has only one", at_least(1).up_to(100)}};
+}
+
 Options fields(auto& options) {
   return Options{{"capacity", &options.capacity, "Transitions kept, over all copies", at_least(1)},
                  {"share_frames", &options.share_frames, "Stores each frame of a stack of bytes only once"}} +
@@ -137,7 +159,7 @@ Options fields(auto& options) {
 
 Section describe(MemoryOptions& options) {
   return {.fields = [&options] { return std::visit([](auto& kind) { return fields(kind); }, options); },
-          .kind = choice_of(options, {"uniform", "prioritized"})};
+          .kind = choice_of(options, {"uniform", "prioritized", "hindsight"})};
 }
 
 MemoryOptions share_of(MemoryOptions memory, const Team& team) {

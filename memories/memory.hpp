@@ -17,7 +17,7 @@ class Memory {
  public:
   virtual ~Memory() = default;
 
-  virtual void add(const Transitions& step) = 0;
+  virtual void add(const Transitions& step, CopyList copies = {}) = 0;
   /// As if the last step had truncated every episode.
   virtual void cut_episodes() = 0;
   /// How many finished transitions can be drawn.

@@ -21,38 +21,37 @@ NStepWindows::NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink)
       next_observations_(horizon.n_step > 1 ? spaces.copies * observation_bytes_ : 0),
       next_masks_(horizon.n_step > 1 ? spaces.copies * mask_bytes_ : 0) {}
 
-void NStepWindows::add(const Transitions& step) {
-  const auto* observations = static_cast<const std::uint8_t*>(step.observations.data());
-  const auto* next_observations = static_cast<const std::uint8_t*>(step.next_observations.data());
-  for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
+void NStepWindows::add(const Transitions& step, CopyList copies) {
+  for (std::size_t row = 0; row < step.rewards.size(); ++row) {
+    const std::size_t copy = copy_at(copies, row);
     const std::size_t newest = slot(copy, waiting_[copy]++);
+    const auto* observation = static_cast<const std::uint8_t*>(step.observations.data()) + row * observation_bytes_;
+    const Sequel sequel{static_cast<const std::uint8_t*>(step.next_observations.data()) + row * observation_bytes_,
+                        step.next_masks.data() + row * mask_bytes_, step.terminated[row] != 0};
+    // A window of one step never waits, and so needs no copies.
     if (horizon_.n_step > 1) {
-      std::copy_n(observations + copy * observation_bytes_, observation_bytes_,
-                  &observations_[newest * observation_bytes_]);
+      std::copy_n(std::exchange(observation, nullptr), observation_bytes_, &observations_[newest * observation_bytes_]);
+      std::copy_n(sequel.observation, observation_bytes_, &next_observations_[copy * observation_bytes_]);
+      std::copy_n(sequel.mask, mask_bytes_, next_masks_.data() + copy * mask_bytes_);
     }
-    if (!masks_.empty()) std::copy_n(&step.masks[copy * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
+    if (!masks_.empty()) std::copy_n(&step.masks[row * mask_bytes_], mask_bytes_, &masks_[newest * mask_bytes_]);
     const std::size_t bytes = action_size_ * sizeof(float);
-    std::memcpy(&actions_[newest * action_size_], &step.actions.bytes()[copy * bytes], bytes);
-    rewards_[newest] = step.rewards[copy];
+    std::memcpy(&actions_[newest * action_size_], &step.actions.bytes()[row * bytes], bytes);
+    rewards_[newest] = step.rewards[row];
 
-    const bool terminated = step.terminated[copy] != 0;
-    const bool ended = terminated || step.truncated[copy] != 0;
-    const std::int64_t keep = ended ? 0 : static_cast<std::int64_t>(horizon_.n_step) - 1;
-    // A window of one step never waits, and so needs no copy of its observation.
-    finish(copy, keep, horizon_.n_step > 1 ? observations_.data() : observations,
-           {next_observations, step.next_masks.data(), terminated});
+    const bool ended = sequel.terminated || step.truncated[row] != 0;
+    finish(copy, ended ? 0 : static_cast<std::int64_t>(horizon_.n_step) - 1, observation, sequel);
   }
-  std::copy_n(next_observations, next_observations_.size(), next_observations_.data());
-  std::copy_n(step.next_masks.data(), next_masks_.size(), next_masks_.data());
 }
 
 void NStepWindows::cut_episodes() {
-  for (std::size_t copy = 0; copy < waiting_.size(); ++copy) {
-    finish(copy, 0, observations_.data(), {next_observations_.data(), next_masks_.data(), false});
+  for (std::size_t copy = 0; horizon_.n_step > 1 && copy < waiting_.size(); ++copy) {
+    finish(copy, 0, nullptr,
+           {&next_observations_[copy * observation_bytes_], next_masks_.data() + copy * mask_bytes_, false});
   }
 }
 
-void NStepWindows::finish(std::size_t copy, std::int64_t keep, const std::uint8_t* observations, const Sequel& sequel) {
+void NStepWindows::finish(std::size_t copy, std::int64_t keep, const std::uint8_t* only, const Sequel& sequel) {
   for (; waiting_[copy] > keep; --waiting_[copy], ++oldest_[copy]) {
     double reward = 0;
     double discount = 1;
@@ -60,12 +59,12 @@ void NStepWindows::finish(std::size_t copy, std::int64_t keep, const std::uint8_
       reward += discount * rewards_[slot(copy, age)];
     }
     const std::size_t first = slot(copy, 0);
-    sink_({.observation = observations + first * observation_bytes_,
+    sink_({.observation = only != nullptr ? only : &observations_[first * observation_bytes_],
            .action = &actions_[first * action_size_],
            .reward = static_cast<float>(reward),
            .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),
-           .next_observation = sequel.observations + copy * observation_bytes_,
-           .next_mask = sequel.masks + copy * mask_bytes_,
+           .next_observation = sequel.observation,
+           .next_mask = sequel.mask,
            .mask = masks_.empty() ? nullptr : &masks_[first * mask_bytes_]});
   }
 }

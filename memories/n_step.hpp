@@ -26,7 +26,7 @@ class NStepWindows {
   NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink);
 
   /// Passes on each transition that now has its n steps. An episode's end finishes all of its own, with fewer.
-  void add(const Transitions& step);
+  void add(const Transitions& step, CopyList copies = {});
 
   /// As if the last step had truncated every episode.
   void cut_episodes();
@@ -34,15 +34,15 @@ class NStepWindows {
   void persist(const Archive& archive);
 
  private:
-  /// What followed the newest transitions: every copy's rows, and one copy's flag.
+  /// What followed a copy's newest transition.
   struct Sequel {
-    const std::uint8_t* observations;
-    const std::uint8_t* masks;
+    const std::uint8_t* observation;
+    const std::uint8_t* mask;
     bool terminated;
   };
 
-  /// Passes on all but the newest `keep` of a copy's transitions.
-  void finish(std::size_t copy, std::int64_t keep, const std::uint8_t* observations, const Sequel& sequel);
+  /// Passes on all but the newest `keep` of a copy's transitions. `only` is the observation of a window of one step.
+  void finish(std::size_t copy, std::int64_t keep, const std::uint8_t* only, const Sequel& sequel);
 
   /// The place of a copy's transition number `age`, counting from its oldest.
   [[nodiscard]] std::size_t slot(std::size_t copy, std::int64_t age) const {

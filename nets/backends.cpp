@@ -101,6 +101,8 @@ double estimator_bytes(const EstimatorSpec& spec) {
     const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
   }
+  // The gates of a recurrent layer, from its inputs and from its state, and that state before and after.
+  floats += 8 * rows * static_cast<double>(spec.net.state_size());
   return floats * sizeof(float) * static_cast<double>(spec.net.members);
 }
 

@@ -16,11 +16,12 @@ double Ensemble::term_loss(std::size_t term) const {
   return sum / static_cast<double>(members_.size());
 }
 
-void Ensemble::run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) {
+void Ensemble::run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
+                           std::span<float> states) {
   std::ranges::fill(outputs, 0.0F);
   outputs_.resize(outputs.size());
   for (const auto& member : members_) {
-    member->run_predict(inputs, rows, outputs_, dropout);
+    member->run_predict(inputs, rows, outputs_, dropout, states);
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] += outputs_[i] / static_cast<float>(members_.size());
   }
 }

@@ -22,9 +22,13 @@ class Ensemble final : public Estimator {
 
  private:
   static Error unsupported() { return Error{"an ensemble can only fit and predict"}; }
-  Forward run_forward(ArrayView /*inputs*/, std::size_t /*rows*/, Random& /*dropout*/) override { throw unsupported(); }
+  Forward run_forward(ArrayView /*inputs*/, std::size_t /*rows*/, Random& /*dropout*/,
+                      const Sequences& /*sequences*/) override {
+    throw unsupported();
+  }
 
-  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) override;
+  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
+                   std::span<float> states) override;
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) override;
   void run_step(double learning_rate, float share) override;
   void exchange(Slot slot, const Archive& archive) override;

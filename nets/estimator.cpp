@@ -14,7 +14,8 @@ Estimator::Estimator(EstimatorSpec spec)
     : spec_(std::move(spec)),
       dropout_(spec_.team->own(Random(spec_.seed, "dropout"))),
       input_width_(spec_.net.inputs()),
-      output_width_(spec_.net.outputs()) {
+      output_width_(spec_.net.outputs()),
+      state_width_(spec_.net.state_size()) {
   for (const Term& term : spec_.terms) target_width_ += term.width;
   for (const LayerPlan& layer : spec_.net.layers) {
     noise_.emplace_back(layer.is_noisy ? layer.inputs() + layer.outputs() : 0);
@@ -60,12 +61,19 @@ std::size_t Estimator::count_rows(ArrayView inputs) const {
   return inputs.size() / width;
 }
 
-void Estimator::predict(ArrayView inputs, std::span<float> outputs, Random* dropout) {
+void Estimator::check_states(std::span<const float> states, std::size_t rows) const {
+  if (states.size() == rows * state_width_) return;
+  throw InputError(fmt::format("the net carries a state of {} numbers for each row; expected {}, got {}", state_width_,
+                               rows * state_width_, states.size()));
+}
+
+void Estimator::predict(ArrayView inputs, std::span<float> outputs, Random* dropout, std::span<float> states) {
   const std::size_t rows = count_rows(inputs);
   if (outputs.size() != rows * output_width_) {
     throw InputError(fmt::format("expected room for {} outputs, got {}", rows * output_width_, outputs.size()));
   }
-  run_predict(inputs, rows, outputs, dropout);
+  check_states(states, rows);
+  run_predict(inputs, rows, outputs, dropout, states);
 }
 
 std::size_t Estimator::count_training_rows(ArrayView inputs) const {
@@ -77,9 +85,14 @@ std::size_t Estimator::count_training_rows(ArrayView inputs) const {
   return rows;
 }
 
-Forward Estimator::forward(ArrayView inputs) {
+Forward Estimator::forward(ArrayView inputs, const Sequences& sequences) {
+  const std::size_t rows = count_training_rows(inputs);
+  check_states(sequences.states, rows);
+  if (rows % sequences.steps != 0 || (sequences.steps > 1 && sequences.starts.size() != rows)) {
+    throw InputError(fmt::format("expected whole sequences of {} steps, got {} rows", sequences.steps, rows));
+  }
   Random dropout = dropout_stream();
-  return run_forward(inputs, count_training_rows(inputs), dropout);
+  return run_forward(inputs, rows, dropout, sequences);
 }
 
 void Estimator::step(double learning_rate, float share) {
@@ -89,6 +102,7 @@ void Estimator::step(double learning_rate, float share) {
 
 void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
   const std::size_t rows = count_training_rows(inputs);
+  check_states({}, rows);
   const bool by_column = targets.columns.size() > 0;
   const std::size_t values = rows * (by_column ? spec_.column_width : target_width_);
   if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {

@@ -50,6 +50,14 @@ struct Forward {
   Matrix gradient;
 };
 
+/// For a net that carries state. The rows are the first step of every sequence, then the second, and so on.
+struct Sequences {
+  std::size_t steps = 1;
+  /// Not 0 for each row that begins afresh from its own row of `states`, as those of the first step always do.
+  std::span<const std::uint8_t> starts{};
+  std::span<float> states{};
+};
+
 enum class Wanted : std::uint8_t { weights, inputs };
 
 /// Inputs are rows of float32 or uint8, one after another.
@@ -66,8 +74,9 @@ class Estimator {
   /// Its learning rates, penalties and objectives' weights, in `spec`.
   [[nodiscard]] std::vector<Knob> knobs();
 
-  /// Dropout drops nothing, unless it is given a stream to draw from.
-  void predict(ArrayView inputs, std::span<float> outputs, Random* dropout = nullptr);
+  /// Dropout drops nothing, unless it is given a stream to draw from. A net that carries state needs a row of
+  /// `states` for each row of inputs, and moves each on by a step.
+  void predict(ArrayView inputs, std::span<float> outputs, Random* dropout = nullptr, std::span<float> states = {});
 
   /// Draws new noise for the noisy layers, which `predict` and `fit` use until `disable_noise`.
   void resample_noise(Random random);
@@ -77,7 +86,7 @@ class Estimator {
   void fit(ArrayView inputs, const Targets& targets, double learning_rate);
 
   // The parts of `fit`, for a loss that is not a comparison with targets.
-  Forward forward(ArrayView inputs);
+  Forward forward(ArrayView inputs, const Sequences& sequences = {});
   /// Finds one kind of gradient. It returns that of the inputs, if that is wanted.
   virtual Matrix backward(Wanted wanted = Wanted::weights) = 0;
   /// Averages the gradients over the ranks, by each one's `share` of the rows, clips them, and counts the update.
@@ -117,8 +126,9 @@ class Estimator {
   friend class Ensemble;
 
   // Sizes are checked before these are called.
-  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) = 0;
-  virtual Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) = 0;
+  virtual void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
+                           std::span<float> states) = 0;
+  virtual Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout, const Sequences& sequences) = 0;
   /// All of `fit` but the step.
   virtual void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) = 0;
   virtual void run_step(double learning_rate, float share) = 0;
@@ -126,12 +136,14 @@ class Estimator {
 
   [[nodiscard]] std::size_t count_rows(ArrayView inputs) const;
   [[nodiscard]] std::size_t count_training_rows(ArrayView inputs) const;
+  void check_states(std::span<const float> states, std::size_t rows) const;
   [[nodiscard]] Random dropout_stream() const { return dropout_.branch(static_cast<std::uint64_t>(updates_ + 1)); }
 
   EstimatorSpec spec_;
   Random dropout_;
   std::size_t input_width_;
   std::size_t output_width_;
+  std::size_t state_width_;
   std::size_t target_width_ = 0;
   std::int64_t updates_ = 0;
   std::vector<std::vector<float>> noise_;

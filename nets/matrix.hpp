@@ -27,6 +27,9 @@ struct Matrix {
 
   [[nodiscard]] float* row(std::size_t index) const { return data + index * stride; }
   [[nodiscard]] Matrix top(std::size_t count) const { return {data, count, columns, stride}; }
+  [[nodiscard]] Matrix slice(std::size_t first, std::size_t count) const {
+    return {row(first), count, columns, stride};
+  }
   [[nodiscard]] std::span<float> with_padding() const { return {data, rows * stride}; }
 };
 

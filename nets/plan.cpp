@@ -79,6 +79,12 @@ std::size_t NetPlan::parameters() const {
   return count * members;
 }
 
+std::size_t NetPlan::state_size() const {
+  std::size_t count = 0;
+  for (const LayerPlan& layer : layers) count += layer.state_size;
+  return count;
+}
+
 std::vector<std::string> NetPlan::names() const {
   std::vector<std::string> all(layers.size());
   std::ranges::transform(layers, all.begin(), &LayerPlan::name);

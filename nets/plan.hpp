@@ -91,6 +91,10 @@ struct LayerPlan {
   /// For a dueling head: its last so many outputs are the state's. Each, less the mean of the actions' outputs at its
   /// place, is added to those.
   std::size_t state_outputs = 0;
+  /// For a recurrent layer that takes one step for each row: its part of the net's state. An LSTM's has its outputs,
+  /// and then its cells.
+  std::size_t state_offset = 0;
+  std::size_t state_size = 0;
 
   [[nodiscard]] std::size_t inputs() const { return elements_in(input_shape); }
   [[nodiscard]] std::size_t outputs() const { return elements_in(shape); }
@@ -111,6 +115,8 @@ struct NetPlan {
   [[nodiscard]] std::size_t inputs() const { return elements_in(input.shape); }
   [[nodiscard]] std::size_t outputs() const;
   [[nodiscard]] std::size_t parameters() const;
+  /// The numbers that it carries from one step to the next.
+  [[nodiscard]] std::size_t state_size() const;
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// Adds a layer to `output_layers`, and returns where its outputs begin. Throws OptionError on `key` if there is
@@ -136,6 +142,8 @@ struct NetChanges {
   std::size_t state_outputs = 0;
   /// Puts dropout at this rate after each dense layer, before any layer norm.
   double dropout = 0;
+  /// A recurrent layer whose input has no axis of time takes a step for each observation, and carries its state.
+  bool carries_state = false;
 };
 
 /// Throws OptionError, with a key under `net`, for layers that do not fit together.

@@ -66,11 +66,13 @@ class Planner {
     return previous;
   }
 
-  Link add(const std::string& name, const Layer& options, std::vector<Link> links) {
+  Link add(const std::string& name, const Layer& options, std::vector<Link> links, std::size_t state_size = 0) {
     if (is_one_of<Conv2d, Conv2dTranspose, MaxPooling2d, AveragePooling2d>(options)) {
       for (Link& link : links) link = with_frames_as_channels(link, name);
     }
     LayerPlan layer{name, options, std::move(links)};
+    layer.state_size = state_size;
+    if (state_size > 0) layer.state_offset = plan_.state_size();
     if (auto* embedding = std::get_if<Embedding>(&layer.options); embedding != nullptr && !embedding->count) {
       embedding->count = count_ids(layer.links);
     }
@@ -90,7 +92,29 @@ class Planner {
   NetPlan& plan() { return plan_; }
 
  private:
+  /// Frames of a stack, or an axis that a reshape or a recurrent layer has made, are steps of time.
+  [[nodiscard]] bool has_time_axis(const Link& link) const {
+    const bool is_made = link.from == From::layer && is_one_of<Reshape, Lstm, Gru>(plan_.layers[link.index].options);
+    return link.shape.size() > 1 && (plan_.input.has_steps || is_made);
+  }
+
+  /// Each level is a layer of its own.
+  template <int Gates>
+  Link add_carrying(const std::string& name, const Recurrent<Gates>& recurrent, std::vector<Link> links) {
+    const auto size = static_cast<std::size_t>(recurrent.units) * (Gates == 4 ? 2 : 1);
+    for (std::int64_t level = 1; level <= recurrent.layers; ++level) {
+      const std::string own = level == recurrent.layers ? name : fmt::format("{}.level_{}", name, level - 1);
+      if (own != name && !taken_.insert(own).second) throw InputError(fmt::format("{} is its own name", quote(own)));
+      links = {add(own, Recurrent<Gates>{recurrent.units}, links, size)};
+    }
+    return links.front();
+  }
+
   Link add_hidden(const std::string& name, Layer layer, const std::vector<Link>& links) {
+    if (changes_.carries_state && !has_time_axis(links.front())) {
+      if (const auto* lstm = std::get_if<Lstm>(&layer)) return add_carrying(name, *lstm, links);
+      if (const auto* gru = std::get_if<Gru>(&layer)) return add_carrying(name, *gru, links);
+    }
     Activation activation = Activation::linear;
     std::visit(
         [&](auto& kind) {

@@ -177,6 +177,7 @@ void infer(Recurrent<Gates>& recurrent, LayerPlan& layer) {
   const std::size_t steps = layer.input_shape.front();
   const std::size_t units = as_size(recurrent.units);
   layer.input_shape = {steps, layer.inputs() / steps};
+  if (layer.state_size > 0) flatten_links(layer);
   layer.shape = recurrent.return_sequences ? Shape{steps, units} : Shape{units};
   layer.is_map = false;
   for (std::int64_t level = 0; level < recurrent.layers; ++level) {

@@ -25,11 +25,11 @@ knurl_test(envs envs/driver_test.cpp envs/plugin_test.cpp envs/wrappers_test.cpp
 knurl_test(protocol envs/protocol_test.cpp envs/protocol_fuzzer.cpp)
 target_link_libraries(test_protocol PRIVATE knurl_transport)
 knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/priorities_test.cpp
-                    memories/rollout_test.cpp)
+                    memories/rollout_test.cpp memories/hindsight_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
 knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp
-                  agents/policy_head_test.cpp agents/actor_critic_test.cpp)
+                  agents/policy_head_test.cpp agents/actor_critic_test.cpp agents/recurrent_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
 knurl_test(runners runners/config/config_errors_test.cpp runners/config/config_test.cpp runners/train/hooks_test.cpp
                    runners/formats/safetensors_test.cpp runners/train/train_test.cpp)
@@ -53,8 +53,10 @@ foreach(name faulty nonconforming structured other_abi first_header)
 endforeach()
 target_include_directories(test_first_header_plugin BEFORE PRIVATE envs/plugins/first_header)
 knurl_module(test_parts_game "${CMAKE_CURRENT_BINARY_DIR}" parts_game envs/plugins/parts_game.cpp)
+knurl_module(test_chase_game "${CMAKE_CURRENT_BINARY_DIR}" chase_game envs/plugins/chase_game.cpp)
 # So that they are compiled with warnings, and linted.
 knurl_module(test_c_template "${CMAKE_CURRENT_BINARY_DIR}" c_template ../envs/templates/c/game.c)
+knurl_module(test_players_template "${CMAKE_CURRENT_BINARY_DIR}" players_template ../envs/templates/players/game.cpp)
 knurl_module(test_cpp_template "${CMAKE_CURRENT_BINARY_DIR}" cpp_template ../envs/templates/cpp/game.cpp)
 
 function(knurl_pytest name)

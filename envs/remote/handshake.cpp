@@ -95,7 +95,11 @@ void write_spec(Writer& reply, const EnvSpec& spec) {
       .whole("state_bytes", static_cast<std::int64_t>(spec.state_bytes))
       .whole("max_episode_steps", spec.max_episode_steps)
       .whole("max_copies", static_cast<std::int64_t>(spec.max_copies))
-      .texts("info_names", spec.info_names);
+      .texts("info_names", spec.info_names)
+      .flag("goals", spec.judges_goals);
+  std::vector<Writer> players;
+  for (const auto& [name, team] : spec.players) players.emplace_back().text("name", name).text("team", team);
+  if (spec.is_game()) reply.maps("players", players);
 }
 
 EnvSpec read_spec(const Value& reply) {
@@ -112,6 +116,11 @@ EnvSpec read_spec(const Value& reply) {
   spec.set_spaces([&](NestingLimit& limit) { return read_space(reply["observation_space"], limit, 0); },
                   [&](NestingLimit& limit) { return read_space(reply["action_space"], limit, 0); });
   spec.renders = reply.flag_at("renders");
+  spec.judges_goals = reply.flag_at("goals");
+  if (const Value* players = reply.find("players")) {
+    for (const Value& one : players->list())
+      spec.players.push_back({printable(one["name"].text()), printable(one["team"].text())});
+  }
   if (const Value* objection = reply.find("objection")) spec.objection = printable(objection->text());
   return spec;
 }

@@ -46,7 +46,7 @@ Writer reset_request(const Part& part) {
 
 std::string name_in_messages(const EnvOptions& options) {
   if (!options.connect.empty()) return options.connect;
-  if (!options.gym.empty()) return options.gym;
+  if (const auto source = python_source(options)) return source->name;
   return options.plugin.empty() ? options.id : options.plugin.string();
 }
 
@@ -180,6 +180,17 @@ class RemoteEnv final : public Env {
           picture.pixels.assign(pixels.begin(), pixels.end());
         });
     return picture;
+  }
+
+  void judge(const GoalPairs& pairs) override {
+    const auto ask = [&](const Part& part) -> std::optional<Writer> {
+      if (part.first != 0) return std::nullopt;
+      return Writer().array("achieved", pairs.achieved).array("desired", pairs.desired);
+    };
+    call("judge", ask, [&](const Part&, const Value& reply) {
+      reply["rewards"].copy_to(pairs.rewards);
+      reply["terminated"].copy_to(pairs.terminated);
+    });
   }
 
  private:

@@ -58,6 +58,8 @@ void Session::serve(const Value& request, Writer& reply) {
         .whole("height", static_cast<std::int64_t>(picture.height));
     reply.whole("steps_per_second", static_cast<std::int64_t>(picture.steps_per_second))
         .array("pixels", picture.pixels);
+  } else if (call == "judge" && started && env_->spec().judges_goals) {
+    judge(request, reply);
   } else {
     throw ProtocolError(fmt::format("the call {} is unknown, or out of order", quote(call)));
   }
@@ -123,6 +125,21 @@ void Session::step(const Value& request, Writer& reply) {
   show(request, result_.next, reply);
   reply.array("rewards", result_.rewards).array("info", result_.info);
   reply.array("terminated", result_.terminated).array("truncated", result_.truncated);
+}
+
+void Session::judge(const Value& request, Writer& reply) {
+  const std::vector<Leaf>& leaves = env_->spec().observation.leaves();
+  const auto goal = std::ranges::find(leaves, "desired_goal", &Leaf::name);
+  const auto achieved = request["achieved"].array<float>();
+  if (goal == leaves.end() || achieved.empty() || achieved.size() % goal->elements != 0) {
+    throw ProtocolError("'achieved' must hold some whole goals");
+  }
+  std::vector<float> desired(achieved.size());
+  request["desired"].copy_to(std::span(desired));
+  std::vector<float> rewards(achieved.size() / goal->elements);
+  std::vector<std::uint8_t> terminated(rewards.size());
+  env_->judge({achieved, desired, rewards, terminated});
+  reply.array("rewards", rewards).array("terminated", terminated);
 }
 
 void Session::show(const Value& request, const Observations& observed, Writer& reply) const {

@@ -24,6 +24,7 @@ class Session {
   void start(const Value& request, Writer& reply);
   void reset(const Value& request, Writer& reply);
   void step(const Value& request, Writer& reply);
+  void judge(const Value& request, Writer& reply);
   void show(const Value& request, const Observations& observed, Writer& reply) const;
 
   std::function<std::unique_ptr<Env>()> make_;

@@ -40,18 +40,18 @@ std::string choose_python(const EnvOptions& options) {
 }  // namespace
 
 Worker::Worker(const EnvOptions& options, bool guarded, std::string_view role)
-    : python_(options.gym.empty() ? "" : choose_python(options)),
+    : python_(python_source(options) ? choose_python(options) : ""),
       address_("knurl-" + random_token()),
       channel_(Channel::listening(address_)) {
   Writer assignment;
   assignment.text("address", address_).settings("options", options_with_secrets(options));
   assignment.flag("guarded", guarded);
   std::vector<std::string> command;
-  if (python_.empty()) {
+  if (const auto source = python_source(options); !source) {
     assignment.text("id", options.id).text("plugin", options.plugin.string()).text("name", options.name);
     command = {parts_folder() / "knurl-worker"};
   } else {
-    assignment.text("gym", options.gym).text("folder", options.working_folder.string());
+    assignment.text("key", source->key).text("name", source->name).text("folder", options.working_folder.string());
     assignment.text("role", role).texts("leave_out", options.leave_out);
     if (options.max_episode_steps) assignment.whole("max_episode_steps", *options.max_episode_steps);
     assignment.settings("json_options", {options.json_options.begin(), options.json_options.end()});

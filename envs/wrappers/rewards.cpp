@@ -7,6 +7,12 @@
 #include "envs/wrappers/filter.hpp"
 
 namespace knurl {
+namespace {
+
+double changed(const ScaleRewards& scale, double reward) { return reward * scale.factor; }
+double changed(const ClipRewards& clip, double reward) { return std::clamp(reward, clip.low, clip.high); }
+
+}  // namespace
 
 RewardShaper::RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma, bool has_replay)
     : gamma_(gamma) {
@@ -21,31 +27,40 @@ RewardShaper::RewardShaper(const std::vector<Wrapper>& list, std::size_t copies,
   }
 }
 
-void RewardShaper::shape(StepResult& result) {
+void RewardShaper::shape(StepResult& result, std::span<const std::uint32_t> copies) {
   for (const auto& step : steps_) {
-    for (std::size_t copy = 0; copy < result.rewards.size(); ++copy) {
-      const double reward = result.rewards[copy];
-      const Overloaded shaped{[&](const ScaleRewards& scale) { return reward * scale.factor; },
-                              [&](const ClipRewards& clip) { return std::clamp(reward, clip.low, clip.high); },
+    for (std::size_t row = 0; row < result.rewards.size(); ++row) {
+      const double reward = result.rewards[row];
+      const Overloaded shaped{[&](const auto& options) { return changed(options, reward); },
                               [&](const NormalizeRewards& limit) {
-                                const double scaled = std::clamp(normalized(result, copy), -limit.clip, limit.clip);
-                                return replay_clip_ ? reward : scaled;
+                                const double scaled = normalized(result, row, copies.empty() ? row : copies[row]);
+                                return replay_clip_ ? reward : std::clamp(scaled, -limit.clip, limit.clip);
                               }};
-      result.rewards[copy] = static_cast<float>(std::visit(shaped, step));
+      result.rewards[row] = static_cast<float>(std::visit(shaped, step));
+    }
+  }
+}
+
+void RewardShaper::shape_imagined(std::span<float> rewards) const {
+  for (const auto& step : steps_) {
+    for (float& reward : rewards) {
+      const Overloaded shaped{[&](const auto& options) { return changed(options, reward); },
+                              [&](const NormalizeRewards&) { return double{reward}; }};
+      reward = static_cast<float>(std::visit(shaped, step));
     }
   }
 }
 
 /// Divided by the deviation of the discounted sum (Engstrom et al., 2020). A shift would change the best policy.
-double RewardShaper::normalized(const StepResult& result, std::size_t copy) {
-  const double sum = returns_[copy] * gamma_ + result.rewards[copy];
-  returns_[copy] = result.has_ended(copy) ? 0 : sum;
+double RewardShaper::normalized(const StepResult& result, std::size_t row, std::size_t copy) {
+  const double sum = returns_[copy] * gamma_ + result.rewards[row];
+  returns_[copy] = result.has_ended(row) ? 0 : sum;
   largest_ = std::max(largest_, std::abs(sum));
   const double share = 1 / static_cast<double>(++count_);
   const double gap = sum - mean_;
   mean_ += share * gap;
   variance_ = (1 - share) * (variance_ + share * gap * gap);
-  return result.rewards[copy] / std::sqrt(variance_ + variance_epsilon);
+  return result.rewards[row] / std::sqrt(variance_ + variance_epsilon);
 }
 
 /// Where rewards are rare their deviation is tiny, so the largest return bounds the gain (Lee et al., 2025).

@@ -16,7 +16,10 @@ class RewardShaper {
   /// `gamma` is the agent's.
   RewardShaper(const std::vector<Wrapper>& list, std::size_t copies, double gamma, bool has_replay);
 
-  void shape(StepResult& result);
+  /// `copies` lists those that the rows are of, unless all have one.
+  void shape(StepResult& result, std::span<const std::uint32_t> copies = {});
+  /// The same for rewards that were never earned, and so are in no statistics.
+  void shape_imagined(std::span<float> rewards) const;
   /// Does what `shape` left for a replay's batches.
   void scale(std::span<float> rewards) const;
   /// The episodes in progress have been dropped.
@@ -25,7 +28,7 @@ class RewardShaper {
   void persist(const Archive& archive);
 
  private:
-  [[nodiscard]] double normalized(const StepResult& result, std::size_t copy);
+  [[nodiscard]] double normalized(const StepResult& result, std::size_t row, std::size_t copy);
 
   std::vector<std::variant<ScaleRewards, ClipRewards, NormalizeRewards>> steps_;
   double gamma_;

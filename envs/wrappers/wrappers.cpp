@@ -43,6 +43,10 @@ void check_rewards(const std::vector<Wrapper>& list) {
 
 Wrappers::Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, ActionForm form)
     : stacks_frames_(std::ranges::any_of(list, is<StackFrames>)) {
+  if (spec.is_game()) {
+    observation_ = {DType::uint8, {spec.observation.bytes()}};
+    return;
+  }
   const bool has_box =
       std::ranges::any_of(spec.action.leaves(), [](const Leaf& leaf) { return leaf.space.kind == Space::Kind::box; });
   if (form == ActionForm::list && has_box && std::ranges::none_of(list, is<DiscretizeActions>)) {

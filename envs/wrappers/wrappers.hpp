@@ -13,6 +13,7 @@ namespace knurl {
 class Wrappers {
  public:
   /// Allocates nothing for copies. Throws OptionError if the list does not suit the spaces.
+  /// A game's rows pass unchanged, as each team has wrappers of its own.
   Wrappers(const EnvSpec& spec, const std::vector<Wrapper>& list, ActionForm form = ActionForm::list);
 
   /// What the agent sees.

@@ -75,11 +75,13 @@ class FusedEstimator final : public Estimator {
   }
 
  private:
-  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) override {
+  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
+                   std::span<float> states) override {
     float* next = outputs.data();
     for (std::size_t first = 0; first < rows; first += spec().batch_size) {
-      const std::size_t count =
-          run_layers(inputs, first, std::min(spec().batch_size, rows - first), {false, dropout}).rows;
+      const std::size_t count = std::min(spec().batch_size, rows - first);
+      const std::size_t width = states.size() / rows;
+      run_layers(inputs, first, count, {false, dropout, {.states = states.subspan(first * width, count * width)}});
       for (std::size_t row = 0; row < count; ++row) {
         for (const std::size_t layer : spec().net.output_layers) {
           const auto [out, group] = graph_.outputs_of(layer, count);
@@ -89,17 +91,17 @@ class FusedEstimator final : public Estimator {
     }
   }
 
-  Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) override {
+  Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout, const Sequences& sequences) override {
     [[maybe_unused]] const FlushDenormals mode;
     rows_ = rows;
-    const Forward pass{run_layers(inputs, 0, rows, {true, &dropout}), layers_.back()->out_gradient(rows)};
+    const Forward pass{run_layers(inputs, 0, rows, {true, &dropout, sequences}), layers_.back()->out_gradient(rows)};
     std::ranges::fill(pass.gradient.with_padding(), 0.0F);
     return pass;
   }
 
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) override {
     [[maybe_unused]] const FlushDenormals mode;
-    const Forward pass = run_forward(inputs, rows, dropout);
+    const Forward pass = run_forward(inputs, rows, dropout, {});
     loss_ = losses_.compare(pass.outputs, targets, pass.gradient);
     backward(Wanted::weights);
   }
@@ -173,7 +175,7 @@ std::optional<std::string> find_obstacle(const EstimatorSpec& spec) {
   for (const LayerPlan& layer : spec.net.layers) {
     const Layer& kind = layer.options;
     if (!is_one_of<Dense, LayerNorm, Dropout, Flatten, Reshape, GlobalMaxPooling, GlobalAveragePooling>(kind) &&
-        !is_pointwise(kind)) {
+        !is_pointwise(kind) && layer.state_size == 0) {
       return fmt::format("the {} layer {}", name_of(kind), quote(layer.name));
     }
   }

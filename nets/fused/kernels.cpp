@@ -35,6 +35,7 @@ HWY_INLINE float total(Vec values) { return hn::GetLane(hn::SumOfLanes(d, values
 
 #include "nets/fused/activation-inl.hpp"
 #include "nets/fused/arrange-inl.hpp"
+#include "nets/fused/cell-inl.hpp"
 #include "nets/fused/normalize-inl.hpp"
 #include "nets/fused/product-inl.hpp"
 #include "nets/fused/update-inl.hpp"
@@ -53,6 +54,8 @@ const Kernels* table() {
                                .zero_where_inactive = zero_where_inactive,
                                .normalize = normalize,
                                .normalize_back = normalize_back,
+                               .run_cell = run_cell,
+                               .run_cell_back = run_cell_back,
                                .penalize = penalize,
                                .clamp = clamp,
                                .sum_of_squares = sum_of_squares,

@@ -46,6 +46,18 @@ struct Normalization {
   float* inverse_deviations;
 };
 
+/// One step of a GRU or an LSTM, with its gates in PyTorch's order. Each gate, and each half of an LSTM's state, takes
+/// `width` columns.
+struct Cell {
+  bool is_lstm;
+  std::size_t width;
+  /// The sums for each gate. Going forward, the first then has the gates; and going back, both have their gradients.
+  Matrix from_inputs;
+  Matrix from_state;
+  Matrix before;
+  Matrix after;
+};
+
 /// One optimizer step, with every scalar worked out.
 struct Update {
   enum class Rule : std::uint8_t { adam, sgd, nesterov, rmsprop };
@@ -88,6 +100,10 @@ struct Kernels {
   void (*normalize)(Matrix in, const Normalization& norm, const float* bias, float epsilon, Matrix out);
   /// `in_gradient` may be empty.
   void (*normalize_back)(Matrix out_gradient, const Normalization& norm, float* gain_gradient, Matrix in_gradient);
+
+  void (*run_cell)(const Cell& cell);
+  /// Turns the gradient of `after` into that of `before`, but for what passes through `from_state`.
+  void (*run_cell_back)(const Cell& cell, Matrix gradient);
 
   /// Adds the penalty's gradient and returns the penalty.
   float (*penalize)(std::span<const float> weights, float l1, float l2, float* gradients);

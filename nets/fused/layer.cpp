@@ -159,6 +159,7 @@ void FusedLayer::exchange(Slot slot, const Archive& archive) const {
 
 std::unique_ptr<FusedLayer> make_layer(const LayerContext& context) {
   if (is_one_of<Dense>(context.plan.options)) return make_dense(context);
+  if (context.plan.state_size > 0) return make_recurrent(context);
   if (is_one_of<LayerNorm>(context.plan.options)) return std::make_unique<NormLayer>(context);
   if (is_one_of<Dropout>(context.plan.options)) return std::make_unique<DropoutLayer>(context);
   if (is_one_of<Flatten, Reshape>(context.plan.options)) return std::make_unique<CopyLayer>(context);

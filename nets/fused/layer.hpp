@@ -21,7 +21,8 @@ struct Pass {
   /// `backward` may follow.
   bool is_training = false;
   Random* dropout = nullptr;
-  /// It must last until the next pass.
+  // These must last until the next pass.
+  Sequences sequences{};
   std::span<const float> noise{};
 };
 
@@ -67,6 +68,7 @@ class FusedLayer {
 };
 
 [[nodiscard]] std::unique_ptr<FusedLayer> make_dense(const LayerContext& context);
+[[nodiscard]] std::unique_ptr<FusedLayer> make_recurrent(const LayerContext& context);
 [[nodiscard]] std::unique_ptr<FusedLayer> make_layer(const LayerContext& context);
 
 }  // namespace knurl::fused

@@ -12,13 +12,16 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/gru.h>
+#include <ATen/ops/gru_cell.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/lstm.h>
+#include <ATen/ops/lstm_cell.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
+#include <ATen/ops/where.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
@@ -38,6 +41,7 @@ struct Turn {
   const Tensors& arrays;
   Tensor x;
   Random* random;
+  const Sequences& sequences;
 };
 
 Tensor activate(Activation activation, const Tensor& x) {
@@ -163,8 +167,36 @@ Tensor apply(const Embedding& embedding, const Turn& turn) {
   return at::embedding(turn.arrays[0], ids);
 }
 
+/// A step for each row. Outside training, it moves the caller's states on.
+Tensor carry_state(const Turn& turn) {
+  const auto& [steps, starts, states] = turn.sequences;
+  const auto rows = static_cast<std::size_t>(turn.x.size(0));
+  const auto units = static_cast<std::int64_t>(turn.layer.outputs());
+  const Tensors& arrays = turn.arrays;
+  const Tensor given = rows_of(states, rows, at::kFloat)
+                           .narrow(1, static_cast<std::int64_t>(turn.layer.state_offset),
+                                   static_cast<std::int64_t>(turn.layer.state_size));
+  Tensor state;
+  Tensors outputs;
+  for (const Tensor& x : turn.x.chunk(static_cast<std::int64_t>(steps))) {
+    const auto own = [&](const Tensor& all) { return all.narrow(0, std::ssize(outputs) * x.size(0), x.size(0)); };
+    state = outputs.empty() ? own(given).clone()
+                            : at::where(own(rows_of(starts, rows, at::kByte)) != 0, own(given).clone(), state);
+    if (is_one_of<Lstm>(turn.layer.options)) {
+      const auto [shown, cells] = at::lstm_cell(x, state.chunk(2, 1), arrays[0], arrays[1], arrays[2], arrays[3]);
+      state = at::cat({shown, cells}, 1);
+    } else {
+      state = at::gru_cell(x, state, arrays[0], arrays[1], arrays[2], arrays[3]);
+    }
+    outputs.push_back(state.narrow(1, 0, units));
+  }
+  if (!c10::GradMode::is_enabled()) given.copy_(state);
+  return at::cat(outputs);
+}
+
 template <int Gates>
 Tensor apply(const Recurrent<Gates>& recurrent, const Turn& turn) {
+  if (turn.layer.state_size > 0) return carry_state(turn);
   const Tensor state = turn.x.new_zeros({recurrent.layers, turn.x.size(0), recurrent.units});
   const bool trains = c10::GradMode::is_enabled();
   const Tensor steps =
@@ -205,7 +237,8 @@ bool hands_relu_to_next(const NetPlan& net, std::size_t index) {
 
 }  // namespace
 
-Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random) {
+Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
+               const Sequences& sequences) {
   Tensors outputs;
   bool owes_relu = false;
   for (const LayerPlan& layer : net.layers) {
@@ -219,7 +252,7 @@ Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Ten
       pieces.push_back(!layer.flattens ? piece : (link.is_map ? piece.movedim(-1, 1) : piece).flatten(1));
     }
     const Tensor x = std::holds_alternative<Residual>(layer.options) ? pieces[0] + pieces[1] : joined(pieces);
-    const Turn turn{layer, arrays[outputs.size()], shaped(x, layer.input_shape), random};
+    const Turn turn{layer, arrays[outputs.size()], shaped(x, layer.input_shape), random, sequences};
     const Tensor y =
         std::visit([&](const auto& options) { return torch_backend::apply(options, turn); }, layer.options);
     const Activation activation = owes_relu ? Activation::relu : layer.activation();

@@ -1,14 +1,14 @@
 // A planned net, as LibTorch's operations.
 #pragma once
 
-#include "nets/plan.hpp"
+#include "nets/estimator.hpp"
 #include "nets/torch/tensors.hpp"
 
 namespace knurl::torch_backend {
 
 /// `arrays` has each layer's, in its plan's order. It is a training pass if autograd is on, and dropout drops if there
 /// is a `random`. Returns a row of outputs for each row of `rows`.
-[[nodiscard]] Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows,
-                             Random* random);
+[[nodiscard]] Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
+                             const Sequences& sequences);
 
 }  // namespace knurl::torch_backend

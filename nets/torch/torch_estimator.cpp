@@ -73,16 +73,17 @@ class TorchEstimator final : public Estimator {
   }
 
  private:
-  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout) override {
+  void run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
+                   std::span<float> states) override {
     if (rows == 0) return;
     const c10::NoGradGuard no_gradients;
-    const Tensor values = run_layers(floats_of(inputs, rows), dropout).contiguous();
+    const Tensor values = run_layers(floats_of(inputs, rows), dropout, {.states = states}).contiguous();
     std::ranges::copy(elements_of(values), outputs.begin());
   }
 
-  Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout) override {
+  Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout, const Sequences& sequences) override {
     inputs_ = floats_of(inputs, rows).clone().set_requires_grad(true);
-    outputs_ = run_layers(inputs_, &dropout).contiguous();
+    outputs_ = run_layers(inputs_, &dropout, sequences).contiguous();
     gradient_ = outputs_.new_zeros(outputs_.sizes());
     return {matrix_of(outputs_), matrix_of(gradient_)};
   }
@@ -162,7 +163,7 @@ class TorchEstimator final : public Estimator {
     }
   }
 
-  [[nodiscard]] Tensor run_layers(const Tensor& x, Random* random) const {
+  [[nodiscard]] Tensor run_layers(const Tensor& x, Random* random, const Sequences& sequences = {}) const {
     const NetPlan& net = spec().net;
     std::vector<Tensors> arrays = arrays_;
     for (std::size_t index = 0; index < arrays.size(); ++index) {
@@ -173,7 +174,7 @@ class TorchEstimator final : public Estimator {
       Tensors& own = arrays[index];
       own = {own[0] + own[2] * (by_output.unsqueeze(1) * by_input), own[1] + own[3] * by_output};
     }
-    return run_net(net, arrays, net.input_scale == 1 ? x : x * net.input_scale, random);
+    return run_net(net, arrays, net.input_scale == 1 ? x : x * net.input_scale, random, sequences);
   }
 
   std::vector<Tensors> arrays_;

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from knurl.plugins import PluginVectorEnv as PluginVectorEnv
     from knurl.ppo import PPO as PPO
     from knurl.ppo import MaskablePPO as MaskablePPO
+    from knurl.ppo import RecurrentPPO as RecurrentPPO
     from knurl.runs import evaluate as evaluate
     from knurl.runs import export as export
     from knurl.runs import train as train
@@ -36,7 +37,7 @@ _MODULES = {
     "estimators": ["Classifier", "Regressor"],
     "off_policy": ["DQN", "SAC", "TD3"],
     "plugins": ["PluginEnv", "PluginVectorEnv"],
-    "ppo": ["PPO", "MaskablePPO"],
+    "ppo": ["PPO", "MaskablePPO", "RecurrentPPO"],
     "runs": ["evaluate", "export", "train"],
 }
 __all__ = [name for names in _MODULES.values() for name in names]

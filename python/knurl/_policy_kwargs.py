@@ -36,11 +36,11 @@ def as_data(kwargs: Info) -> Info:
     return {key: name_among(named[key], value, key) if key in named else value for key, value in kwargs.items()}
 
 
-def check_policy(policy: Value, space: Space) -> None:
-    if not isinstance(policy, str) or policy not in POLICIES:
-        raise refuse("policy", policy, f"it has {', '.join(POLICIES)}")
-    if policy == "CnnPolicy" and not is_picture(space):
-        raise ValueError(f"CnnPolicy needs pictures, a Box of uint8 from 0 to 255 with 3 axes; found {space}")
+def check_policy(policy: Value, space: Space, known: tuple[str, ...]) -> None:
+    if not isinstance(policy, str) or policy not in known:
+        raise refuse("policy", policy, f"it has {', '.join(known)}")
+    if policy.startswith("Cnn") and not is_picture(space):
+        raise ValueError(f"{policy} needs pictures, a Box of uint8 from 0 to 255 with 3 axes; found {space}")
     if isinstance(space, spaces.Dict | spaces.Tuple) and any(map(is_picture, leaves_of(space))):
         raise refuse("policy", policy, "for a picture beside other observations, use knurl.train")
 
@@ -62,11 +62,12 @@ def net_keys(policy: str, kwargs: Info, space: Space, parts: tuple[str, ...]) ->
 
     def layers(part: str) -> list[Info]:
         dense = [{"units": units, "activation": kwargs["activation_fn"]} for units in widths_of(arch, part, parts)]
-        return [*features, *({"type": "dense", "name": f"dense_{i}", **layer} for i, layer in enumerate(dense))]
+        memory = [{"type": "lstm", "name": "lstm", **kwargs["lstm"][part]}] if part in kwargs.get("lstm", ()) else []
+        return [*features, *memory, *({"type": "dense", "name": f"dense_{i}", **layer} for i, layer in enumerate(dense))]
 
     arch = kwargs["net_arch"]
     features: list[Info] = [{"type": "flatten"}] if len(space.shape or ()) > 1 else []
-    if policy == "CnnPolicy":
+    if policy.startswith("Cnn"):
         convolutions = [dict(zip(("filters", "kernel_size", "strides"), sizes, strict=True)) for sizes in NATURE_CNN]
         features = [{"type": "conv2d", "activation": "relu", **sizes} for sizes in convolutions] + features
         features.append({"type": "dense", "name": "features", "units": kwargs["features_dim"], "activation": "relu"})

@@ -1,5 +1,6 @@
 """Proximal Policy Optimization."""
 
+import inspect
 from typing import ClassVar, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class PPO(BaseAlgorithm):
         "kl": "approx_kl",
         "clipped_share": "clip_fraction",
     }
+    own_policy_kwargs: ClassVar[Info] = {}
     n_steps: int
 
     def __init__(
@@ -70,8 +72,9 @@ class PPO(BaseAlgorithm):
 
     def _kwargs(self) -> Info:
         defaults: Info = {"activation_fn": "tanh", "log_std_init": 0.0, "share_features_extractor": True}
-        defaults["net_arch"] = [] if self.policy == "CnnPolicy" else [64, 64]
-        kwargs = completed(self.policy_kwargs, defaults, {"ortho_init": True, "squash_output": False})
+        defaults["net_arch"] = [] if self.policy.startswith("Cnn") else [64, 64]
+        fixed = {"ortho_init": True, "squash_output": False}
+        kwargs = completed(self.policy_kwargs, defaults | self.own_policy_kwargs, fixed)
         if kwargs["optimizer_class"] == "adam" and kwargs["optimizer_kwargs"] is None:
             kwargs["optimizer_kwargs"] = {"eps": 1e-5}
         return kwargs
@@ -116,3 +119,29 @@ class MaskablePPO(PPO):
         if not self.has_masks:
             raise ValueError("the environment has no action_masks(); add it, or wrap the environment in ActionMasker")
         return super()._steps_to_collect()
+
+
+class RecurrentPPO(PPO):
+    """With sb3-contrib's arguments and defaults. It obeys `action_masks()` too."""
+
+    policies = ("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy")
+    own_policy_kwargs: ClassVar[Info] = {
+        "lstm_hidden_size": 256,
+        "n_lstm_layers": 1,
+        "enable_critic_lstm": True,
+        "shared_lstm": False,
+    }
+    defaults: ClassVar[Info] = {"n_steps": 128, "batch_size": 128}
+
+    def __init__(self, policy: str, env: Value, *args: Value, **kwargs: Value) -> None:
+        given = inspect.signature(PPO).bind(policy, env, *args, **kwargs).arguments
+        super().__init__(**(self.defaults | given))
+
+    def _own_keys(self) -> Info:
+        kwargs = self._kwargs()
+        if kwargs["shared_lstm"]:
+            raise refuse("policy_kwargs['shared_lstm']", True, "its actor and critic each have their own")
+        lstm = {"units": kwargs["lstm_hidden_size"], "layers": kwargs["n_lstm_layers"]}
+        kwargs["lstm"] = dict.fromkeys(("pi", "vf") if kwargs["enable_critic_lstm"] else ("pi",), lstm)
+        keys = net_keys(self.policy, kwargs, self.observation_space, ("pi", "vf")) | optimizer_keys(kwargs)
+        return keys | {"agent.sequence_steps": self.n_steps}

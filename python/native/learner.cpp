@@ -93,14 +93,20 @@ void Learner::observe(const Outcome& outcome) {
                   .masks = before_.masks});
 }
 
-void Learner::predict(Rows observations, Rows masks, bool samples, std::span<std::uint8_t> actions) {
+void Learner::predict(Rows observations, Rows masks, bool samples, std::span<std::uint8_t> actions,
+                      std::span<std::uint8_t> states) {
   if (policy_updates_ != agent->updates()) policy.set_weights(agent->weights());
   policy_updates_ = agent->updates();
   show(observations, masks, {}, asked_);
   samples ? policy.sample_from(Random(experiment.seed, "predict").branch(predictions_++), "deterministic")
           : policy.stop_sampling();
-  answers_.resize(observations.size() / env.observation.bytes() * spaces_.action_size());
+  const std::size_t rows = observations.size() / env.observation.bytes();
+  answers_.resize(rows * spaces_.action_size());
+  policy.open(rows);
+  auto* own = reinterpret_cast<std::uint8_t*>(policy.state.rows().data());
+  std::ranges::copy(states, own);
   policy.act(inputs_of(asked_), asked_.masks, answers_);
+  std::copy_n(own, states.size(), states.begin());
   policy.wrappers.actions().translate(answers_, actions);
 }
 

@@ -31,8 +31,9 @@ class Learner {
 
   void act(Rows observations, Rows masks, std::span<std::uint8_t> actions);
   void observe(const Outcome& outcome);
-  /// For any number of rows. `masks` may be empty. It has no effect on training.
-  void predict(Rows observations, Rows masks, bool samples, std::span<std::uint8_t> actions);
+  /// For any number of rows. `masks` may be empty. It has no effect on training, and moves `states` on.
+  void predict(Rows observations, Rows masks, bool samples, std::span<std::uint8_t> actions,
+               std::span<std::uint8_t> states);
 
   /// Gives a schedule a constant value.
   void set(const std::string& key, double value);

@@ -40,11 +40,12 @@ void observe(SharedLearner& self, nb::handle observations, nb::handle masks, nb:
 }
 
 void predict(SharedLearner& self, std::size_t rows, nb::handle observations, nb::handle masks, bool samples,
-             nb::handle actions) {
+             nb::handle actions, nb::handle states) {
   const auto held = self.lock();
   self.predict(Bytes(observations).as(rows * self.env.observation.bytes(), "observations"),
                Bytes(masks).as(masks.is_none() ? 0 : rows * self.env.action.mask_bytes(), "action masks"), samples,
-               Bytes(actions, Bytes::Access::write).as(rows * self.env.action.bytes(), "actions"));
+               Bytes(actions, Bytes::Access::write).as(rows * self.env.action.bytes(), "actions"),
+               Bytes(states, Bytes::Access::write).as(rows * self.agent->state_size() * sizeof(float), "state"));
 }
 
 void learn(SharedLearner& self) {
@@ -72,7 +73,8 @@ void bind_learner(nb::module_& module) {
       .def(nb::init<Text, const nb::bytes&, std::size_t>())
       .def("act", act, array, array, array)
       .def("observe", observe, array, array, array, array, array, array, array)
-      .def("predict", predict, nb::arg(), array, array, nb::arg(), array)
+      .def("predict", predict, nb::arg(), array, array, nb::arg(), array, array)
+      .def("state_size", locked<>([](Learner& self) { return self.agent->state_size(); }))
       .def("learn", learn)
       .def("steps", locked<>([](Learner& self) { return self.agent->steps(); }))
       .def("cut_episodes", locked<>([](Learner& self) { self.agent->cut_episodes(); }))

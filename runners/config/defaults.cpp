@@ -4,6 +4,7 @@
 
 #include "agents/algorithm.hpp"
 #include "core/words.hpp"
+#include "envs/env.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/config/parse.hpp"
 #include "runners/config/read.hpp"
@@ -46,7 +47,7 @@ void fill_agent_defaults(Experiment& experiment) {
 /// A plugin gives all its numbers unless some are listed, and a server only those that are.
 void log_deciding_info(std::string_view best_by, EnvOptions& env) {
   constexpr std::string_view prefix = "info/";
-  if (!best_by.starts_with(prefix) || (env.log_info.empty() && env.gym.empty() && env.connect.empty())) return;
+  if (!best_by.starts_with(prefix) || (env.log_info.empty() && !python_source(env) && env.connect.empty())) return;
   const std::string name(best_by.substr(prefix.size()));
   if (std::ranges::count(env.log_info, name) == 0) env.log_info.push_back(name);
 }

@@ -1,6 +1,8 @@
 #include "runners/config/describe.hpp"
 
+#include "agents/games/self_play.hpp"
 #include "agents/recipe.hpp"
+#include "core/files.hpp"
 #include "envs/describe.hpp"
 #include "explorations/exploration.hpp"
 #include "memories/memory.hpp"
@@ -50,6 +52,10 @@ Section describe(TrainOptions& train, TaskType task) {
   return {.fields = fields, .rivals = {"steps", "epochs"}};
 }
 
+std::string anchor_opponent(const std::string& text, const std::filesystem::path& folder) {
+  return text == "random" || text.starts_with(search_prefix) ? text : path_from(folder, text).string();
+}
+
 Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
   const auto fields = [&eval, task, &env] {
     return Options{defaulted("every_steps", eval.every_steps, "Steps between evaluations; 0 for only the final one",
@@ -70,6 +76,13 @@ Section describe(EvalOptions& eval, TaskType task, const EnvOptions& env) {
                          {"copies", &eval.copies,
                           "By default, up to 64 for a plugin with plain state, otherwise `env.copies`",
                           at_least(1).up_to(65'536)},
+                         {.name = "opponent",
+                          .value = &eval.opponent,
+                          .help = "In a game: `random`, `search:DEPTH`, another run's folder, or `file.py:function`",
+                          .anchor = anchor_opponent},
+                         {"teammates", choice_of(eval.teammates, {"auto", "partners", "rivals"}),
+                          "Whether the policy plays a whole team, or one seat against the opponent in all the others"},
+                         {"team", &eval.team, "The only team to score, and the one to export or predict with"},
                          {"env", describe_changes(eval.env, env),
                           "What differs from training's: any key of `env` but `copies`, `wrappers` and `log_info`"},
                      });
@@ -101,10 +114,12 @@ Section describe(Experiment& experiment) {
                    {"task", describe(experiment.task), "What is trained"},
                    describe_seed(experiment.seed),
                    {"comment", &experiment.comment, "Any text"}} +
-           for_agents(task, {{"env", describe(experiment.env)},
-                             {"agent", describe(experiment.agent)},
-                             defaulted(experiment.memory, {"memory", describe(experiment.memory)}),
-                             defaulted(experiment.exploration, {"exploration", describe(experiment.exploration)})}) +
+           for_agents(task,
+                      {{"env", describe(experiment.env)},
+                       {"agent", describe(experiment.agent)},
+                       defaulted(experiment.memory, {"memory", describe(experiment.memory)}),
+                       defaulted(experiment.exploration, {"exploration", describe(experiment.exploration)}),
+                       {"self_play", optional_section(experiment.self_play), "Trains a game against past selves"}}) +
            for_supervised(task, {{"data", describe(experiment.data)}}) +
            Options{{"net", describe(experiment.net)}, defaulted(experiment.loss, {"loss", describe(experiment.loss)})} +
            for_supervised(

@@ -6,6 +6,9 @@
 
 namespace knurl {
 
+/// Of `eval.opponent`.
+inline constexpr std::string_view search_prefix = "search:";
+
 [[nodiscard]] Section describe(Experiment& experiment);
 [[nodiscard]] Section describe(ExportOptions& options);
 [[nodiscard]] Choice describe(ExportFormat& format);

@@ -14,6 +14,7 @@
 #include "runners/store/outputs.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/store/saved_config.hpp"
+#include "runners/tasks/evaluator.hpp"
 
 namespace knurl {
 namespace {
@@ -37,7 +38,7 @@ void check_holds(ExportFormat format, const Experiment& experiment, const NetPla
     const bool is_custom = is<CustomLayer>(layer.options);
     // Knurl adds this layer itself, before the one that needs it.
     const bool is_added = layer.name.ends_with(".frames") && is<ChannelsLast>(layer.options);
-    if (!is_custom && (!is_c || is_added || c::holds(layer.options))) continue;
+    if (!is_custom && (!is_c || is_added || layer.state_size > 0 || c::holds(layer.options))) continue;
     throw refuse(fmt::format("the {} layer {}", name_of(layer.options), quote(layer.name)), !is_custom);
   }
   if (std::ranges::count_if(experiment.env.wrappers, is<StackFrames, Wrapper>) > 1) {
@@ -81,8 +82,9 @@ std::string bytes_of(const ExportOptions& options, const Experiment& experiment,
                            {"knurl.signature", saved.signature},
                            {"knurl.sources", dump(saved.provenance ? saved.provenance->sources : Sources())}});
   }
-  portable::Model model =
-      (experiment.task == TaskType::agent ? portable::agent_model : portable::supervised_model)(experiment, saved);
+  portable::Model model = experiment.task == TaskType::agent
+                              ? portable::agent_model(experiment, model_of_team(saved, experiment))
+                              : portable::supervised_model(experiment, saved);
   check_holds(options.format, experiment, model.net);
   if (const double scale = model.net.input_scale; scale != 1) {
     (model.frames > 0 ? model.all_frames : model.each_frame)

@@ -53,18 +53,30 @@ class AgentPredictor final : public Predictor {
     const ArraySpec& frame = wrappers_.observation();
     batch_.resize(spec.batch_size * frame.bytes());
     std::size_t rows = 0;
+    begins_.clear();
     for (; rows < spec.batch_size && next_row(); ++rows) {
       read_numbers();
       carried.add_row(*source_);
+      begins_.push_back(begins_episode_);
       // A row of several observations is a whole stack. Otherwise the rows are one episode's steps.
       for (std::size_t at = 0; at < numbers_.size(); at += elements_) {
         lay_out(std::span(numbers_).subspan(at));
-        const bool begins = std::exchange(begins_file_, false) || (at == 0 && numbers_.size() > elements_);
+        const bool begins = std::exchange(begins_episode_, false) || (at == 0 && numbers_.size() > elements_);
         wrappers_.observe({0, begins, false}, raw_.data(), row_of(batch_, rows, frame.bytes()));
       }
       if (mask_leaf_ != nullptr) read_mask(rows);
     }
     return {batch_.data(), rows * frame.elements, frame.type};
+  }
+
+  void run(Estimator& net, ArrayView inputs, std::span<float> outputs) override {
+    if (policy_->state.width() == 0) return net.predict(inputs, outputs);
+    const ArraySpec& frame = wrappers_.observation();
+    for (std::size_t row = 0; row < begins_.size(); ++row) {
+      if (begins_[row]) policy_->begin_episode(0);
+      net.predict({&batch_[row * frame.bytes()], frame.elements, frame.type},
+                  row_of(outputs, row, outputs.size() / begins_.size()), nullptr, policy_->state.rows());
+    }
   }
 
   void answer(std::size_t row, std::span<const float> outputs, std::vector<Setting>& values) override {
@@ -96,7 +108,7 @@ class AgentPredictor final : public Predictor {
       if (source_) std::ranges::for_each(std::exchange(source_, nullptr)->notes, callbacks_.note);
       if (opened_ == input_.size()) return false;
       source_ = open_source(input_[opened_++], {&no_options_, {}, true});
-      begins_file_ = true;
+      begins_episode_ = true;
     }
     return true;
   }
@@ -105,6 +117,12 @@ class AgentPredictor final : public Predictor {
     numbers_.clear();
     for (std::size_t i = 0; i < source_->cells.size(); ++i) {
       const Cell& cell = source_->cells[i];
+      if (source_->cells.size() == elements_ + 1 && folded(source_->columns[i]) == "episode") {
+        std::string name = cell.kind == Cell::Kind::number ? fmt::to_string(cell.number) : std::string(cell.text);
+        begins_episode_ |= name != episode_;
+        episode_ = std::move(name);
+        continue;
+      }
       const auto number =
           cell.kind == Cell::Kind::number ? cell.number : supervised::parse_number(cell.text, source_->decimal);
       if (cell.kind == Cell::Kind::array) {
@@ -157,7 +175,11 @@ class AgentPredictor final : public Predictor {
   DataOptions no_options_;
   std::unique_ptr<supervised::Source> source_;
   std::size_t opened_ = 0;
-  bool begins_file_ = true;
+  bool begins_episode_ = true;
+  /// The last row's, if there is such a column.
+  std::string episode_;
+  /// For each row of the batch.
+  std::vector<bool> begins_;
   std::size_t elements_ = 0;
   std::vector<double> numbers_;
   std::vector<std::uint8_t> raw_;

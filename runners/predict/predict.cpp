@@ -7,6 +7,7 @@
 #include "core/option.hpp"
 #include "runners/predict/predictor.hpp"
 #include "runners/store/saved_config.hpp"
+#include "runners/tasks/evaluator.hpp"
 #include "runners/tasks/progress.hpp"
 #include "supervised/learner.hpp"
 #include "supervised/readers/paths.hpp"
@@ -78,7 +79,7 @@ void run_all(Predictor& predictor, Estimator& estimator, const Selection& select
   for (; inputs.size() > 0; inputs = predictor.read()) {
     const std::size_t rows = inputs.size() / net.inputs();
     outputs.resize(rows * width);
-    estimator.predict(inputs, outputs);
+    predictor.run(estimator, inputs, outputs);
     supervised::check_outputs(outputs);
     for (std::size_t row = 0; row < rows; ++row) {
       const std::span<const float> own = std::span(outputs).subspan(row * width, width);
@@ -101,7 +102,7 @@ void run_all(Predictor& predictor, Estimator& estimator, const Selection& select
 
 void predict_into(const std::filesystem::path& run, const PredictRequest& request, const PredictionSink& sink) {
   use_saved_config(run, request.overrides, request.extensions, [&](const Experiment& experiment) {
-    const SavedModel saved(run, request.checkpoint);
+    const SavedModel saved = model_of_team(SavedModel(run, request.checkpoint), experiment);
     if (sink.check) sink.check(experiment);
     Shards input(1, {"the rows", {}, request.rows});
     if (!request.rows) input = supervised::find_shards({request.input.string()});

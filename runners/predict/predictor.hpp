@@ -24,6 +24,8 @@ class Predictor {
   [[nodiscard]] virtual ArrayView read() = 0;
   /// False for a row of that batch that has too few before it to fill a window.
   [[nodiscard]] virtual bool is_ready(std::size_t /*row*/) const { return true; }
+  /// Runs the net on that batch.
+  virtual void run(Estimator& net, ArrayView inputs, std::span<float> outputs) { net.predict(inputs, outputs); }
   /// Appends a value for each column.
   virtual void answer(std::size_t row, std::span<const float> outputs, std::vector<Setting>& values) = 0;
 

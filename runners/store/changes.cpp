@@ -49,7 +49,7 @@ void find_differences(const Difference& pair, std::vector<Difference>& found) {
 bool is_move(const Difference& change) {
   if (change.before.type() != change.now.type() || change.now.is_number()) return false;
   const auto names_a_file = [](const Json& gym) { return gym.get<std::string>().find(".py:") != std::string::npos; };
-  if (change.key == "env.gym") return names_a_file(change.before) && names_a_file(change.now);
+  if (change.is_among({"env.gym", "env.pettingzoo"})) return names_a_file(change.before) && names_a_file(change.now);
   // It is not read again, so other weights would be ignored.
   if (change.key == "net.init_from") return !std::filesystem::exists(change.before.get<std::string>());
   return change.is_among({"env.plugin", "env.connect", "agent.demonstrations", "data.train", "data.validation",
@@ -78,6 +78,11 @@ bool may_apply(const Difference& change, TaskType task) {
                           "agent.target_*",
                           "agent.lambda",
                           "agent.passes",
+                          "agent.sequence_steps",
+                          "memory.strategy",
+                          "memory.goals",
+                          "self_play.latest_share",
+                          "self_play.snapshot_every_steps",
                           "agent.clip",
                           "agent.*_weight",
                           "agent.policy_delay",
@@ -115,8 +120,8 @@ Changes changes_between(const Experiment& before, const Experiment& now) {
                     dump(config::without_secrets(one.now, one.key)));
     if (is_move(one)) changes.moves.push_back(one.key);
     (may_apply(one, now.task) ? changes.lines : changes.refused).push_back(line);
-    if (one.is_among(
-            {"optimizer", "exploration", "agent", "memory", "objectives", "train.batch_size", "data.augment"})) {
+    if (one.is_among({"optimizer", "exploration", "agent", "memory", "self_play", "objectives", "train.batch_size",
+                      "data.augment"})) {
       changes.for_training.push_back(line);
     }
     changes.affect_scores |= one.is_among({"eval", "metrics"}) && !one.is_among({"eval.every_*"});

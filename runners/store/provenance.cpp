@@ -92,6 +92,8 @@ std::optional<Provenance> Provenance::in(const Manifest& manifest) {
     const ParsedJson& env = json["env"];
     made.env = {env.at("id"), Layout(space_from(env.at("observation"))), Layout(space_from(env.at("action"))),
                 env.at("masks")};
+    for (const ParsedJson& player : env.value("players", ParsedJson()))
+      made.env->players.push_back({player.at("name"), player.at("team")});
     return made;
   });
 }
@@ -148,16 +150,18 @@ ParsedJson json_of(const Provenance& provenance) {
                    {"observation", space_json(env->observation.space(), false)},
                    {"action", space_json(env->action.space(), true)},
                    {"masks", env->has_masks}};
+    for (const auto& [name, team] : env->players) json["env"]["players"].push_back({{"name", name}, {"team", team}});
   }
   return json;
 }
 
 Sources sources_of(const EnvOptions& env) {
-  const std::size_t ending = env.gym.rfind(".py:");
-  const std::filesystem::path file = ending == std::string::npos ? env.plugin.string() : env.gym.substr(0, ending + 3);
+  const auto [key, name] = python_source(env).value_or(PythonSource());
+  const std::size_t ending = name.rfind(".py:");
+  const std::filesystem::path file = ending == std::string::npos ? env.plugin.string() : name.substr(0, ending + 3);
   if (!is_regular_file(file)) return {};
   const std::string hash = Checksum().add(read_file(file, std::numeric_limits<std::size_t>::max())).text();
-  return {{ending == std::string::npos ? "env.plugin" : "env.gym", hash}};
+  return {{ending == std::string::npos ? "env.plugin" : "env." + key, hash}};
 }
 
 config::Node written_tree(const fs::path& run) {

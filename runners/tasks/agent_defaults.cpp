@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agents/policy.hpp"
+#include "envs/game.hpp"
 #include "runners/config/defaults.hpp"
 
 namespace knurl {
@@ -29,7 +30,11 @@ Pick pick_agent(const Experiment& experiment, const EnvSpec& spec) {
   const auto is_box = [](const Leaf& leaf) { return leaf.space.kind == Space::Kind::box; };
   double combinations = 1;
   for (const std::size_t count : spec.action.choices()) combinations *= static_cast<double>(count);
-  if (experiment.train.steps > most_replay_steps) {
+  if (spec.is_game()) return {AgentType::ppo, "there are several players, whose play keeps changing"};
+  if (std::ranges::any_of(experiment.net.layers, is_one_of<Lstm, Gru>) && !experiment.env.wrappers.is_given()) {
+    return {AgentType::ppo, "the net is recurrent"};
+  }
+  if (experiment.train.steps > most_replay_steps && !spec.judges_goals) {
     return {AgentType::ppo, "the budget is large, and its steps are the cheapest"};
   }
   if (std::ranges::all_of(spec.action.leaves(), is_box)) {
@@ -125,7 +130,11 @@ void choose_replay(Experiment& experiment, const EnvSpec& spec) {
   const Wrappers wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form());
   const double fitting = std::max(most_replay_bytes / Columns::row_bytes(spaces_of(spec, wrappers, 1)), 1000.0);
   MemoryOptions memory = experiment.memory;
-  const std::int64_t capacity = std::clamp<std::int64_t>(experiment.train.steps, 100'000, 1'000'000);
+  if (spec.judges_goals && !experiment.env.wrappers.is_given() && experiment.env.leave_out.empty())
+    memory = HindsightMemory{};
+  const std::int64_t rows = std::holds_alternative<HindsightMemory>(memory) ? 1 + HindsightMemory().goals : 1;
+  const std::int64_t capacity =
+      std::clamp<std::int64_t>(std::min<std::int64_t>(experiment.train.steps, 1'000'000) * rows, 100'000, 1'000'000);
   std::visit([&](auto& kind) { kind.capacity = std::min(capacity, static_cast<std::int64_t>(fitting)); }, memory);
   experiment.memory.default_to(memory);
 }
@@ -146,11 +155,12 @@ void choose_q_learning(Experiment& experiment, bool is_open, bool has_pictures) 
 
 }  // namespace
 
-std::vector<std::string> choose_agent_defaults(Experiment& experiment, const EnvSpec& spec) {
+std::vector<std::string> choose_agent_defaults(Experiment& experiment, const EnvSpec& env) {
+  const EnvSpec spec = teams_of(env).front().spec;
   std::vector<std::string> notes;
   const bool is_open = leaves_agent_open(experiment);
   if (is_open) {
-    const auto [type, reason] = pick_agent(experiment, spec);
+    const auto [type, reason] = pick_agent(experiment, env);
     experiment.agent.type = type;
     experiment = with_defaults(std::move(experiment));
     notes.push_back(fmt::format("Chose {}, as {}; set agent to choose another", algorithm_of(type).title, reason));
@@ -178,6 +188,9 @@ std::vector<std::string> choose_agent_defaults(Experiment& experiment, const Env
   if (is_ppo) return notes;
 
   if (algorithm.has_replay) choose_replay(experiment, spec);
+  if (!experiment.memory.is_given() && std::holds_alternative<HindsightMemory>(experiment.memory)) {
+    notes.emplace_back("Chose hindsight replay, as the environment has goals; set memory to choose another");
+  }
   if (algorithm.policy == PolicyKind::action_values) {
     choose_q_learning(experiment, is_open, has_pictures);
   } else {

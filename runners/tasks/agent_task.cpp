@@ -6,13 +6,11 @@
 
 #include "agents/play.hpp"
 #include "agents/recipe.hpp"
-#include "core/running_mean.hpp"
-#include "core/words.hpp"
 #include "envs/describe.hpp"
-#include "envs/info_log.hpp"
 #include "runners/config/defaults.hpp"
 #include "runners/formats/json.hpp"
 #include "runners/tasks/agent_plan.hpp"
+#include "runners/tasks/episode_metrics.hpp"
 #include "runners/tasks/evaluator.hpp"
 
 namespace knurl {
@@ -23,21 +21,17 @@ constexpr std::int64_t pooling_period = 64;
 
 class AgentTask final : public Task {
  public:
-  AgentTask(Experiment& experiment, const TaskSetting& setting) : callbacks_(setting.callbacks), team_(*setting.team) {
-    auto [env, copies, spaces, plan, batch_rows, demonstrations] = plan_agent_task(experiment, setting);
+  AgentTask(const Experiment& experiment, const TaskSetting& setting, AgentTaskPlan planned)
+      : callbacks_(setting.callbacks), team_(*setting.team), episodes_(planned.env->spec(), experiment.env.log_info) {
+    auto& [env, copies, spaces, plan, batch_rows, demonstrations] = planned;
+    spaces.judge_goals = [this](const GoalPairs& pairs) { env_->judge(pairs); };
     env_options_ = experiment.env;
     agent_options_ = experiment.agent;
     stage_ = env_options_.curriculum.size();
     plan_ = std::move(plan);
     agent_ = make_agent({spaces, agent_recipe(experiment), team_});
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
-    const DriverOptions options{copies.training,
-                                experiment.env.max_episode_steps.value_or(env->spec().max_episode_steps),
-                                experiment.env.wrappers,
-                                true,
-                                algorithm_of(experiment.agent.type).action_form(),
-                                experiment.agent.gamma,
-                                algorithm_of(experiment.agent.type).has_replay};
+    const DriverOptions options = driver_options(experiment, env->spec());
     env_ = std::make_unique<EnvDriver>(std::move(env), options);
     agent_->after_sampling_replay = [this](Columns& batch) {
       env_->scale_batch(batch.observation_bytes(), batch.next_observation_bytes(), batch.rewards());
@@ -51,7 +45,6 @@ class AgentTask final : public Task {
     env_->start(team_.own(Random(experiment.seed, "episodes")));
     spaces.action.empty() ? choices_.resize(copies.training) : actions_.resize(copies.training * spaces.action_size());
     if (const auto* c51 = std::get_if<C51>(&experiment.agent.distribution)) range_ = *c51;
-    info_.emplace(env_->spec(), experiment.env.log_info);
   }
 
   [[nodiscard]] const TaskPlan& plan() const override { return plan_; }
@@ -67,38 +60,26 @@ class AgentTask final : public Task {
   void advance() override {
     follow_curriculum();
     train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_));
-    for (const Episode& episode : env_->ended()) {
-      ++episodes_ended_;
-      return_.add(episode.total_reward);
-      length_.add(static_cast<double>(episode.steps));
-      info_->add_ending(row_of(env_->result().info, episode.copy, env_->spec().info_names.size()));
-    }
-    info_->add(env_->result().info);
+    for (const Episode& episode : env_->ended()) episodes_.add_ending(episode, *env_);
+    episodes_.add_step(*env_);
     if (team_.size() > 1 && steps() % (plan_.stride * pooling_period) == 0) env_->pool_statistics(team_);
   }
 
   [[nodiscard]] Metrics take_metrics() override {
     Metrics metrics = agent_->take_metrics();
-    team_.sum(std::span(&(metrics["episodes"] = static_cast<double>(episodes_ended_)), 1));
-    return_.move_to(metrics, "return", team_);
-    length_.move_to(metrics, "episode_steps", team_);
-    info_->move_means_to(metrics);
+    episodes_.move_to(metrics, team_);
     if (cloning_) cloning_->loss.move_to(metrics, "cloning_loss", team_);
     if (!env_options_.curriculum.empty()) metrics["stage"] = static_cast<double>(stage_);
     warn_of_range(metrics);
-    for (const std::string& name : steps() >= plan_.steps ? info_->unseen() : std::vector<std::string>()) {
-      callbacks_.warn(fmt::format("env.log_info has {}, which no step's info held", quote(name)));
-    }
+    if (steps() >= plan_.steps) episodes_.warn_of_unseen(callbacks_);
     return metrics;
   }
 
   [[nodiscard]] std::optional<Metrics> evaluate(const Random& random,
                                                 const std::function<bool()>& should_stop) override {
     if (evaluator_) evaluator_->policy.set_weights(weights());
-    std::optional<Metrics> own = evaluator_ ? evaluator_->score(random, should_stop) : std::nullopt;
-    if (own && !own->contains(plan_.best_by)) {
-      throw Error(fmt::format("eval.best_by is {}, and no evaluation episode's last step had it", plan_.best_by));
-    }
+    std::optional<Metrics> own =
+        evaluator_ ? checked_for(plan_.best_by, evaluator_->score(random, should_stop)) : std::nullopt;
     if (team_.size() == 1) return own;
     const Json leaders = Json::parse(team_.gather(dump(own ? Json(*own) : Json())).front());
     return leaders.is_null() ? std::nullopt : std::optional(leaders.get<Metrics>());
@@ -135,10 +116,7 @@ class AgentTask final : public Task {
     agent_->persist(archive.part("agent"));
     if (cloning_) cloning_->persist(archive.part("cloning"));
     persist_environment(archive.part("env"));
-    archive.number("episodes_ended", episodes_ended_);
-    return_.persist(archive.part("return"));
-    length_.persist(archive.part("length"));
-    info_->persist(archive.part("info"));
+    episodes_.persist(archive);
   }
 
  private:
@@ -179,25 +157,16 @@ class AgentTask final : public Task {
     range_.reset();
   }
 
-  /// Another build of a plugin may lay out its state otherwise.
   void persist_environment(const Archive& archive) {
     auto stage = static_cast<std::int64_t>(stage_);
     if (!env_options_.curriculum.empty()) archive.number("stage", stage);
     enter_stage(std::min(static_cast<std::size_t>(stage), env_options_.curriculum.size()));
-    const auto code = static_cast<std::int64_t>(plan_.sources.empty() ? 0 : stable_hash(plan_.sources.begin()->second));
-    std::int64_t saved_code = code;
-    archive.number("code", saved_code);
-    if (env_->persist(archive, saved_code == code) || !archive.restoring()) return;
-    agent_->cut_episodes();
-    const char* cause = saved_code != code         ? "has changed"
-                        : archive.has("log.steps") ? "did not repeat its open episodes from their seeds and actions"
-                        : env_->spec().plain_state ? "had failed when the run was saved"
-                                                   : "has no record of its open episodes";
-    callbacks_.note(fmt::format("{} {}, so it starts new episodes; all else is kept", env_->spec().id, cause));
+    if (!persist_episodes(*env_, archive, plan_, callbacks_)) agent_->cut_episodes();
   }
 
   LoadCallbacks callbacks_;
   const Team& team_;
+  EpisodeMetrics episodes_;
   TaskPlan plan_;
   std::unique_ptr<ManagedAgent> agent_;
   std::unique_ptr<EnvDriver> env_;
@@ -211,10 +180,6 @@ class AgentTask final : public Task {
   std::vector<std::int32_t> choices_;
   std::vector<float> actions_;
 
-  std::int64_t episodes_ended_ = 0;
-  RunningMean return_;
-  RunningMean length_;
-  std::optional<InfoLog> info_;
   /// Until it has been warned of.
   std::optional<C51> range_;
 };
@@ -222,7 +187,9 @@ class AgentTask final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> make_agent_task(Experiment& experiment, const TaskSetting& setting) {
-  return std::make_unique<AgentTask>(experiment, setting);
+  AgentTaskPlan planned = plan_agent_task(experiment, setting);
+  if (planned.env->spec().is_game()) return make_game_task(experiment, setting, std::move(planned));
+  return std::make_unique<AgentTask>(experiment, setting, std::move(planned));
 }
 
 }  // namespace knurl

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agents/games/controllers.hpp"
 #include "core/files.hpp"
 #include "envs/remote/python_helpers.hpp"
 #include "runners/config/defaults.hpp"
@@ -11,6 +12,7 @@
 #include "runners/store/outputs.hpp"
 #include "runners/tasks/copies.hpp"
 #include "runners/tasks/demonstrations.hpp"
+#include "runners/tasks/game_evaluator.hpp"
 
 namespace knurl {
 namespace {
@@ -44,6 +46,21 @@ std::unique_ptr<Policy> policy_of(const SavedModel& saved, const Experiment& exp
                                   experiment.env.wrappers, agent_recipe(experiment));
 }
 
+SavedModel model_of_team(const SavedModel& saved, const Experiment& experiment, std::optional<std::size_t> team) {
+  if (!saved.provenance || !saved.provenance->env || !saved.provenance->env->is_game()) return saved;
+  const Game game(*saved.provenance->env);
+  if (!team && !experiment.eval.team.empty()) team = game.find_team(experiment.eval.team, "eval.team");
+  if (!team && game.teams().size() > 1) {
+    throw InputError(fmt::format("each team has its own policy; choose one, as with eval.team={}",
+                                 for_shell(game.teams().back().name)));
+  }
+  if (team >= game.teams().size()) throw InputError("it has too few teams");
+  SavedModel own = saved;
+  own.model.arrays = weights_of_team(saved.model.arrays, team.value_or(0));
+  own.signature = own.provenance->env.emplace(game.teams()[team.value_or(0)].spec).signature();
+  return own;
+}
+
 Scorer::Scorer(const Experiment& experiment, std::unique_ptr<Env> given, std::size_t copies, ActionForm form,
                LoadCallbacks callbacks)
     : is_guarded(time_limit(experiment, given->spec()) == 0),
@@ -57,13 +74,13 @@ Scorer::Scorer(const Experiment& experiment, std::unique_ptr<Env> given, std::si
   if (!env.spec().objection.empty()) callbacks_.warn(env.spec().objection);
 }
 
-std::optional<Metrics> Scorer::score_with(const Chooser& choose, const Random& seeds,
+std::optional<Metrics> Scorer::score_with(const Stepper& step, const Random& seeds,
                                           const std::function<bool()>& should_stop) try {
   episodes.clear();
   const auto keep = [this](const Episode& episode, std::span<const float> info) {
     episodes.push_back({episode.seed, episode.total_reward, episode.steps, info_.named(info)});
   };
-  std::optional<Metrics> metrics = score(choose, env, {episodes_, seeds, is_guarded, &info_, keep}, should_stop);
+  std::optional<Metrics> metrics = score(step, env, {episodes_, seeds, is_guarded, &info_, keep}, should_stop);
   if (metrics && metrics->contains("cut_episodes")) {
     callbacks_.warn(
         fmt::format("an evaluation cut an episode at {} steps, and began no other; set eval.max_episode_steps",
@@ -91,7 +108,7 @@ void Evaluator::seed_policy(const Random& seeds) {
 
 std::optional<Metrics> Evaluator::score(const Random& seeds, const std::function<bool()>& should_stop) {
   seed_policy(seeds);
-  return score_with(chooser_of(policy, env), seeds, should_stop);
+  return score_with(stepper_of(chooser_of(policy, env), env), seeds, should_stop);
 }
 
 std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experiment& experiment,
@@ -107,6 +124,8 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
   const std::size_t copies =
       count_copies(experiment, spec, spec, Wrappers(spec, experiment.env.wrappers, form), Purpose::evaluation)
           .evaluation;
+  if (spec.is_game() && !request.record.empty())
+    throw InputError("a game's episodes cannot be recorded; leave --record out");
   auto watched = std::make_unique<Recorder>(std::move(env), !request.record.empty());
   Recorder& recorder = *watched;
 
@@ -121,6 +140,13 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
                       .episodes = std::move(scorer.episodes),
                       .policy = request.policy};
   };
+  if (spec.is_game()) {
+    GameEvaluator evaluator(experiment, std::move(watched), copies, callbacks);
+    if (saved == nullptr) evaluator.play_as(has_rule ? path_from(".", request.policy).string() : request.policy);
+    if (saved != nullptr)
+      saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.set_weights(weights); });
+    return finish(evaluator, evaluator.score(seeds, callbacks.should_stop));
+  }
   if (saved != nullptr) {
     Evaluator evaluator(experiment, std::move(watched), copies, callbacks);
     saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.policy.set_weights(weights); });
@@ -146,7 +172,7 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
       map.nearest(row_of(numbers, copy, map.width()), row_of(actions, copy, map.width()));
     }
   };
-  return finish(scorer, scorer.score_with(choose, seeds, callbacks.should_stop));
+  return finish(scorer, scorer.score_with(stepper_of(choose, scorer.env), seeds, callbacks.should_stop));
 }
 
 }  // namespace knurl

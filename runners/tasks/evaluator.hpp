@@ -17,6 +17,10 @@ namespace knurl {
 /// With no weights yet. Only a checkpoint from before format 3, which lacks the spaces, needs its environment started.
 [[nodiscard]] std::unique_ptr<Policy> policy_of(const SavedModel& saved, const Experiment& experiment);
 
+/// Of a game's model, that of one team: by default `eval.team`'s, or the only one. Any other model is as it is.
+[[nodiscard]] SavedModel model_of_team(const SavedModel& saved, const Experiment& experiment,
+                                       std::optional<std::size_t> team = {});
+
 /// Plays an evaluation's episodes, whatever chooses the actions.
 class Scorer {
  public:
@@ -25,7 +29,7 @@ class Scorer {
          LoadCallbacks callbacks);
 
   /// Returns nothing if `should_stop` says so first.
-  [[nodiscard]] std::optional<Metrics> score_with(const Chooser& choose, const Random& seeds,
+  [[nodiscard]] std::optional<Metrics> score_with(const Stepper& step, const Random& seeds,
                                                   const std::function<bool()>& should_stop);
 
   /// The environment has no time limit that Knurl knows of.

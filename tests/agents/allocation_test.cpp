@@ -36,7 +36,7 @@ TEST_CASE("on fused, a step of training allocates nothing") {
                         .memory = UniformMemory{500},
                         .net = {{Dense{33, Activation::relu, 1e-4, 1e-4}, LayerNorm{Activation::gelu}}},
                         .optimizer = {.clip_norm = 1, .clip_value = 1}};
-  const int variant = GENERATE(range(0, 8));
+  const int variant = GENERATE(range(0, 9));
   if (variant == 1) {
     experiment.agent.target_blend = 0.01;
     experiment.exploration = Boltzmann{};
@@ -50,6 +50,7 @@ TEST_CASE("on fused, a step of training allocates nothing") {
     if (variant > 4) experiment.env = {.id = "Pendulum-v1", .copies = 3, .wrappers = {NormalizeRewards{}}};
     experiment.train.batch_size = 6;
     experiment.agent = {.type = AgentType::ppo, .rollout_steps = 2, .shared = variant == 4};
+    if (variant == 8) experiment.net.layers = {Gru{9}, Lstm{5}};
     if (variant == 6) {
       experiment.agent = {
           .type = AgentType::sac, .warmup_steps = 100, .distribution = QuantileRegression{5}, .dropout = 0.1};

@@ -64,3 +64,25 @@ TEST_CASE("GAE equals a direct sum, wherever an episode ends, and the next episo
     CHECK(returns[first] - values[first] == Approx(sum).margin(1e-5));
   }
 }
+
+TEST_CASE("where copies do not step together, returns and sequences still follow each copy's own steps") {
+  using Floats = std::vector<float>;
+  const Spaces spaces{1, 100, 2};
+  Rollout rollout(spaces, {.steps = 3, .gamma = 1, .sequence_steps = 6}, Random(0, "order"));
+  int number = 0;
+  // The first is written over.
+  for (const std::uint32_t copy : {0, 1, 1, 0, 1, 0, 1}) {
+    rollout.add({Floats{0}, std::array{number}, Floats{static_cast<float>(1 << number)}, Floats{0}, Bytes{0}, Bytes{0}}, {&copy, 1});
+    ++number;
+  }
+  REQUIRE(rollout.is_full());
+  Floats returns(6);
+  lambda_returns(rollout, Floats(6), 1, returns);
+  rollout.finish();
+  Columns batch(spaces, 6);
+  rollout.sample(batch);
+  Floats found;
+  for (const std::size_t row : rollout.drawn()) found.push_back(returns[row]);
+  CHECK(found == Floats{8 + 32, 32, 2 + 4 + 16 + 64, 4 + 16 + 64, 16 + 64, 64});
+  CHECK(std::ranges::equal(rollout.starts(), Bytes{1, 0, 1, 0, 0, 0}));
+}

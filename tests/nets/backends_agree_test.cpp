@@ -279,3 +279,36 @@ TEST_CASE("either back end goes on from the other's saved state") {
   second->persist(Archive::restoring_from(state));
   compare_step(test, *second, *first, random);
 }
+
+TEST_CASE("the back ends agree on the gradients of recurrent layers, through time") {
+  const auto [units, sequences, steps] = GENERATE(table<std::int64_t, std::size_t, std::size_t>({{1, 1, 2}, {33, 7, 11}, {70, 13, 6}}));
+  const Layer recurrent = GENERATE_COPY(Layer(Gru{units, 2}), Layer(Lstm{units, 2}));
+  const std::size_t rows = sequences * steps;
+  const NetPlan net = plan_net({{Dense{19, Activation::relu}, recurrent}}, {{5}}, 3, {}, {.carries_state = true});
+  const EstimatorSpec spec = knurl::test::fitting(net, MeanSquaredError{}, {Sgd{}}, rows);
+  Random random(0, "data");
+  const std::vector<float> inputs = noise(random, rows * 5, 2);
+  const std::vector<float> slopes = noise(random, rows * 3, 1);
+  std::vector<float> states = noise(random, rows * net.state_size(), 1);
+  std::vector<std::uint8_t> starts(rows);
+  for (std::uint8_t& start : starts) start = random.below(5) == 0 ? 1 : 0;
+  for (const fused::Kernels* kernels : fused::all_kernels()) {
+    INFO(kernels->target);
+    const auto ours = fused::make_estimator(spec, *kernels);
+    const auto reference = make_estimator(Backend::torch, spec);
+    for (Estimator* estimator : {ours.get(), reference.get()}) {
+      estimator->set_weights(initial_weights(net, random));
+      const Forward pass = estimator->forward(inputs, {steps, starts, states});
+      for (std::size_t row = 0; row < rows; ++row) std::copy_n(&slopes[row * 3], 3, pass.gradient.row(row));
+      estimator->backward();
+      estimator->step(0.1);
+    }
+    for (const Slot slot : {Slot::gradients, Slot::weights}) check_slot(*ours, *reference, slot);
+  }
+}
+
+TEST_CASE("the back ends agree where each row has zeros of its own") {
+  compare({.layers = {Dense{150, Activation::relu}, Dense{260, Activation::relu}, Dense{129, Activation::relu}},
+           .inputs = 70,
+           .rows = 67});
+}

@@ -15,6 +15,7 @@ namespace knurl::cli {
 struct EnvArguments {
   std::string language = "cpp";
   std::string actions = "discrete";
+  int players = 1;
   std::optional<std::int64_t> steps;
   std::optional<std::int64_t> copies;
   double seconds = 2;
@@ -49,6 +50,8 @@ struct ShowArguments {
   std::filesystem::path out;
   std::optional<std::int64_t> steps;
   std::optional<std::int64_t> port;
+  bool is_human = false;
+  std::optional<std::int64_t> seat;
 };
 
 struct Arguments {

@@ -78,7 +78,8 @@ void env_list_command(const Arguments& arguments, Output& out) {
 }
 
 void env_new_command(const Arguments& arguments, Output& out) {
-  const Scaffold made = write_scaffold(arguments.input, arguments.env.language, arguments.env.actions);
+  const Scaffold made =
+      write_scaffold(arguments.input, arguments.env.language, arguments.env.actions, arguments.env.players == 2);
   const std::vector<std::string> files(made.files.begin(), made.files.end());
   if (arguments.json) {
     return out.print(dump({{"folder", arguments.input.string()}, {"files", files}, {"commands", made.commands}}) +

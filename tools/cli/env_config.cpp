@@ -11,7 +11,9 @@ using config::Node;
 
 /// The key of `env` that the text is a value of, and that value.
 std::pair<std::string, std::string> classify(const std::string& text, const std::string& bare_key) {
-  if (text.starts_with("gym:")) return {"gym", text.substr(4)};
+  for (const std::string key : {"gym", "pettingzoo", "open_spiel"}) {
+    if (text.starts_with(key + ":")) return {key, text.substr(key.size() + 1)};
+  }
   if (text.find("://") != std::string::npos) return {"connect", text};
   if (text.ends_with(".py") || text.find(".py:") != std::string::npos) return {"gym", text};
   // A Gymnasium id may have a slash, as ALE/Pong-v5 does.

@@ -179,17 +179,18 @@ void add_compare(CLI::App& app, Arguments& arguments, Command& command) {
 
 void add_show_commands(CLI::App& app, Arguments& arguments, Command& command) {
   ShowArguments& own = arguments.show;
-  CLI::App& play = *app.add_subcommand("play", "Record an agent's episode as a GIF");
+  CLI::App& play = *app.add_subcommand("play", "Record an agent's episode as a GIF, or play a game against it");
   CLI::App& show = *app.add_subcommand("show", "For the board alone")->group("");
   for (CLI::App* one : {&play, &show}) {
     add_common(*one, "run", "A run folder", arguments);
     add_checkpoint(*one, arguments);
     add_whole_number(*one, "--seed", arguments.eval.seed, "Chooses the episode; by default, the run's seed");
   }
-  play.add_option_function<std::string>("--out", store_in(own.out), "The file to write")
-      ->required()
-      ->type_name("FILE.gif");
+  CLI::Option* out =
+      play.add_option_function<std::string>("--out", store_in(own.out), "The file to write")->type_name("FILE.gif");
   add_whole_number(play, "--steps", own.steps, "The most to record; by default 1,000");
+  play.add_flag("--human", own.is_human, "Play in this terminal, in place of recording")->excludes(out);
+  add_whole_number(play, "--seat", own.seat, "With --human: the player that you are, counting from 0");
   play.footer("Example: knurl play runs/cartpole --out cartpole.gif");
   play.callback([&] { command = play_command; });
   add_split(show, arguments);
@@ -247,6 +248,9 @@ void add_env_commands(CLI::App& app, Arguments& arguments, Command& command) {
       ->capture_default_str();
   make.add_option("--actions", arguments.env.actions, "Its kind of action")
       ->check(CLI::IsMember({"discrete", "continuous"}))
+      ->capture_default_str();
+  make.add_option("--players", arguments.env.players, "With 2, they take turns")
+      ->check(CLI::IsMember({1, 2}))
       ->capture_default_str();
   make.footer("Example: knurl env new my_game --lang rust --actions continuous");
   make.callback([&] { command = env_new_command; });

@@ -1,6 +1,8 @@
 // `knurl play` and `knurl board`.
 #include <fmt/format.h>
 
+#include <csignal>
+#include <iostream>
 #include <numeric>
 
 #include "core/files.hpp"
@@ -30,7 +32,16 @@ show::PlayRequest request_of(const Arguments& arguments) {
 }  // namespace
 
 void play_command(const Arguments& arguments, Output& out) {
+  if (arguments.show.is_human) {
+    std::ignore = std::signal(SIGINT, SIG_DFL);  // It has nothing to save, and may be waiting for a line.
+    const auto print = [&](const std::string& text) { arguments.json ? void(std::cerr << text) : out.print(text); };
+    const double total =
+        show::play_human(arguments.input, request_of(arguments).eval, arguments.show.seat.value_or(0), std::cin, print);
+    if (arguments.json) out.print(dump({{"return", total}}) + '\n');
+    return;
+  }
   const fs::path& file = arguments.show.out;
+  if (file.empty() || arguments.show.seat) throw InputError("expected --out FILE.gif, or --human with any --seat");
   if (folded(file.extension().string()) != ".gif") {
     throw InputError(file.string() + ": expected a name that ends in .gif");
   }

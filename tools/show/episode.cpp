@@ -6,10 +6,11 @@
 #include <cmath>
 
 #include "agents/play.hpp"
+#include "envs/forwarding_env.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/store/checkpoints/saved_model.hpp"
 #include "runners/store/saved_config.hpp"
-#include "runners/tasks/evaluator.hpp"
+#include "runners/tasks/game_evaluator.hpp"
 #include "runners/tasks/tasks.hpp"
 #include "supervised/readers/picture.hpp"
 #include "tools/show/show.hpp"
@@ -18,46 +19,41 @@ namespace knurl::show {
 namespace {
 
 /// Below the driver, which would have reset an episode before its last moment could be drawn.
-class RenderingEnv final : public Env {
+class RenderingEnv final : public ForwardingEnv {
  public:
-  RenderingEnv(std::unique_ptr<Env> env, const PlayRequest& request, Episode& episode)
-      : env_(std::move(env)), request_(request), episode_(episode) {}
-
-  [[nodiscard]] const EnvSpec& spec() const override { return env_->spec(); }
-  void open(std::size_t copies) override { env_->open(copies); }
-  void save(std::span<std::uint8_t> states) override { env_->save(states); }
-  void restore(std::span<const std::uint8_t> states) override { env_->restore(states); }
+  RenderingEnv(std::unique_ptr<Env>&& env, const PlayRequest& request, Episode& episode)
+      : ForwardingEnv(env->spec(), std::move(env)), request_(request), episode_(episode) {}
 
   void reset(std::span<const std::uint32_t> copies, std::span<const std::uint64_t> seeds,
              Observations& observed) override {
-    env_->reset(copies, seeds, observed);
-    if (episode_.rewards.empty()) shoot();
+    ForwardingEnv::reset(copies, seeds, observed);
+    if (is_recording && episode_.rewards.empty()) shoot();
   }
 
   void step(std::span<const std::uint8_t> actions, StepResult& result) override {
-    env_->step(actions, result);
+    ForwardingEnv::step(actions, result);
+    if (!is_recording) return;
     episode_.rewards.push_back(result.rewards.front());
     shoot();
   }
 
+  /// An evaluator may first try a game with random moves.
+  bool is_recording = false;
+
  private:
   void shoot() {
-    if (spec().renders) request_.on_picture(env_->render());
+    if (spec().renders) request_.on_picture(render());
   }
 
-  std::unique_ptr<Env> env_;
   const PlayRequest& request_;
   Episode& episode_;
 };
 
-std::unique_ptr<Evaluator> make_rendering_player(Experiment experiment, const PlayRequest& request, Episode& episode) {
-  const auto open = [&] {
-    return std::make_unique<Evaluator>(
-        experiment, std::make_unique<RenderingEnv>(make_eval_env(experiment), request, episode), 1, LoadCallbacks());
-  };
+std::unique_ptr<Env> make_rendering_env(Experiment experiment) {
+  const auto open = [&] { return make_eval_env(experiment); };
   experiment.env = evaluation_env(experiment);
   experiment.eval.env = {};
-  if (experiment.env.gym.empty()) return open();
+  if (!python_source(experiment.env)) return open();
   try {
     experiment.env.options["render_mode"] = "rgb_array";
     return open();
@@ -70,7 +66,8 @@ std::unique_ptr<Evaluator> make_rendering_player(Experiment experiment, const Pl
 
 std::string render_error_of(const EnvSpec& spec, const EnvOptions& options) {
   if (spec.renders) return "";
-  const char* cure = !options.gym.empty() ? "it must take render_mode=\"rgb_array\""
+  const char* cure = !options.open_spiel.empty() ? "OpenSpiel has no pictures"
+                     : python_source(options)    ? "it must take render_mode=\"rgb_array\""
                      : !options.connect.empty()
                          ? "its server must offer that; for Gymnasium, serve it with env.options.render_mode=rgb_array"
                          : "its plugin needs the rendering extension, which docs/plugins.md describes";
@@ -99,17 +96,55 @@ Episode::Move move_of(const Policy& policy, std::span<const float> action, std::
   return move;
 }
 
-void play_with(Evaluator& player, std::int64_t most_steps, Episode& episode) {
+void add_labels(const Policy& policy, Episode& episode) {
+  for (const Policy::Label& label : policy.labels()) {
+    episode.labels.push_back(label_text(label, std::holds_alternative<ValueHead>(policy.head)));
+  }
+}
+
+void play_with(Evaluator& player, const NamedArrays& weights, const Random& seeds, std::int64_t most_steps,
+               Episode& episode) {
   EnvDriver& env = player.env;
-  std::vector<float> action(env.wrappers().actions().width());
+  player.policy.set_weights(weights);
+  add_labels(player.policy, episode);
+  player.seed_policy(seeds);
+  const Chooser choose = chooser_of(player.policy, env);
+  const Stepper step = stepper_of(
+      [&](std::span<float> action) {
+        choose(action);
+        episode.moves.emplace_back(move_of(player.policy, action, env.current().masks)).picture =
+            episode.rewards.size();
+      },
+      env);
+  env.start(seeds);
+  while (!episode.has_ended && std::ssize(episode.rewards) < most_steps) episode.has_ended = !step().empty();
+}
+
+/// From the side that an evaluation plays first. Of several who move at once, it shows the last one's values.
+void play_with(GameEvaluator& player, const NamedArrays& weights, const Random& seeds, std::int64_t most_steps,
+               Episode& episode) {
+  Match& match = player.match;
+  const Side& side = player.first_side();
+  const std::size_t team = match.game.team_of(side.front());
+  player.set_weights(weights);
+  PolicyController& own = player.policies[team];
+  add_labels(*own.policy, episode);
+  match.controllers[team].front().act = [&](const Turns& turns, std::span<std::uint8_t> actions) {
+    own.act(turns, actions);
+    const auto last_row = [&](const auto& rows) { return std::span(rows).last(rows.size() / turns.seats.size()); };
+    episode.moves.emplace_back(move_of(*own.policy, last_row(own.chosen), last_row(own.shown.masks))).picture =
+        episode.rewards.size();
+  };
+  player.begin(seeds);
+  player.env.start(seeds);
   while (!episode.has_ended && std::ssize(episode.rewards) < most_steps) {
-    const Observations& observed = env.current();
-    player.policy.act(env.observations(observed), observed.masks, action);
-    Episode::Move move = move_of(player.policy, action, observed.masks);
-    move.picture = episode.rewards.size();
-    env.step(action);
-    episode.moves.push_back(std::move(move));
-    episode.has_ended = !env.ended().empty();
+    match.step();
+    episode.rewards.back() = 0;
+    for (const std::size_t seat : side) {
+      episode.rewards.back() +=
+          match.game.reward(player.env.result().next.observations.data(), seat) / static_cast<float>(side.size());
+    }
+    episode.has_ended = !player.env.ended().empty();
   }
 }
 
@@ -123,19 +158,20 @@ Episode play(const std::filesystem::path& run, const PlayRequest& request) {
     }
     const SavedModel saved(run, request.eval.checkpoint);
     std::tie(episode.checkpoint, episode.step) = std::tie(saved.checkpoint, saved.step);
-    const std::unique_ptr<Evaluator> player = make_rendering_player(experiment, request, episode);
-    const EnvSpec& spec = player->env.spec();
+    auto env = std::make_unique<RenderingEnv>(make_rendering_env(experiment), request, episode);
+    RenderingEnv& camera = *env;
+    const EnvSpec spec = env->spec();
     episode.render_error = render_error_of(spec, evaluation_env(experiment));
     if (request.needs_pictures && !spec.renders) throw InputError(episode.render_error);
-    saved.give_weights(spec.signature(), [&](const NamedArrays& weights) { player->policy.set_weights(weights); });
-    player->env.persist_statistics(Archive::restoring_from(saved.model.arrays));
-    for (const Policy::Label& label : player->policy.labels()) {
-      episode.labels.push_back(label_text(label, std::holds_alternative<ValueHead>(player->policy.head)));
-    }
-    const Random seeds(request.eval.seed.value_or(experiment.seed), "play");
-    player->seed_policy(seeds);
-    player->env.start(seeds);
-    play_with(*player, request.most_steps, episode);
+    NamedArrays weights;
+    saved.give_weights(spec.signature(), [&](const NamedArrays& given) { weights = given; });
+    const auto record = [&](auto&& player) {
+      camera.is_recording = true;
+      play_with(player, weights, Random(request.eval.seed.value_or(experiment.seed), "play"), request.most_steps,
+                episode);
+    };
+    spec.is_game() ? record(GameEvaluator(experiment, std::move(env), 1, {}))
+                   : record(Evaluator(experiment, std::move(env), 1, {}));
   });
   return episode;
 }

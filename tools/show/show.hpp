@@ -1,6 +1,7 @@
 // A checkpoint at work, for people to look at.
 #pragma once
 
+#include <istream>
 #include <memory>
 
 #include "envs/env.hpp"
@@ -43,6 +44,11 @@ struct PlayRequest {
 
 /// One greedy episode. Throws InputError, or Error if the environment fails.
 [[nodiscard]] Episode play(const std::filesystem::path& run, const PlayRequest& request);
+
+/// One game, in which a person has one seat and the run's policies have the others. It reads moves from `in`, and
+/// returns that person's return. Throws InputError.
+[[nodiscard]] double play_human(const std::filesystem::path& run, const EvalRequest& request, std::int64_t seat,
+                                std::istream& in, const std::function<void(const std::string&)>& print);
 
 /// An episode, with its pictures as data URLs.
 [[nodiscard]] Json episode_json(const std::filesystem::path& run, PlayRequest request);

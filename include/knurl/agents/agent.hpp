@@ -83,6 +83,7 @@ struct AgentOptions {
   double initial_deviation = 0.6;
   std::optional<double> target_kl{};
   bool shared = false;
+  std::int64_t sequence_steps = 32;
   // For PPO, SAC and TD3. By default, a critic has the layers of `net`.
   std::optional<CriticOptions> critic{};
   // For SAC and TD3.
@@ -129,12 +130,17 @@ class Agent {
   /// PPO, SAC and TD3 also take. With `has_masks`, `masks` has `mask_size()` bytes for each copy.
   virtual void act(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {}) = 0;
 
-  /// The best action for any number of rows. It changes nothing, so it has no effect on training.
-  virtual void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {}) = 0;
+  /// The best action for any number of rows. It changes nothing, so it has no effect on training. A recurrent net
+  /// needs `states`, with `state_size()` numbers for each row. They are 0 as an episode begins, and it moves them on.
+  virtual void act_greedily(ArrayView observations, WritableView actions, std::span<const std::uint8_t> masks = {},
+                            std::span<float> states = {}) = 0;
 
   /// The value of each action, for any number of rows, without noise. Of a distribution, its mean. PPO, SAC and TD3
   /// give, for each element of the action, the probability of each choice or else the best number.
-  virtual void predict(ArrayView observations, std::span<float> values) = 0;
+  virtual void predict(ArrayView observations, std::span<float> values, std::span<float> states = {}) = 0;
+
+  /// 0 unless it is PPO with a recurrent layer. `act` and `observe` keep each copy's state themselves.
+  [[nodiscard]] virtual std::size_t state_size() const = 0;
 
   /// Records one step of every copy.
   virtual void observe(const Transitions& step) = 0;

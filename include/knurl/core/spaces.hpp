@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +26,14 @@ struct ObservationPart {
   Shape shape{};
 };
 
+/// Pairs of goals, a row each, and room for what a step would give that achieved the one when the other was desired.
+struct GoalPairs {
+  std::span<const float> achieved;
+  std::span<const float> desired;
+  std::span<float> rewards;
+  std::span<std::uint8_t> terminated;
+};
+
 struct Spaces {
   /// Elements in one observation.
   std::size_t observation_size = 0;
@@ -41,6 +52,8 @@ struct Spaces {
   /// In place of `action_count`, for PPO, SAC and TD3.
   std::vector<ActionElement> action{};
   std::vector<ObservationPart> observation_parts{};
+  /// For hindsight replay, with parts that are named `achieved_goal` and `desired_goal`.
+  std::function<void(const GoalPairs&)> judge_goals{};
 
   /// Numbers in one action.
   [[nodiscard]] std::size_t action_size() const { return action.empty() ? 1 : action.size(); }

@@ -79,7 +79,7 @@ struct CurriculumStage {
   bool operator==(const CurriculumStage&) const = default;
 };
 
-/// Of `id`, `plugin`, `gym` and `connect`, the last that is set counts.
+/// Of `id`, `plugin`, `gym`, `pettingzoo`, `open_spiel` and `connect`, the last that is set counts.
 struct EnvOptions {
   std::string id{};
   std::filesystem::path plugin{};
@@ -89,7 +89,8 @@ struct EnvOptions {
   std::optional<std::int64_t> max_episode_steps{};
   std::string gym{};
   std::string connect{};
-  /// Those of a config's `options` that are no Setting, such as lists and maps, each as JSON. Only `gym` takes any.
+  /// Those of a config's `options` that are no Setting, such as lists and maps, each as JSON. Only Python's
+  /// environments take any.
   std::map<std::string, std::string> json_options{};
   Defaulted<std::vector<Wrapper>> wrappers = Defaulted<std::vector<Wrapper>>::to({});
   std::vector<std::string> log_info{};
@@ -105,6 +106,10 @@ struct EnvOptions {
   Defaulted<std::filesystem::path> working_folder = Defaulted<std::filesystem::path>::to({});
   std::vector<std::string> leave_out{};
   std::vector<CurriculumStage> curriculum{};
+  std::string pettingzoo{};
+  std::string open_spiel{};
+  /// From a player's name to its team's.
+  Settings teams{};
 
   bool operator==(const EnvOptions&) const = default;
 };

@@ -49,7 +49,22 @@ enum {
   KNURL_PLAIN_STATE = 1,
   /* reset and step fill KnurlBatch.masks. A row has a byte for each value of each discrete element of the action, one
    * element after another. A dict's parts are in the order of their sorted keys. */
-  KNURL_ACTION_MASKS = 2
+  KNURL_ACTION_MASKS = 2,
+  /* A copy is a game of the N players in KnurlSpec.player_names.
+   * Its action is a tuple of each player's. Only those of players whose status was KNURL_ACTS count.
+   * Its observation is a tuple of each player's, then a box of N floats with their rewards for this step, and then a
+   * multi-discrete of N statuses, each with a count of 4. A player that does not act may be given any valid
+   * observation, and its mask must allow some action. KnurlBatch.terminated and truncated end the game for all, and
+   * KnurlBatch.rewards is not learned from. */
+  KNURL_PLAYERS = 4
+};
+
+/* A player's status. One whose episode has ended begins another if it acts again. */
+enum {
+  KNURL_WAITS = 0,
+  KNURL_ACTS = 1,       /* It chooses an action for the next step. Several may. */
+  KNURL_TERMINATED = 2, /* It can earn nothing more. */
+  KNURL_TRUNCATED = 3   /* It is cut short, at this observation. */
 };
 
 /* The host's buffer for the cause of a failure: UTF-8 that ends in a zero byte, as snprintf writes it. */
@@ -88,6 +103,9 @@ typedef struct KnurlSpec {
   uint32_t max_episode_steps;    /* The default time limit, which the host applies; 0 for none. */
   uint32_t max_copies;           /* The most copies that one process can hold; 0 for any number. */
   const char* const* info_names; /* Extra numbers to log. Ends with a null; may itself be null. */
+  /* With KNURL_PLAYERS. The first ends with a null. Players of one team share a policy; with no teams, all do. */
+  const char* const* player_names;
+  const char* const* player_teams;
 } KnurlSpec;
 
 /* One entry of `env.options`. Plugins index an array of these, so it never grows. */
@@ -165,6 +183,18 @@ typedef struct KnurlRender {
    * white: rows from the top, each of `width` times a red, a green and a blue byte. */
   int32_t (*draw)(void* instance, const void* state, uint8_t* pixels, KnurlMessage* message);
 } KnurlRender;
+
+/* The extension for hindsight replay, whose table is a KnurlGoals. Observations must be a dict with the parts
+ * achieved_goal and desired_goal. */
+#define KNURL_GOALS_V1 "knurl.goals.v1"
+
+typedef struct KnurlGoals {
+  uint32_t size;
+  /* For each of `count` pairs of goals, each `width` numbers long: the reward of a step that ends at the achieved one,
+   * and whether that terminates an episode with the desired one. It depends on no copy. */
+  int32_t (*judge)(void* instance, const float* achieved, const float* desired, uint32_t width, uint32_t count,
+                   float* rewards, uint8_t* terminated, KnurlMessage* message);
+} KnurlGoals;
 
 /* The plugin's environment number `index`, counting from 0, or null past the last. */
 #ifdef __GNUC__

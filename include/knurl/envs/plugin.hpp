@@ -207,6 +207,19 @@ class Batched {
     });
   }
 
+  static std::int32_t judge(void* instance, const float* achieved, const float* desired, std::uint32_t width,
+                            std::uint32_t count, float* rewards, std::uint8_t* terminated, KnurlMessage* message) {
+    return guarded(message, [&] {
+      const Game& judging = static_cast<Batched*>(instance)->prototype_;
+      for (std::size_t i = 0; i < count; ++i) {
+        const Outcome outcome =
+            judging.judge(std::span(achieved + i * width, width), std::span(desired + i * width, width));
+        rewards[i] = outcome.reward;
+        terminated[i] = outcome.terminated;
+      }
+    });
+  }
+
   static const char* const* option_names() {
     if constexpr (requires { Game::option_names; }) {
       static constexpr auto names = [] {
@@ -240,6 +253,7 @@ class Batched {
       info_names_.push_back(nullptr);
       spec_.info_names = info_names_.data();
     }
+    if constexpr (requires { prototype_.describe_players(spec_); }) prototype_.describe_players(spec_);
     if constexpr (has_masks) spec_.flags |= KNURL_ACTION_MASKS;
     if constexpr (requires { Game::max_episode_steps; }) spec_.max_episode_steps = Game::max_episode_steps;
     // Only the author knows that a trivially copyable class holds no pointer or handle.
@@ -317,12 +331,23 @@ struct Drawn {
       std::launder(static_cast<const Game*>(state))->draw(canvas);
     });
   }
-
-  static const void* extension(const char* name) {
-    static constexpr KnurlRender table{sizeof(KnurlRender), view, draw};
-    return std::string_view(name) == KNURL_RENDER_V1 ? &table : nullptr;
-  }
 };
+
+template <class Game>
+const void* extension([[maybe_unused]] const char* name) {
+  if constexpr (requires(Game& game, Canvas& canvas) {
+                  Game::picture_size;
+                  game.draw(canvas);
+                }) {
+    static constexpr KnurlRender table{sizeof(KnurlRender), Drawn<Game>::view, Drawn<Game>::draw};
+    if (std::string_view(name) == KNURL_RENDER_V1) return &table;
+  }
+  if constexpr (requires(const Game& game, std::span<const float> goal) { Outcome{game.judge(goal, goal)}.reward; }) {
+    static constexpr KnurlGoals table{sizeof(KnurlGoals), Batched<Game>::judge};
+    if (std::string_view(name) == KNURL_GOALS_V1) return &table;
+  }
+  return nullptr;
+}
 
 template <class Game>
 KnurlEnv descriptor() {
@@ -337,12 +362,7 @@ KnurlEnv descriptor() {
   env.step = Batched<Game>::step;
   env.init_copy = Batched<Game>::init_copy;
   env.free_copy = Batched<Game>::free_copy;
-  if constexpr (requires(Game& game, Canvas& canvas) {
-                  Game::picture_size;
-                  game.draw(canvas);
-                }) {
-    env.extension = Drawn<Game>::extension;
-  }
+  env.extension = extension<Game>;
   return env;
 }
 

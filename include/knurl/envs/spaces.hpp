@@ -125,9 +125,12 @@ class Layout {
   Layout& operator=(const Layout&) = delete;
 
   template <class Number, class Byte>
-  [[nodiscard]] std::span<Number> find(Byte* row, std::string_view name, std::string_view holds) const {
+  [[nodiscard]] std::span<Number> find(Byte* row, std::string_view within, std::string_view name,
+                                       std::string_view holds) const {
+    const std::size_t start = within.size() + (within.empty() || name.empty() ? 0 : 1);
     for (const Leaf& leaf : leaves_) {
-      if (leaf.name == name && leaf.holds == holds) {
+      if (leaf.name.size() == start + name.size() && leaf.name.starts_with(within) && leaf.name.ends_with(name) &&
+          (start == within.size() || leaf.name[within.size()] == '.') && leaf.holds == holds) {
         return {reinterpret_cast<Number*>(row + leaf.offset), leaf.elements};
       }
     }
@@ -206,20 +209,23 @@ class Value {
 
  public:
   Value(const Layout& layout, Byte* row) : layout_(&layout), row_(row) {}
+  /// Internal: one part of another. The key must outlive it.
+  Value(const Value& whole, std::string_view key) : layout_(whole.layout_), row_(whole.row_), within_(key) {}
 
   [[nodiscard]] std::span<Like<float>> floats(std::string_view name = "") const {
-    return layout_->find<Like<float>>(row_, name, "floats");
+    return layout_->find<Like<float>>(row_, within_, name, "floats");
   }
   [[nodiscard]] std::span<Like<std::int32_t>> integers(std::string_view name = "") const {
-    return layout_->find<Like<std::int32_t>>(row_, name, "integers");
+    return layout_->find<Like<std::int32_t>>(row_, within_, name, "integers");
   }
   [[nodiscard]] std::span<Byte> bytes(std::string_view name = "") const {
-    return layout_->find<Byte>(row_, name, "bytes");
+    return layout_->find<Byte>(row_, within_, name, "bytes");
   }
 
  private:
   const Layout* layout_;
   Byte* row_;
+  std::string_view within_;
 };
 
 }  // namespace detail

@@ -26,6 +26,17 @@ struct PrioritizedMemory {
   bool operator==(const PrioritizedMemory&) const = default;
 };
 
-using MemoryOptions = std::variant<UniformMemory, PrioritizedMemory>;
+/// Also keeps each transition with goals that its episode achieved (Andrychowicz et al., 2017).
+struct HindsightMemory {
+  /// Which of them: any that was achieved at or after the step, the last, or any at all.
+  enum class Strategy : std::uint8_t { future, final, episode };
+
+  std::int64_t capacity = 1'000'000;
+  Strategy strategy = Strategy::future;
+  std::int64_t goals = 4;
+  bool operator==(const HindsightMemory&) const = default;
+};
+
+using MemoryOptions = std::variant<UniformMemory, PrioritizedMemory, HindsightMemory>;
 
 }  // namespace knurl

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "knurl/agents/agent.hpp"
+#include "knurl/agents/self_play.hpp"
 #include "knurl/core/defaulted.hpp"
 #include "knurl/envs/options.hpp"
 #include "knurl/supervised/extensions.hpp"
@@ -32,6 +33,8 @@ struct TrainOptions {
 
 enum class BestIs : std::uint8_t { automatic, lowest, highest };
 
+enum class Teammates : std::uint8_t { automatic, partners, rivals };
+
 struct EvalOptions {
   Defaulted<std::int64_t> every_steps = Defaulted<std::int64_t>::to(10'000);
   std::int64_t episodes = 20;
@@ -45,6 +48,10 @@ struct EvalOptions {
   std::optional<std::int64_t> max_batches{};
   bool sample = false;
   BestIs best_is = BestIs::automatic;
+  // For a game.
+  std::string opponent = "random";
+  Teammates teammates = Teammates::automatic;
+  std::string team{};
 };
 
 enum class ExportFormat : std::uint8_t { onnx, safetensors, c };
@@ -77,6 +84,7 @@ struct Experiment {
   /// No part of a config, which only names them.
   Extensions extensions{};
   std::vector<ExportOptions> exports{};
+  std::optional<SelfPlayOptions> self_play{};
 };
 
 /// Reads a YAML or JSON config and applies `KEY=VALUE` overrides. Throws InputError, naming the file and line.

@@ -16,7 +16,7 @@ from gymnasium.spaces import Tuple
 from knurl import _core, _model_file, _sb3_file
 from knurl._learner import Learner
 from knurl._model_file import Saved, Unsaved
-from knurl._policy_kwargs import check_policy, refuse
+from knurl._policy_kwargs import POLICIES, check_policy, refuse
 from knurl._rows import Codec
 from knurl._spaces import row_of
 from knurl._types import Array, Arrays, Batch, FilePath, Info, Space, Value
@@ -35,6 +35,7 @@ class BaseAlgorithm(ABC):
     """Each argument is an attribute, and a change to one counts from the next `learn` or the next line of the log."""
 
     agent: ClassVar[str]
+    policies: ClassVar[tuple[str, ...]] = POLICIES
     # Arguments that Knurl takes only with these values.
     fixed: ClassVar[Info]
     # Arguments that are read before each update, and so may be functions.
@@ -96,7 +97,7 @@ class BaseAlgorithm(ABC):
         """Steps of all copies until the next update, or None for as long as `_on_episode_end` says."""
 
     def _all_keys(self) -> Info:
-        check_policy(self.policy, self.observation_space)
+        check_policy(self.policy, self.observation_space, self.policies)
         if str(self.device) not in ("auto", "cpu"):
             raise refuse("device", self.device, "models run on the CPU")
         for name, only in self.fixed.items():
@@ -196,12 +197,12 @@ class BaseAlgorithm(ABC):
     def predict(
         self,
         observation: Value,
-        state: None = None,
+        state: Array | None = None,
         episode_start: Array | None = None,
         deterministic: bool = False,
         action_masks: Value = None,
-    ) -> tuple[Value, None]:
-        """The action for one observation, or for each of a batch, and `state`. The policy has no memory."""
+    ) -> tuple[Value, Array | None]:
+        """The action for one observation, or for each of a batch, and the `state` to pass with the next."""
         has_info = isinstance(observation, tuple) and len(observation) == 2 and isinstance(observation[1], dict)
         if has_info and not isinstance(self.observation_space, Tuple):
             raise ValueError("observation is what reset returned, (observation, info); pass only the first")
@@ -211,7 +212,13 @@ class BaseAlgorithm(ABC):
         count = self._codec.count_in(observation)
         batch = observation if count else self._codec.batch_of(observation)
         masks = self._codec.encode_masks(action_masks, count or 1) if self.has_masks else None
-        actions = self._predict(batch, count or 1, masks, deterministic)
+        if size := self._learner.core.state_size():
+            state = np.zeros((count or 1, size), np.float32) if state is None else np.array(state, np.float32)
+            if episode_start is not None:
+                state[np.asarray(episode_start, np.bool_).reshape(len(state))] = 0
+            actions = self._learner.predict(batch, count or 1, masks, not deterministic, state)
+        else:
+            actions = self._predict(batch, count or 1, masks, deterministic)
         if not count:
             actions = actions[0, ...] if type(actions) is np.ndarray else row_of(self.action_space, actions, 0)
         return actions, state

@@ -23,7 +23,8 @@ class Writer {
   std::string write() && {
     Name x = add_steps(source_, model_.each_frame, add_inputs());
     if (!model_.each_frame.empty()) width_ = elements_in(model_.each_frame.back().to);
-    if (model_.frames > 0) x = add_steps(source_, model_.all_frames, made_relative(add_state(x)));
+    if (model_.frames + model_.net.state_size() > 0) add_state();
+    if (model_.frames > 0) x = add_steps(source_, model_.all_frames, made_relative(add_frame(x)));
     add_answer(with_last(add_steps(source_, model_.after_net, add_net(source_, model_, x))));
 
     for (const auto& [key, hash] : model_.sources) {
@@ -155,14 +156,24 @@ class Writer {
     return outputs;
   }
 
-  Name add_state(const Name& frame) {
+  void add_state() {
+    std::string members = "  int has_begun;\n";
+    if (model_.frames > 0) members += fmt::format("  float frames[{} * {}];\n", model_.frames, width_);
+    if (const std::size_t size = model_.net.state_size(); size > 0) {
+      members += fmt::format("  float carried[{}];\n", size);
+      source_.line("for (long i = 0; !state->has_begun && i < {}; ++i) state->carried[i] = 0;", size);
+    }
+    if (model_.frames == 0) source_.line("state->has_begun = 1;");
     declarations_ += fmt::format(
-        "\ntypedef struct {{\n  int has_begun;\n  float frames[{} * {}];\n}} @_state;\n\n"
-        "/* Call it before each {}. The first frame then stands in for those before it. */\n"
+        "\ntypedef struct {{\n{}}} @_state;\n\n/* Call it before each {}.{} */\n"
         "static inline void @_reset(@_state *state) {{ state->has_begun = 0; }}\n\n",
-        model_.frames, width_, model_.is_agent ? "episode" : "series");
+        members, model_.is_agent ? "episode" : "series",
+        model_.frames > 0 ? " The first frame then stands in for those before it." : "");
     parameters_.emplace(parameters_.begin(), "@_state *state");
-    usage_.insert(usage_.begin(), "state: the latest frames, to which this one is added.");
+    usage_.insert(usage_.begin(), "state: what it remembers of earlier calls, which this one adds to.");
+  }
+
+  Name add_frame(const Name& frame) {
     const std::size_t older = (model_.frames - 1) * width_;
     source_.line(
         "for (long i = 0; i < {0}; ++i) state->frames[i] = state->has_begun ? state->frames[i + {1}] : {2}[i % {1}];",

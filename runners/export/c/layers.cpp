@@ -124,7 +124,25 @@ Name join(Source& source, const LayerPlan& layer, const std::vector<Name>& piece
   return y;
 }
 
+/// A step of a GRU or an LSTM, whose outputs are the first of its state.
+Name carry_state(Source& source, const Model& model, const LayerPlan& layer, const Name& x) {
+  const Name state = fmt::format("(state->carried + {})", layer.state_offset);
+  const std::size_t gates = layer.arrays.front().shape.front();
+  std::array<Name, 2> sums;
+  for (std::size_t side = 0; side < sums.size(); ++side) {
+    const Name weight = source.reals(model.array(layer, side).view().as<float>());
+    const Name bias = source.reals(model.array(layer, side + 2).view().as<float>());
+    sums.at(side) = source.buffer(gates);
+    source.line("{}({}, {}, {}, {}, {}, {});", source.routine("dense"), sums.at(side), gates, side == 0 ? x : state,
+                layer.arrays[side].shape.back(), weight, bias);
+  }
+  source.line("{}({}, {}, {}, {});", source.routine(is_one_of<Lstm>(layer.options) ? "lstm" : "gru"), state,
+              layer.outputs(), sums[0], sums[1]);
+  return state;
+}
+
 Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size_t member, const Name& x) {
+  if (layer.state_size > 0) return carry_state(source, model, layer, x);
   if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
     return add_step(source, model.step_of(*norm, layer, member), x);
   }

@@ -62,6 +62,27 @@ static inline void @_dense(float *y, long outputs, const float *x, long inputs, 
     y[unit] = sum;
   }
 })"}},
+                      {"gru", {{"sigmoid"}, R"(
+static inline void @_gru(float *state, long units, const float *x, const float *h) {
+  for (long i = 0; i < units; ++i) {
+    const double reset = @_sigmoid((double)x[i] + (double)h[i]);
+    const double kept = @_sigmoid((double)x[units + i] + (double)h[units + i]);
+    const double fresh = 2 * @_sigmoid(2 * ((double)x[2 * units + i] + reset * (double)h[2 * units + i])) - 1;
+    state[i] = (float)(fresh + kept * ((double)state[i] - fresh));
+  }
+})"}},
+                      {"lstm", {{"sigmoid"}, R"(
+static inline void @_lstm(float *state, long units, const float *x, const float *h) {
+  for (long i = 0; i < units; ++i) {
+    double gates[4], cell;
+    for (long gate = 0; gate < 4; ++gate) {
+      gates[gate] = @_sigmoid((gate == 2 ? 2 : 1) * ((double)x[gate * units + i] + (double)h[gate * units + i]));
+    }
+    cell = gates[1] * (double)state[units + i] + gates[0] * (2 * gates[2] - 1);
+    state[units + i] = (float)cell;
+    state[i] = (float)(gates[3] * (2 * @_sigmoid(2 * cell) - 1));
+  }
+})"}},
                       {"pool", {{}, R"(
 static inline void @_pool(float *y, long channels, const float *x, long places, int averages) {
   for (long i = 0; i < channels; ++i) {

@@ -51,7 +51,7 @@ class Builder {
 [[nodiscard]] Name add_category(Builder& builder, const portable::Input& input, const Name& texts);
 [[nodiscard]] Name add_calendar(Builder& builder, const portable::Input& input, const Name& texts);
 
-/// From flat rows of inputs to flat rows of the last layer's outputs.
-[[nodiscard]] Name add_net(Builder& builder, const portable::Model& model, const Name& rows);
+/// From flat rows of inputs to flat rows of the last layer's outputs. Recurrent layers add their next `state`.
+[[nodiscard]] Name add_net(Builder& builder, const portable::Model& model, const Name& rows, std::vector<Name>& state);
 
 }  // namespace knurl::onnx

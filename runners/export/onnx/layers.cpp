@@ -16,6 +16,8 @@ struct Turn {
   const LayerPlan& layer;
   std::size_t member;
   Name x;
+  /// The pieces of the next state so far.
+  std::vector<Name>& state;
 
   [[nodiscard]] const Array& weights(std::size_t index) const { return model.array(layer, index, member); }
   [[nodiscard]] Name array(std::size_t index) const { return builder.constant(weights(index)); }
@@ -139,8 +141,35 @@ Name reordered(const Turn& turn, std::initializer_list<std::size_t> indices) {
   return turn.builder.constant({values, shape});
 }
 
+/// One step, from the graph's input `state`.
+Name carry_state(const Turn& turn) {
+  Builder& builder = turn.builder;
+  const std::size_t units = turn.layer.outputs();
+  const auto of = [&](const char* operation, const Name& one, const Name& other) {
+    return builder.add(operation, {one, other});
+  };
+  const auto part = [&](const Name& sums, std::size_t gate) { return builder.slice(sums, 1, gate * units, units); };
+  const Attributes transposed{{"transB", std::int64_t{1}}};
+  const Name before = builder.slice("state", 1, turn.layer.state_offset, turn.layer.state_size);
+  const Name from_inputs = builder.add("Gemm", {turn.x, turn.array(0), turn.array(2)}, transposed);
+  const Name from_state = builder.add("Gemm", {part(before, 0), turn.array(1), turn.array(3)}, transposed);
+  const Name sums = of("Add", from_inputs, from_state);
+  const Name gates = builder.add("Sigmoid", {sums});
+  if (is_one_of<Gru>(turn.layer.options)) {
+    const Name fresh =
+        builder.add("Tanh", {of("Add", part(from_inputs, 2), of("Mul", part(gates, 0), part(from_state, 2)))});
+    return turn.state.emplace_back(of("Add", fresh, of("Mul", part(gates, 1), of("Sub", before, fresh))));
+  }
+  const Name added = of("Mul", part(gates, 0), builder.add("Tanh", {part(sums, 2)}));
+  const Name cells = of("Add", of("Mul", part(gates, 1), part(before, 1)), added);
+  Name shown = of("Mul", part(gates, 3), builder.add("Tanh", {cells}));
+  turn.state.insert(turn.state.end(), {shown, cells});
+  return shown;
+}
+
 template <int Gates>
 Name apply(const Recurrent<Gates>& recurrent, const Turn& turn) {
+  if (turn.layer.state_size > 0) return carry_state(turn);
   Builder& builder = turn.builder;
   Attributes attributes{{"hidden_size", recurrent.units}};
   if (Gates == 3) attributes["linear_before_reset"] = std::int64_t{1};
@@ -166,7 +195,8 @@ Name part_of(Builder& builder, const NetInput& input, const InputPart& part, con
                        elements_in(part.shape) / steps);
 }
 
-Name add_member(Builder& builder, const portable::Model& model, std::size_t member, const Name& rows) {
+Name add_member(Builder& builder, const portable::Model& model, std::size_t member, const Name& rows,
+                std::vector<Name>& state) {
   const NetPlan& net = model.net;
   std::vector<Name> outputs;
   for (const LayerPlan& layer : net.layers) {
@@ -181,7 +211,7 @@ Name add_member(Builder& builder, const portable::Model& model, std::size_t memb
     }
     Name x = std::holds_alternative<Residual>(layer.options) ? builder.add("Add", pieces) : builder.join(pieces);
     if (!layer.flattens) x = builder.rows(x, layer.input_shape);
-    const Turn turn{builder, model, layer, member, x};
+    const Turn turn{builder, model, layer, member, x, state};
     Name y = std::visit([&](const auto& options) { return onnx::apply(options, turn); }, layer.options);
     if (!layer.flattens) y = builder.rows(y, layer.shape);
     outputs.push_back(activate(builder, layer.activation(), y));
@@ -191,9 +221,9 @@ Name add_member(Builder& builder, const portable::Model& model, std::size_t memb
 
 }  // namespace
 
-Name add_net(Builder& builder, const portable::Model& model, const Name& rows) {
+Name add_net(Builder& builder, const portable::Model& model, const Name& rows, std::vector<Name>& state) {
   std::vector<Name> members(model.net.members);
-  for (std::size_t i = 0; i < members.size(); ++i) members[i] = add_member(builder, model, i, rows);
+  for (std::size_t i = 0; i < members.size(); ++i) members[i] = add_member(builder, model, i, rows, state);
   return members.size() == 1 ? members.front() : builder.add("Mean", members);
 }
 

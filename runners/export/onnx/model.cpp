@@ -41,7 +41,10 @@ class Writer {
     if (!model_.each_frame.empty()) width = elements_in(model_.each_frame.back().to);
     if (!model_.relative.empty()) x = made_relative(x, width);
     if (model_.frames > 0) x = add_steps(model_.all_frames, builder_.rows(x, {model_.frames * width}));
-    add_answer(with_last(add_steps(model_.after_net, add_net(builder_, model_, x))));
+    std::vector<Name> state;
+    if (state_size_ > 0) builder_.graph.inputs.push_back(port("state", Type::float32, {state_size_}));
+    add_answer(with_last(add_steps(model_.after_net, add_net(builder_, model_, x, state))));
+    if (state_size_ > 0) add_output("next_state", builder_.join(state), Type::float32, {state_size_});
     for (const auto& [key, hash] : model_.sources) builder_.graph.properties["hash of " + key] = hash;
     return std::move(builder_.graph);
   }
@@ -56,8 +59,8 @@ class Writer {
     Name name = as_utf8(wanted);
     const auto is_taken = [&] {
       return name.empty() || name == "prediction" || name == "values" || (answer_.box && name == "box") ||
-             (answer_.has_masks && name == "mask") || name.starts_with(inner_prefix) ||
-             !input_names_.insert(name).second;
+             (answer_.has_masks && name == "mask") || (state_size_ > 0 && (name == "state" || name == "next_state")) ||
+             name.starts_with(inner_prefix) || !input_names_.insert(name).second;
     };
     while (is_taken()) name.insert(0, "input_");
     return name;
@@ -244,6 +247,7 @@ class Writer {
 
   const portable::Model& model_;
   const Answer& answer_;
+  std::size_t state_size_ = model_.net.state_size();
   Builder builder_;
   std::set<Name> input_names_;
   Name last_;

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from knurl_gym.loader import Env, seed_globals
+from knurl_gym.loader import seed_globals
 from knurl_gym.masks import has_mask_in_observation, mask_method, mask_width, write_mask
-from knurl_gym.protocol import Message, RefusalError
+from knurl_gym.protocol import Env, Message, RefusalError
 from knurl_gym.spaces import Rows
 
 # Many environments pass their seed on to NumPy's old generator, or to C.

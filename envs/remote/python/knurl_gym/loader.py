@@ -1,4 +1,4 @@
-"""From `env.gym` to environments."""
+"""From `env.gym`, `env.pettingzoo` or `env.open_spiel` to environments."""
 
 import importlib.util
 import random
@@ -7,15 +7,17 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from knurl_gym.games import from_open_spiel, from_pettingzoo
 from knurl_gym.options import with_tuples
-from knurl_gym.protocol import RefusalError
+from knurl_gym.protocol import Env, RefusalError
 
-Env = gymnasium.Env[Any, Any]
+PACKAGES = {"pyspiel": "open_spiel"}
 
 
 class Source:
@@ -28,16 +30,21 @@ class Source:
         self.function: Callable[..., Env] | None = None
         self.max_episode_steps = 0
         self.leave_out: list[str] = []
+        self.key = "gym"
 
     def make(self) -> Env:
         try:
-            return self.take_time_limit(self.call_function() if ".py:" in self.name else self.look_up())
+            if self.key == "open_spiel":
+                return from_open_spiel(self.name, self.options, self.leave_out)
+            is_function = ".py:" in self.name or self.key == "pettingzoo"
+            return self.take_time_limit(self.call_function() if is_function else self.look_up())
         except gymnasium.error.DependencyNotInstalled as error:
             raise RefusalError(f"{error} (with {sys.executable})", "env.gym") from error
         except ModuleNotFoundError as error:
             # Gymnasium raises a new one, without the name, for the module of `module:Id`.
             name = error.name or getattr(error.__cause__, "name", None) or "MODULE"
-            line = f"{shlex.quote(sys.executable)} -m pip install {shlex.quote(name.partition('.')[0])}"
+            package = PACKAGES.get(name, name.partition(".")[0])
+            line = f"{shlex.quote(sys.executable)} -m pip install {shlex.quote(package)}"
             raise RefusalError(
                 f"no module is named '{name}', in {Path.cwd()} or installed; if it is a package, try: {line}", "env.gym"
             ) from error
@@ -64,6 +71,8 @@ class Source:
     def call_function(self) -> Env:
         self.function = self.function or import_function(self.name)
         env = self.function(**with_tuples(self.options, self.function))
+        if self.key == "pettingzoo":
+            return from_pettingzoo(env, self.name, self.leave_out)
         if not isinstance(env, gymnasium.Env):
             raise RefusalError(f"{self.name} returned {type(env).__name__}; expected a gymnasium.Env", "env.gym")
         return env
@@ -110,6 +119,16 @@ def seed_globals(seed: int) -> None:
 
 def import_function(name: str) -> Callable[..., Any]:
     path, _, attribute = name.rpartition(":")
+    module = import_file(path) if path.endswith(".py") else importlib.import_module(path)
+    function: Callable[..., Any] | None = getattr(module, attribute, None)
+    if not callable(function):
+        names = getattr(module, "__all__", None)
+        own = names or [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        raise RefusalError(f"{path} has no function '{attribute}'; it has: {', '.join(own) or 'none'}", "env.gym")
+    return function
+
+
+def import_file(path: str) -> ModuleType:
     file = Path(path).absolute()
     # A file in a package has its place there, so that it can import the rest.
     root = file.parent
@@ -123,11 +142,6 @@ def import_function(name: str) -> Callable[..., Any]:
     if root == file.parent:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-    else:
-        sys.path.insert(0, str(root))
-        module = importlib.import_module(dotted)
-    function: Callable[..., Any] | None = getattr(module, attribute, None)
-    if not callable(function):
-        own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == spec.name]
-        raise RefusalError(f"{file} has no function '{attribute}'; it has: {', '.join(own) or 'none'}", "env.gym")
-    return function
+        return module
+    sys.path.insert(0, str(root))
+    return importlib.import_module(dotted)

@@ -7,8 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from knurl_gym.loader import Env
-from knurl_gym.protocol import RefusalError
+from knurl_gym.protocol import Env, RefusalError
 
 
 def mask_width(space: spaces.Space[Any]) -> int:
@@ -22,13 +21,17 @@ def mask_width(space: spaces.Space[Any]) -> int:
     return 2 * int(np.prod(space.shape)) if isinstance(space, spaces.MultiBinary) else 0
 
 
-def mask_method(env: Env) -> Callable[[], object] | None:
-    """As sb3-contrib has it."""
+def method_of(env: Env, name: str) -> Callable[..., object] | None:
     try:
-        method: Callable[[], object] = env.get_wrapper_attr("action_masks")
+        method: Callable[..., object] = env.get_wrapper_attr(name)
     except AttributeError:
         return None
     return method if callable(method) else None
+
+
+def mask_method(env: Env) -> Callable[..., object] | None:
+    """As sb3-contrib has it."""
+    return method_of(env, "action_masks")
 
 
 def has_mask_in_observation(env: Env) -> bool:

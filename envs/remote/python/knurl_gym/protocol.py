@@ -2,12 +2,14 @@
 
 from typing import Any, TypeVar
 
+import gymnasium
 import msgpack
 
 VERSION = 1
 MOST_COPIES = 65_536
 MOST_BYTES = 1 << 30
 
+Env = gymnasium.Env[Any, Any]
 Message = dict[str, Any]
 T = TypeVar("T")
 

@@ -9,12 +9,15 @@ from gymnasium import spaces
 
 from knurl_gym import shared
 from knurl_gym.copies import Copies
-from knurl_gym.loader import Env, Source, objection_to
+from knurl_gym.games import Game
+from knurl_gym.goals import has_goals, judge
+from knurl_gym.loader import Source, objection_to
 from knurl_gym.masks import has_mask_in_observation, mask_method, mask_width
 from knurl_gym.protocol import (
     MOST_BYTES,
     MOST_COPIES,
     VERSION,
+    Env,
     Message,
     RefusalError,
     decode,
@@ -47,7 +50,8 @@ class Session:
             self.number = whole(request, "number", self.number + 1, self.number + 1)
             return {"version": VERSION, "number": self.number, **self.serve(request)}
         except RefusalError as refusal:
-            return error_reply(str(refusal), setting=refusal.setting)
+            setting = f"env.{self.source.key}" if refusal.setting == "env.gym" else refusal.setting
+            return error_reply(str(refusal), setting=setting)
         except BaseException as error:  # sys.exit() too.
             return error_reply(traceback.format_exception_only(error)[-1].strip(), traceback=traceback.format_exc())
 
@@ -67,6 +71,8 @@ class Session:
             return step(request, self.copies, self.layouts[1])
         if call == "render" and self.copies:
             return render(self.envs[0])
+        if call == "judge" and self.copies and has_goals(self.envs[0]):
+            return judge(request, self.envs[0])
         raise RefusalError(f"bad request: the call {call!r:.60} is unknown, or out of order")
 
     def open(self, request: Message) -> Message:
@@ -77,7 +83,7 @@ class Session:
             self.timeout_seconds = seconds
         env = self.source.make()
         self.envs.append(env)
-        seen = without(env.observation_space, self.source.leave_out)
+        seen = without(env.observation_space, [] if isinstance(env, Game) else self.source.leave_out)
         self.layouts = Layout(seen, "observation"), Layout(env.action_space, "action")
         self.mask_width = mask_width(env.action_space) if may_mask(env) else 0
         return {
@@ -89,6 +95,8 @@ class Session:
             "max_episode_steps": self.source.max_episode_steps,
             "info_names": self.info_names,
             "renders": env.render_mode == "rgb_array",
+            "goals": has_goals(env),
+            "players": [{"name": one.name, "team": one.team} for one in env.players] if isinstance(env, Game) else None,
         }
 
     def start(self, request: Message, layout: Layout) -> Message:

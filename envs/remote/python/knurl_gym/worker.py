@@ -72,8 +72,8 @@ def main() -> None:
         os.chdir(assignment["folder"])
     sys.path.append(str(Path.cwd()))  # Last, so that a stray file hides no package.
     seed_globals(0)  # What a constructor draws is then the same in training as in every evaluation.
-    source = Source(assignment["gym"], options, assignment.get("max_episode_steps"), assignment["guarded"])
-    source.leave_out = assignment["leave_out"]
+    source = Source(assignment["name"], options, assignment.get("max_episode_steps"), assignment["guarded"])
+    source.key, source.leave_out = assignment["key"], assignment["leave_out"]
     with socket.socket(socket.AF_UNIX) as channel:
         channel.connect("\0" + assignment["address"])
         Worker(SESSIONS[assignment["role"]](source), channel).run()

@@ -13,6 +13,11 @@ from runs import AGENT, CONTROL, PICTURES, outcome_of, started, wait_for, write
 
 EVERY_SO_OFTEN = {"train": {"steps": 2500, "checkpoint_every_steps": 90}, "eval": {"every_steps": 700, "episodes": 2}}
 JOB_SHOP = f"env.plugin={BUILD}/examples/libjob_shop.so"
+GAME = {
+    **EVERY_SO_OFTEN,
+    "env": {"id": "ConnectFour-v0", "copies": 3, "wrappers": ["normalize_observations", "stack_frames"]},
+    "self_play": {"pool": 3},
+}
 CASES = {
     "fused": (AGENT, ["train.steps=6000"]),
     "workers": (AGENT, ["env.workers=2", "optimizer.type=rmsprop"]),
@@ -23,10 +28,14 @@ CASES = {
     "chosen": ({**EVERY_SO_OFTEN, "env": {"id": "CartPole-v1"}}, []),
     "job_shop": ({**EVERY_SO_OFTEN, "extends": str(ROOT / "examples/job_shop.yaml")}, [JOB_SHOP, "train.steps=5000"]),
     "lunar_lander": ({**EVERY_SO_OFTEN, "env": {"gym": "LunarLander-v3"}}, ["train.steps=1500"]),
+    "recurrent": (CONTROL, ["agent={type: ppo, rollout_steps: 25}", "net.layers=[{lstm: {units: 5}}]"]),
+    "hindsight": ({**EVERY_SO_OFTEN, "env": {"id": "BitFlip-v0", "copies": 3}}, []),
+    "self_play": (GAME, ["agent={type: ppo, rollout_steps: 10}", "net.layers=[{gru: {units: 8}}]"]),
+    "pettingzoo": (GAME, ["env={pettingzoo: 'pettingzoo.classic.tictactoe_v3:env'}", "agent={type: ddqn, n_step: 2}"]),
     "pictures": (PICTURES, []),
     "streamed": (PICTURES, ["data.stream=always", "data.shuffle_buffer=20", "net.layers=[{dense: {units: 8}}]"]),
 }
-KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "66")) / len(CASES))
+KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "90")) / len(CASES))
 
 
 def is_saving(run):
