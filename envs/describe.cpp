@@ -90,7 +90,7 @@ void check_source(const EnvOptions& options) {
   }
   if (!options.pettingzoo.empty() && options.pettingzoo.find(':') == std::string::npos) {
     throw OptionError("pettingzoo",
-                      fmt::format("found {}; expected module:function, as in mpe2.simple_spread_v3:parallel_env, "
+                      fmt::format("found {}; expected module:function, as in mpe2.simple_spread_v4:parallel_env, "
                                   "or file.py:function",
                                   quote(options.pettingzoo)));
   }

@@ -47,6 +47,9 @@ void check_leaf(const Space& space, std::size_t elements) {
 /// Adds the name of each part of a dict to `known`.
 void prune(Space& space, const std::string& name, const std::vector<std::string>& names,
            std::vector<std::string>& known) {
+  for (std::size_t i = 0; space.kind == Kind::tuple && i < space.parts.size(); ++i) {
+    prune(space.parts[i], join_key(name, std::to_string(i)), names, known);
+  }
   if (space.kind != Kind::dict) return;
   for (Space& part : space.parts) prune(part, std::string(known.emplace_back(join_key(name, part.key))), names, known);
   std::erase_if(space.parts,

@@ -17,7 +17,7 @@ else
 fi
 
 if [[ $1 == test ]]; then
-  .env/bin/python -m pip install --quiet "minari[hdf5]>=0.5" "minigrid>=3" "pettingzoo>=1.25" "mpe2>=1" "open_spiel>=1.6" \
+  .env/bin/python -m pip install --quiet "minari[hdf5]>=0.5" "minigrid>=3" "pettingzoo>=1.25" "mpe2>=1.2" "open_spiel>=1.6" \
     "popgym>=1.0.7"
   # What builds the Python package, and what its tests put beside it.
   .env/bin/python -m pip install --quiet "nanobind>=3.1,<4" "nanobind-backend>=1" "scikit-build-core>=1,<2" "tqdm>=4.66" \

@@ -15,8 +15,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 JOURNEYS = [
     ["README.md", "docs/export.md", "docs/board.md", "docs/gym.md"],
     ["docs/plugins.md", "docs/environments.md"],
-    *([f"docs/{name}.md"] for name in ("checkpoints", "config", "job-shop", "supervised", "sweeps")),
+    *([f"docs/{name}.md"] for name in ("checkpoints", "config", "games", "job-shop", "supervised", "sweeps")),
     *([f"docs/agents/{name}.md"] for name in ("demonstrations", "dqn", "pqn", "ppo", "rainbow", "sac", "td3")),
+    ["docs/agents/recurrent.md", "docs/agents/hindsight.md"],
 ]
 NOT_RUN = {
     "docs/agents/ddqn.md": "minutes of training, which `make scores` does",
@@ -27,7 +28,7 @@ NOT_RUN = {
     "docs/python.md": "tests/packaging builds the wheel, and tests/python runs the code",
     "docs/runs.md": "TensorBoard serves until it is signalled",
 }
-SERVES = re.compile(r"knurl board|env serve|env\.connect")
+SERVES = re.compile(r"knurl board|env serve|env\.connect|--human")
 
 
 def blocks(page, language):

@@ -130,8 +130,9 @@ TEST_CASE("evaluation takes an equal share of episodes from each copy, in raw re
   EnvDriver env = drive({.lengths = {1, 100}, .reward = 5}, 0, {ClipRewards{}});
   Policy policy(env.spec(), {ClipRewards{}}, with_defaults(AgentRecipe()));
   policy.set_weights(make_agent(spaces_of(env), {})->weights());
-  const Metrics metrics =
-      score(chooser_of(policy, env), env, {10, Random(0, "evaluation")}, [] { return false; }).value_or(Metrics());
+  const Metrics metrics = score(stepper_of(chooser_of(policy, env), env), env, {10, Random(0, "evaluation")}, [] {
+                            return false;
+                          }).value_or(Metrics());
   CHECK(metrics.at("mean_return") == 252.5);
   CHECK(metrics.at("std_return") == 247.5);
   CHECK(metrics.at("episodes") == 10);

@@ -103,7 +103,7 @@ def test_a_team_whose_spaces_differ_is_refused_by_name_with_the_way_out():
     knurl("train", config, "env.teams.player_1=wide", "--out", "run")
     assert "eval.team=wide" in knurl("export", "run", "--out", "model.onnx", status=2).stderr
     Path("rows.csv").write_text("a,b,c\n1,1,1\n")
-    assert "prediction" in knurl("predict", "run", "eval.team=wide", "--input", "rows.csv").stdout
+    assert "prediction" in knurl("predict", "run", "rows.csv", "eval.team=wide").stdout
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_connect_four_is_pettingzoos(monkeypatch):
 
 
 def test_a_deeper_search_is_stronger():
-    config = write({"env": "ConnectFour-v0", "eval": {"episodes": 400}})
+    config = write({"env": {"id": "ConnectFour-v0"}, "eval": {"episodes": 400}})
     wins = [
         knurl_json("eval", config, "--policy=random", f"eval.opponent={opponent}")["metrics"]["win_rate"]
         for opponent in ("random", "search:1", "search:2")
@@ -210,8 +210,8 @@ def test_a_person_plays_in_a_terminal_and_a_game_is_recorded():
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        (["env=CartPole-v1", "self_play={}"], "is for a game of several players"),
-        (["env=CartPole-v1", "eval.opponent=search:2"], "is for a game of several players"),
+        (["env.id=CartPole-v1", "self_play={}"], "is for a game of several players"),
+        (["env.id=CartPole-v1", "eval.opponent=search:2"], "is for a game of several players"),
         (["eval.opponent=nowhere"], "expected random, search:DEPTH, a run's folder"),
         (["eval.opponent=search:0", "eval.every_steps=0"], "expected a depth from 1"),
         (["eval.team=nobody"], "which is no team"),
@@ -219,11 +219,11 @@ def test_a_person_plays_in_a_terminal_and_a_game_is_recorded():
         (["env={open_spiel: tic_tac_to}"], "did you mean 'tic_tac_toe'?"),
         (["env={open_spiel: tic_tac_toe, options: {size: 4}}"], "has no such option"),
         (["env={open_spiel: tic_tac_toe}", "eval.opponent=search:2"], "needs a plugin with plain state"),
-        (["env={pettingzoo: mpe2.simple_spread_v3}"], "expected module:function"),
-        (["env={pettingzoo: 'mpe2.simple_spread_v3:make'}"], "env.pettingzoo"),
+        (["env={pettingzoo: mpe2.simple_spread_v4}"], "expected module:function"),
+        (["env={pettingzoo: 'mpe2.simple_spread_v4:make'}"], "env.pettingzoo"),
         (["env={pettingzoo: 'collections:OrderedDict'}"], "expected an AECEnv or a ParallelEnv"),
     ],
 )
 def test_a_mistake_is_refused_before_training(settings, words):
-    assert words in knurl("train", write({"env": "ConnectFour-v0"}), *settings, "--out", "run", status=2).stderr
+    assert words in knurl("train", write({"env": {"id": "ConnectFour-v0"}}), *settings, "--out", "run", status=2).stderr
     assert not Path("run/metrics.jsonl").exists()

@@ -20,7 +20,7 @@ def test_twenty_bits_are_solved_with_hindsight_and_not_without():
 
 @pytest.mark.parametrize("env", ["Climb", "ClimbWithEnds"])
 def test_values_stay_under_the_one_reward_and_fall_with_the_distance(env):
-    sections = {"memory": "hindsight", "loss": "mse", "train": {"steps": 6000}, "exploration": {"epsilon": 0.5}}
+    sections = {"memory": "hindsight", "loss": "mean_squared_error", "train": {"steps": 6000}, "exploration": {"epsilon": 0.5}}
     config = write({"env": {"gym": f"{RECALL}:{env}"}, "agent": {"type": "dqn", "gamma": 0.8}, **sections})
     knurl("train", config, "eval.every_steps=0", "--out", "run")
     pairs = [(place, goal) for goal in range(2, 7) for place in range(1, goal)]
@@ -39,7 +39,7 @@ def test_continuous_agents_reach_goals(agent):
 
 
 def test_an_environment_with_goals_gets_hindsight_unasked():
-    done = knurl("train", write({"env": {"id": "BitFlip-v0"}, "train": {"steps": 20000}}), "--out", "run")
+    done = knurl("train", write({"env": {"id": "BitFlip-v0"}}), "--out", "run")
     assert "Chose hindsight replay" in done.stderr
     assert knurl_json("eval", "run")["metrics"]["info/is_success"] > 0.9
 
@@ -47,7 +47,7 @@ def test_an_environment_with_goals_gets_hindsight_unasked():
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
-        ("env={id: CartPole-v1, options: null}", "needs an environment that can judge any goal"),
+        ("env.id=CartPole-v1", "needs an environment that can judge any goal"),
         ("env.leave_out=achieved_goal", "a Dict with achieved_goal and desired_goal"),
         ("env.wrappers=[normalize_observations]", "on_replay: true"),
         ("env.wrappers=[stack_frames]", "cannot be combined with stack_frames"),
@@ -55,5 +55,5 @@ def test_an_environment_with_goals_gets_hindsight_unasked():
     ],
 )
 def test_what_would_relabel_wrongly_is_refused(setting, words):
-    config = write({"env": "BitFlip-v0", "agent": "dqn", "memory": "hindsight"})
+    config = write({"env": {"id": "BitFlip-v0"}, "agent": "dqn", "memory": "hindsight"})
     assert words in knurl("train", config, setting, status=2).stderr

@@ -74,5 +74,5 @@ def test_an_evaluations_episodes_do_not_depend_on_each_other():
 
 @TORCH
 def test_an_agent_that_carries_no_state_says_so():
-    config = write({"env": "CartPole-v1", "agent": "dqn", "net": {"layers": [{"gru": {"units": 4}}]}})
+    config = write({"env": {"id": "CartPole-v1"}, "agent": "dqn", "net": {"layers": [{"gru": {"units": 4}}]}})
     assert "only PPO carries state" in knurl("config", "check", config).stderr

@@ -57,7 +57,7 @@ struct Description {
   KnurlSpace action{sizeof(KnurlSpace), KNURL_DISCRETE, 0, 0, {}, {}, {}, 4, -1, {}, {}, {}, {}};
   std::array<const KnurlSpace*, 3> parts{&action, &action, nullptr};
   std::array<const char*, 2> keys{"a", "a"};
-  KnurlSpec spec{sizeof(KnurlSpec), 0, &observation, &action, 8, 77, 0, nullptr};
+  KnurlSpec spec{sizeof(KnurlSpec), 0, &observation, &action, 8, 77, 0, nullptr, nullptr, nullptr};
 };
 
 EnvSpec spec_from(const std::function<void(Description&)>& change) {

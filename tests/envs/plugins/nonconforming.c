@@ -24,8 +24,16 @@ static float low[] = {0, 0};
 static const float high[] = {255, 255};
 static KnurlSpace observation = {sizeof(KnurlSpace), KNURL_BOX, KNURL_FLOAT32, 1, shape, low, high, 0, 0, 0, 0, 0, 0};
 static const KnurlSpace action = {.size = sizeof(KnurlSpace), .kind = KNURL_DISCRETE, .count = 2};
-static KnurlSpec own_spec = {
-    sizeof(KnurlSpec), KNURL_PLAIN_STATE | KNURL_ACTION_MASKS, &observation, &action, sizeof(State), 30, 0, NULL};
+static KnurlSpec own_spec = {sizeof(KnurlSpec),
+                             KNURL_PLAIN_STATE | KNURL_ACTION_MASKS,
+                             &observation,
+                             &action,
+                             sizeof(State),
+                             30,
+                             0,
+                             NULL,
+                             NULL,
+                             NULL};
 
 static int has(const char* name) { return strcmp(fault, name) == 0; }
 

@@ -17,6 +17,8 @@ function chartsOf(run) {
     name.replace(/^(eval|train)\//, "").replace(/^mean_(return|episode_steps)$/, "$1");
   const first = [
     titleOf(`eval/${run.metric}`),
+    "rating",
+    "win_rate",
     "return",
     "loss",
     "q_value",

@@ -248,6 +248,7 @@ def from_open_spiel(name: str, options: Info, leave_out: list[str]) -> Game:
         raise RefusalError(f"{stem} has no such option; it has: {', '.join(known) or 'none'}", f"env.options.{option}")
     given = {key: float(value) if type(known[key]) is float else value for key, value in options.items()}
     try:
-        return OpenSpielGame(pyspiel.load_game(stem, pyspiel.game_parameters_from_string(name) | given), leave_out)
+        named = {key: value for key, value in pyspiel.game_parameters_from_string(name).items() if key != "name"}
+        return OpenSpielGame(pyspiel.load_game(stem, named | given), leave_out)
     except pyspiel.SpielError as error:
         raise RefusalError(str(error), "env.open_spiel") from error

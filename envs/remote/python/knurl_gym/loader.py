@@ -44,6 +44,8 @@ class Source:
             # Gymnasium raises a new one, without the name, for the module of `module:Id`.
             name = error.name or getattr(error.__cause__, "name", None) or "MODULE"
             package = PACKAGES.get(name, name.partition(".")[0])
+            if package in sys.modules:
+                raise RefusalError(f"{package} is installed, and has no module named '{name}'", "env.gym") from error
             line = f"{shlex.quote(sys.executable)} -m pip install {shlex.quote(package)}"
             raise RefusalError(
                 f"no module is named '{name}', in {Path.cwd()} or installed; if it is a package, try: {line}", "env.gym"
