@@ -6,7 +6,8 @@ RUN apt-get update && apt-get install --yes --no-install-recommends make && rm -
 WORKDIR /opt/knurl
 COPY environment.yml Makefile ./
 COPY scripts scripts
-RUN make .env/ready && conda clean --all --yes
+COPY configs/extras.txt configs/
+RUN make extras && conda install --yes --prefix /opt/knurl/.env rclone && conda clean --all --yes
 COPY . .
 ENV PATH=/opt/knurl/.env/bin:$PATH
 RUN cmake --preset env -DKNURL_TESTS=OFF && cmake --build build --parallel 4 && cmake --install build && rm -rf build

@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
-export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:/usr/sbin
+export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:$(CURDIR)/.env/storage/bin:/usr/sbin
 
-.PHONY: build run extras test-tools test test-package test-asan test-tsan lint format docs package wheel benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
+.PHONY: build run extras test-tools test test-package test-asan test-tsan cuda test-cuda lint format docs package wheel benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -13,7 +13,7 @@ run: build
 extras: .env/ready
 	python -m pip install --quiet --requirement configs/extras.txt
 
-# Chromium, Slurm and Kubernetes. Their tests are skipped without them, but fail in CI.
+# Chromium, Slurm, Kubernetes, rclone and MinIO. Their tests are skipped without them, but fail in CI.
 test-tools: .env/ready
 	scripts/test-tools.sh
 
@@ -31,6 +31,16 @@ test-asan test-tsan: test-%: .env/test-ready
 	rm -f build-$*/report.*
 	ctest --preset $* --parallel $$(nproc)
 	! grep . build-$*/report.* --no-messages
+
+# The program is build-cuda/bin/knurl. Building it needs no GPU.
+cuda: .env/nvcc-ready .env/cuda-torch-ready
+	cmake --preset cuda
+	cmake --build --preset cuda --target knurl_program
+
+# On a GPU: the tests that `make test` runs on its test devices, and then the benchmarks.
+test-cuda: .env/test-ready cuda
+	KNURL_BUILD=$(CURDIR)/build-cuda KNURL_ON_CARD=1 python -m pytest -q -rs tests/cuda
+	python benchmarks/versus_gpu.py
 
 lint: .env/lint-ready extras
 	cmake --preset files
@@ -89,6 +99,15 @@ configure: .env/ready
 	  --channel conda-forge gxx_impl_linux-64=12 sysroot_linux-64=2.28
 	touch $@
 
+.env/nvcc-ready: .env/ready
+	python -m pip install --quiet --upgrade --target .env/cuda "cuda-toolkit[nvcc,cudart,cccl]==13.0.*"
+	touch $@
+
+.env/cuda-torch-ready: .env/ready
+	python -m pip install --quiet --upgrade --target .env/cuda-torch "torch==2.11.*"
+	touch $@
+
+.env/test-ready: .env/nvcc-ready
 # Lint type-checks code that imports the tests' packages.
 .env/lint-ready: .env/test-ready
 .env/test-ready .env/lint-ready: .env/%-ready: .env/ready scripts/%-packages.txt

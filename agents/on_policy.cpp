@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agents/ppo_row.hpp"
+
 namespace knurl {
 
 Options rollout_fields(AgentOptions& options) {
@@ -66,10 +68,9 @@ Rollout make_rollout(const AgentContext& context, const Spaces& spaces, bool kee
 void lambda_returns(const Rollout& rollout, std::span<const float> next_values, double lambda,
                     std::span<float> returns) {
   rollout.for_each_backwards([&](std::size_t index, const std::size_t* next) {
-    float rest = next_values[index];
-    if (next != nullptr) rest = std::lerp(rest, returns[*next], static_cast<float>(lambda));
     const Row row = rollout.rows().get(index);
-    returns[index] = row.discount == 0 ? row.reward : row.reward + row.discount * rest;
+    returns[index] = lambda_return({row.reward, row.discount}, next_values[index],
+                                   next != nullptr ? &returns[*next] : nullptr, lambda);
   });
 }
 

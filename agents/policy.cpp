@@ -44,7 +44,7 @@ Policy::Policy(EnvSpec trained_on, const std::vector<Wrapper>& list, const Agent
       wrappers(env, list, algorithm_of(recipe.agent.type).action_form()),
       net(acting_net(spaces_of(env, wrappers, 1), recipe)),
       head(head_of(spaces_of(env, wrappers, 1), recipe.agent)),
-      run_(recipe.run) {
+      run_(for_acting(recipe.run, net)) {
   wrappers.open(1);
   const auto* policy = std::get_if<PolicyHead>(&head);
   values_.resize(policy != nullptr ? policy->width() : wrappers.actions().choices());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agents/algorithm.hpp"
-#include "core/random.hpp"
+#include "agents/policy_row.hpp"
 
 namespace knurl {
 
@@ -37,28 +37,26 @@ class PolicyHead {
   void values(std::span<float> values) const;
 
   // For a `gaussian`.
-  [[nodiscard]] float log_probability(const float* action) const;
-  [[nodiscard]] float entropy() const;
-  struct Slopes {
-    float log_probability;
-    float entropy;
-  };
-  /// From a loss's derivatives by those two: writes that by the outputs, and adds that by the log deviations.
-  void backward(const float* action, Slopes slopes, float* gradient, std::span<float> deviation_gradient) const;
+  [[nodiscard]] float log_probability(const float* action) const { return row().log_probability(action); }
+  [[nodiscard]] float entropy() const { return row().entropy(); }
+  void backward(const float* action, PolicyRow::Slopes slopes, float* gradient,
+                std::span<float> deviation_gradient) const {
+    row().backward(action, slopes, gradient, deviation_gradient.data());
+  }
 
   /// Returns how far it is from an action in the environment's units, and writes `weight` times the derivatives of
   /// that.
   float imitate(const float* action, float weight, float* gradient) const;
 
   /// To the environment's units, within its bounds, and back.
-  [[nodiscard]] float scaled(std::size_t element, float value) const;
+  [[nodiscard]] float scaled(std::size_t element, float value) const { return in_own_units(elements_[element], value); }
   [[nodiscard]] float unscaled(std::size_t element, float value) const;
 
  private:
-  template <class OnChoice, class OnNumber>
-  void for_each(const OnChoice& on_choice, const OnNumber& on_number) const;
+  [[nodiscard]] PolicyRow row() const {
+    return {elements_, log_deviations_.data(), deviations_.data(), outputs_, log_chances_.data(), chances_.data()};
+  }
   [[nodiscard]] float best_number(std::size_t output) const;
-  [[nodiscard]] float entropy_of(std::size_t first, std::size_t count) const;
 
   std::vector<ActionElement> elements_;
   PolicyKind kind_;
@@ -66,9 +64,8 @@ class PolicyHead {
   std::vector<float> log_deviations_;
   std::vector<float> deviations_;
   const float* outputs_ = nullptr;
-  // For each logit. A choice that is masked has a chance of 0, and a logarithm of minus infinity.
-  std::vector<float> log_chances_;
-  std::vector<float> chances_;
+  mutable std::vector<float> log_chances_;
+  mutable std::vector<float> chances_;
 };
 
 }  // namespace knurl

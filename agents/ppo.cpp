@@ -76,7 +76,7 @@ AgentPlan plan_ppo(const AgentContext& context) {
 }
 
 /// The mean and variance over all ranks.
-std::array<double, 2> moments_of(std::span<const float> numbers, const Team& team) {
+Moments moments_of(std::span<const float> numbers, const Team& team) {
   const auto count = static_cast<double>(numbers.size() * team.size());
   std::array<double, 1> mean{};
   for (const float number : numbers) mean[0] += number / count;
@@ -85,10 +85,6 @@ std::array<double, 2> moments_of(std::span<const float> numbers, const Team& tea
   for (const float number : numbers) variance[0] += (number - mean[0]) * (number - mean[0]) / count;
   team.sum(variance);
   return {mean[0], variance[0]};
-}
-
-double deviation_of(const std::array<double, 2>& moments) {
-  return std::sqrt(moments[1]) + 1e-4 * std::abs(moments[0]) + 1e-8;
 }
 
 }  // namespace
@@ -200,11 +196,8 @@ void Ppo::estimate_advantages() {
   value_.add(mean - of_advantages[0]);
   if (variance > 0) explained_.add(1 - of_advantages[1] / variance);
 
-  const double newest = std::max(1 / static_cast<double>(++rollouts_), 0.1);
-  const double gap = mean - return_moments_[0];
-  return_moments_ = {return_moments_[0] + newest * gap,
-                     std::lerp(return_moments_[1] + newest * gap * gap, variance, newest)};
-  const auto normalize = [](std::span<float> numbers, const std::array<double, 2>& moments) {
+  return_moments_ = with_rollout(return_moments_, {mean, variance}, ++rollouts_);
+  const auto normalize = [](std::span<float> numbers, const Moments& moments) {
     const double deviation = deviation_of(moments);
     for (float& number : numbers) number = static_cast<float>((number - moments[0]) / deviation);
   };
@@ -228,16 +221,14 @@ bool Ppo::update() {
     const auto* action = static_cast<const float*>(row.action);
     const std::size_t index = rollout_.drawn()[i];
     head.read(pass.outputs.row(i), row.mask);
-    // A larger one would overflow, and no ratio near it is of use.
-    const float log_ratio = std::min(head.log_probability(action) - old_log_probabilities_[index], 20.0F);
-    const float ratio = std::exp(log_ratio);
-    const LossAt surrogate = clipped_surrogate(ratio, advantages_[index], clip);
+    const auto [surrogate, own_kl, is_clipped] =
+        PpoRow(head.log_probability(action), old_log_probabilities_[index], advantages_[index], clip);
     head.backward(action, {surrogate.slope * each, -entropy_weight * each}, pass.gradient.row(i),
                   log_deviations_.gradient());
     policy_loss += surrogate.value * each;
     entropy += head.entropy() * each;
-    kl += (ratio - 1 - log_ratio) * each;
-    clipped += std::abs(ratio - 1) > clip ? each : 0;
+    kl += own_kl * each;
+    clipped += is_clipped ? each : 0;
   }
   kl_.add(kl);
   if (options.target_kl) {

@@ -5,6 +5,7 @@
 
 #include "agents/actor_critic.hpp"
 #include "agents/on_policy.hpp"
+#include "agents/ppo_row.hpp"
 #include "nets/parameters.hpp"
 
 namespace knurl {
@@ -13,12 +14,6 @@ extern const Algorithm ppo_algorithm;
 
 /// The name of its log deviations among its weights.
 inline constexpr std::string_view log_deviation_name = "policy/log_deviation";
-
-/// The clipped objective of one row, as a loss, and its derivative by the log probability.
-[[nodiscard]] inline LossAt clipped_surrogate(float ratio, float advantage, float clip) {
-  const float clipped = std::clamp(ratio, 1 - clip, 1 + clip) * advantage;
-  return ratio * advantage <= clipped ? LossAt{-ratio * advantage, -ratio * advantage} : LossAt{-clipped, 0};
-}
 
 class Ppo final : public ActorCritic {
  public:
@@ -62,7 +57,7 @@ class Ppo final : public ActorCritic {
   Rollout rollout_;
   std::size_t minibatches_;
   /// The critic learns returns less their mean and over their deviation, so that rewards may have any scale.
-  std::array<double, 2> return_moments_{0, 1};
+  Moments return_moments_{0, 1};
   std::int64_t rollouts_ = 0;
 
   // For each row of the rollout.

@@ -5,10 +5,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "knurl/core/device.hpp"
+
 namespace knurl {
 
 /// Of the standard normal distribution.
-[[nodiscard]] inline float normal_log_density(float x) {
+[[nodiscard]] KNURL_DEVICE inline float normal_log_density(float x) {
   constexpr float log_root_two_pi = 0.9189385332F;
   return -x * x / 2 - log_root_two_pi;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "knurl/agents/agent.hpp"
+#include "memories/returns.hpp"
 
 namespace knurl {
 
@@ -32,7 +33,7 @@ class ValueHead {
                   std::span<const float> next) const {
     if (has_chances_) return project(target, share, reward, discount, next);
     for (std::size_t i = 0; i < target.size(); ++i) {
-      target[i] += share * (discount == 0 ? reward : reward + discount * next[i]);
+      target[i] += share * Return{reward, discount}.with(next[i]);
     }
   }
 

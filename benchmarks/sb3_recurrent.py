@@ -18,7 +18,9 @@ def main() -> None:
     torch.set_num_threads(1)
     env = make_vec_env(lambda: gymnasium.make("popgym:popgym-PositionOnlyCartPoleEasy-v0"), COPIES, seed)
     net = {"lstm_hidden_size": 64, "net_arch": [64]}
-    agent = RecurrentPPO("MlpLstmPolicy", env, 2e-3, ROLLOUT_STEPS, BATCH, 8, policy_kwargs=net, seed=seed, device="cpu")
+    agent = RecurrentPPO(
+        "MlpLstmPolicy", env, 2e-3, ROLLOUT_STEPS, BATCH, 8, policy_kwargs=net, seed=seed, device="cpu"
+    )
     began = time.perf_counter()
     agent.learn(102_400)
     seconds = time.perf_counter() - began

@@ -9,13 +9,13 @@ from pathlib import Path
 import torch
 from torch import nn
 
-STEPS = 938
 BATCH = 64
 
 
 def read(folder: Path, split: str) -> tuple[torch.Tensor, torch.Tensor]:
     def body(name: str, header: int) -> torch.Tensor:
-        return torch.frombuffer(bytearray(gzip.decompress((folder / name).read_bytes())[header:]), dtype=torch.uint8)
+        data = bytearray(gzip.decompress((folder / name).read_bytes())[header:])
+        return torch.frombuffer(data, dtype=torch.uint8).to(torch.get_default_device())
 
     images = body(f"{split}-images-idx3-ubyte.gz", 16).reshape(-1, 1, 28, 28) / 255
     return images, body(f"{split}-labels-idx1-ubyte.gz", 8).long()
@@ -32,17 +32,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="Fashion-MNIST's four files")
     parser.add_argument("seed", type=int)
+    parser.add_argument("--steps", type=int, default=938)
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
 
+    torch.set_default_device(arguments.device)
     torch.manual_seed(arguments.seed)
     images, labels = read(arguments.folder, "train")
     net = make_lenet()
     adam = torch.optim.Adam(net.parameters(), 1e-3)
     began = time.perf_counter()
-    for rows in torch.randint(len(images), (STEPS, BATCH)):
+    for rows in torch.randint(len(images), (arguments.steps, BATCH)):
         adam.zero_grad()
         nn.functional.cross_entropy(net(images[rows]), labels[rows]).backward()
         adam.step()
+    next(net.parameters()).sum().item()  # Waits for a GPU.
     seconds = time.perf_counter() - began
 
     images, labels = read(arguments.folder, "t10k")

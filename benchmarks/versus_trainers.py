@@ -14,7 +14,20 @@ from measure import KNURL, ROOT, Measurement, install_peer, one_core, run_proces
 HERE = ROOT / "benchmarks"
 SB3 = "stable-baselines3>=2.7,<3"
 RLTOOLS = "rltools[mkl]>=2.2,<3"
-WORKLOADS = ("small", "zoo", "solve", "odd", "small-avx2", "zoo-avx2", "scaling", "ppo", "sac", "hopper", "cheetah", "recurrent")
+WORKLOADS = (
+    "small",
+    "zoo",
+    "solve",
+    "odd",
+    "small-avx2",
+    "zoo-avx2",
+    "scaling",
+    "ppo",
+    "sac",
+    "hopper",
+    "cheetah",
+    "recurrent",
+)
 SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
 WIDTH_AND_BATCH = {"small": (64, 64), "zoo": (256, 64), "odd": (100, 37)}
 ONLY_AVX2 = {"KNURL_KERNELS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}

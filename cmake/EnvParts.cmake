@@ -2,7 +2,11 @@
 set(knurl_parts "${knurl_lib}/knurl")
 
 foreach(env IN LISTS knurl_bundled_envs)
-  knurl_module(knurl_${env} "${knurl_parts}/envs" ${env} envs/plugins/${env}.cpp)
+  if(KNURL_CUDA AND env IN_LIST knurl_cuda_envs)
+    knurl_cuda_module(knurl_${env} "${knurl_parts}/envs" ${env} envs/plugins/${env}.cpp)
+  else()
+    knurl_module(knurl_${env} "${knurl_parts}/envs" ${env} envs/plugins/${env}.cpp)
+  endif()
 endforeach()
 if(MuJoCo_FOUND)
   knurl_sources(knurl_mujoco_sources FOLDERS envs/plugins/mujoco)
@@ -36,6 +40,7 @@ file(CONFIGURE OUTPUT "${knurl_parts}/python/interpreter" CONTENT "${Python_EXEC
 # A new plugin carries the headers, so that it builds with no Knurl in sight.
 knurl_copy_folder(envs/templates "${knurl_parts}/templates")
 configure_file(include/knurl/envs/plugin.h "${knurl_parts}/templates/c/include/knurl/envs/plugin.h" COPYONLY)
-foreach(header canvas.hpp players.hpp plugin.h plugin.hpp spaces.hpp)
+foreach(header canvas.hpp cuda.hpp players.hpp plugin.h plugin.hpp spaces.hpp)
   configure_file(include/knurl/envs/${header} "${knurl_parts}/templates/cpp/include/knurl/envs/${header}" COPYONLY)
 endforeach()
+configure_file(include/knurl/core/device.hpp "${knurl_parts}/templates/cpp/include/knurl/core/device.hpp" COPYONLY)

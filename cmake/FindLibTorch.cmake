@@ -1,10 +1,12 @@
-# Finds LibTorch's CPU libraries, from conda-forge, PyTorch's wheel or its zip, and makes the target LibTorch::LibTorch.
+# Finds LibTorch's libraries, from conda-forge, PyTorch's wheel or its zip, and makes the target LibTorch::LibTorch.
 # LibTorch's own CMake package changes global flags, and the wheel's will not load without a matching CUDA Toolkit.
 #
 # Put its folder (for the wheel, site-packages/torch) in CMAKE_PREFIX_PATH or LibTorch_ROOT.
 find_path(LibTorch_INCLUDE_DIR ATen/ATen.h)
 find_library(LibTorch_CPU_LIBRARY torch_cpu)
 find_library(LibTorch_C10_LIBRARY c10)
+cmake_path(GET LibTorch_CPU_LIBRARY PARENT_PATH LibTorch_LIBRARY_DIR)
+find_library(LibTorch_CUDA_LIBRARY torch_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
 set(LibTorch_API_DIR "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
 
 foreach(header "${LibTorch_API_DIR}/torch/version.h" "${LibTorch_INCLUDE_DIR}/torch/headeronly/version.h")

@@ -24,7 +24,7 @@ foreach(env IN LISTS knurl_bundled_envs)
 endforeach()
 install(DIRECTORY "${knurl_lib}/knurl/python" "${knurl_lib}/knurl/templates" "${knurl_lib}/knurl/board"
         DESTINATION lib/knurl PATTERN __pycache__ EXCLUDE)
-foreach(part knurl_torch knurl_tfrecord knurl_tensorboard knurl_onnx knurl_download knurl_mpi knurl_board)
+foreach(part knurl_torch knurl_cuda knurl_tfrecord knurl_tensorboard knurl_onnx knurl_download knurl_mpi knurl_board)
   if(TARGET ${part})
     knurl_install(${part} lib/knurl)
   endif()

@@ -53,3 +53,13 @@ if(LibTorch_FOUND)
   target_link_libraries(knurl_torch PRIVATE knurl_library LibTorch::LibTorch)
   add_dependencies(knurl knurl_torch)
 endif()
+
+if(KNURL_CUDA)
+  if(NOT LibTorch_CUDA_LIBRARY)
+    message(FATAL_ERROR "KNURL_CUDA needs a LibTorch that has CUDA. `make cuda` installs PyTorch's wheel.")
+  endif()
+  # Nothing names its symbols: loading it registers the CUDA operations.
+  target_link_libraries(knurl_torch PRIVATE -Wl,--push-state,--no-as-needed "${LibTorch_CUDA_LIBRARY}" -Wl,--pop-state)
+  knurl_cuda_module(knurl_cuda "${knurl_lib}/knurl" cuda agents/cuda/gpu.cu)
+  add_dependencies(knurl knurl_cuda)
+endif()

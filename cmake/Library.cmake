@@ -33,7 +33,7 @@ add_library(knurl::plugin ALIAS knurl_plugin)
 set_target_properties(knurl_plugin PROPERTIES EXPORT_NAME plugin)
 target_compile_features(knurl_plugin INTERFACE cxx_std_20)
 set(knurl_plugin_headers include/knurl/envs/canvas.hpp include/knurl/envs/plugin.h include/knurl/envs/plugin.hpp
-    include/knurl/envs/players.hpp include/knurl/envs/spaces.hpp)
+    include/knurl/core/device.hpp include/knurl/envs/cuda.hpp include/knurl/envs/players.hpp include/knurl/envs/spaces.hpp)
 target_sources(knurl_plugin INTERFACE FILE_SET HEADERS BASE_DIRS include FILES ${knurl_plugin_headers})
 
 # knurl::knurl is the library, its public headers, and the parts that it loads at run time.

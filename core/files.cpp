@@ -119,4 +119,33 @@ Error write_failure(const fs::path& file) {
   return Error{fmt::format("{}: cannot write it: {}", file.string(), std::strerror(errno))};
 }
 
+TemporaryPath::TemporaryPath() {
+  std::string name = fs::temp_directory_path() / "knurl-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw write_failure(name);
+  path_ = name;
+}
+
+TemporaryPath::TemporaryPath(fs::path path) : path_(std::move(path)), had_parent_(exists(path_.parent_path())) {
+  remove_all(path_);
+}
+
+TemporaryPath::~TemporaryPath() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+  if (!had_parent_) remove(path_.parent_path(), ignored);
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  std::error_code failure;
+  create_hard_link(from, to, failure);
+  if (failure) copy_file(from, to);
+}
+
+fs::path cache_folder() {
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0)
+    return fs::path(cache) / "knurl";
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home != 0) return fs::path(home) / ".cache/knurl";
+  throw InputError("there is no HOME to keep downloads in; set XDG_CACHE_HOME, or data.dir for a named data set");
+}
+
 }  // namespace knurl

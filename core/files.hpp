@@ -45,6 +45,29 @@ class OutFile {
 void replace_file(const std::filesystem::path& file, std::initializer_list<std::string_view> pieces,
                   std::filesystem::perms most = for_anyone);
 
+/// Removes all that is at a path, both now and when it is destroyed, along with any empty folder that was made for it.
+class TemporaryPath {
+ public:
+  /// A new, private folder among the system's temporary files.
+  TemporaryPath();
+  explicit TemporaryPath(std::filesystem::path path);
+  TemporaryPath(const TemporaryPath&) = delete;
+  TemporaryPath& operator=(const TemporaryPath&) = delete;
+  ~TemporaryPath();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+  bool had_parent_ = true;
+};
+
+/// A hard link, where the file system has them.
+void link_or_copy(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Where downloads are kept. Throws InputError if there is no home folder.
+[[nodiscard]] std::filesystem::path cache_folder();
+
 /// Waits until a file's contents, or a folder's names, are on the disk.
 void sync_to_disk(const std::filesystem::path& path);
 

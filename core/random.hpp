@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/archive.hpp"
+#include "knurl/core/device.hpp"
 
 namespace knurl {
 
@@ -28,19 +29,21 @@ class Random {
       : state_(mix(mix(static_cast<std::uint64_t>(seed)) ^ stable_hash(name))) {}
 
   /// An independent stream for one of several like consumers. This stream does not advance.
-  [[nodiscard]] Random branch(std::uint64_t index) const {
+  [[nodiscard]] KNURL_DEVICE Random branch(std::uint64_t index) const {
     Random other = *this;
     other.state_ = mix(mix(state_) ^ index);
     return other;
   }
 
-  std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
+  KNURL_DEVICE std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
 
   /// From 0 up to, but never, 1.
-  double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+  KNURL_DEVICE double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   /// From 0 up to, but never, `count`.
-  std::size_t below(std::size_t count) { return static_cast<std::size_t>(uniform() * static_cast<double>(count)); }
+  KNURL_DEVICE std::size_t below(std::size_t count) {
+    return static_cast<std::size_t>(uniform() * static_cast<double>(count));
+  }
 
   /// With a mean of 0 and a deviation of 1.
   double normal() {
@@ -49,7 +52,7 @@ class Random {
   }
 
   /// The same distribution, in float32 and faster (Marsaglia's polar method).
-  void fill_normal(std::span<float> numbers) {
+  KNURL_DEVICE void fill_normal(std::span<float> numbers) {
     for (std::size_t i = 0; i < numbers.size();) {
       const std::uint64_t bits = next();
       const float x = static_cast<float>(static_cast<std::int32_t>(bits)) * 0x1p-31F;
@@ -62,7 +65,7 @@ class Random {
     }
   }
 
-  void shuffle(auto& items) {
+  KNURL_DEVICE void shuffle(auto& items) {
     for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
   }
 
@@ -81,6 +84,12 @@ class Random {
 
   std::uint64_t state_;
 };
+
+/// An episode's seed depends on the run's stream, its copy and its number alone.
+[[nodiscard]] KNURL_DEVICE inline std::uint64_t episode_seed(const Random& seeds, std::size_t copy,
+                                                             std::int64_t episode) {
+  return seeds.branch(copy).branch(static_cast<std::uint64_t>(episode)).next();
+}
 
 /// Unguessable, and so never the same twice.
 [[nodiscard]] std::string random_token();

@@ -259,7 +259,7 @@ void EnvDriver::reset_pending() {
 }
 
 std::uint64_t EnvDriver::seed_of(std::size_t copy, std::int64_t episode) const {
-  return seeds_.branch(copy).branch(static_cast<std::uint64_t>(episode)).next();
+  return episode_seed(seeds_, copy, episode);
 }
 
 void EnvDriver::draw_next_seed(std::size_t copy) { next_seeds_[copy] = seed_of(copy, episodes_started_[copy]); }

@@ -12,22 +12,6 @@ namespace {
 
 using Metrics = std::map<std::string, double>;
 
-/// Draws a legal action, each with a chance in proportion to `weight(action)`.
-template <class Weight>
-std::size_t draw(const ActionValues& state, Random& random, const Weight& weight) {
-  double total = 0;
-  for (std::size_t action = 0; action < state.values.size(); ++action) {
-    if (state.legal(action)) total += weight(action);
-  }
-  double left = random.uniform() * total;
-  for (std::size_t action = 0; action < state.values.size(); ++action) {
-    if (!state.legal(action)) continue;
-    left -= weight(action);
-    if (left < 0) return action;
-  }
-  return state.best();  // Rounding left a sliver.
-}
-
 Options fields(Greedy& /*rule*/) { return {}; }
 void report_rule(const Greedy& /*rule*/, std::int64_t /*step*/, Metrics& /*metrics*/) {}
 std::size_t choose_by(const Greedy& /*rule*/, const ActionValues& state, std::int64_t /*step*/, Random& /*random*/) {
@@ -41,8 +25,7 @@ void report_rule(const EpsilonGreedy& rule, std::int64_t step, Metrics& metrics)
   metrics["epsilon"] = value_at(rule.epsilon, step);
 }
 std::size_t choose_by(const EpsilonGreedy& rule, const ActionValues& state, std::int64_t step, Random& random) {
-  if (random.uniform() >= value_at(rule.epsilon, step)) return state.best();
-  return draw(state, random, [](std::size_t /*action*/) { return 1.0; });
+  return epsilon_greedy(state, value_at(rule.epsilon, step), random);
 }
 
 Options fields(Boltzmann& rule) {
@@ -55,8 +38,8 @@ std::size_t choose_by(const Boltzmann& rule, const ActionValues& state, std::int
   const double temperature = value_at(rule.temperature, step);
   if (temperature == 0) return state.best();
   const double highest = state.values[state.best()];  // Subtracted so that exp cannot overflow.
-  return draw(state, random,
-              [&](std::size_t action) { return std::exp((state.values[action] - highest) / temperature); });
+  return draw_legal(state, random,
+                    [&](std::size_t action) { return std::exp((state.values[action] - highest) / temperature); });
 }
 
 /// A rule whose only state is its random stream.
@@ -119,7 +102,7 @@ class Holding final : public Exploration {
     if (random_.uniform() >= value_at(rule_.epsilon, step)) return state.best();
     const double luck = random_.uniform() * chances_up_to_.back();
     steps_left_[copy] = std::ranges::lower_bound(chances_up_to_, luck) - chances_up_to_.begin();
-    const std::size_t action = draw(state, random_, [](std::size_t /*action*/) { return 1.0; });
+    const std::size_t action = draw_legal(state, random_, [](std::size_t /*action*/) { return 1.0; });
     actions_[copy] = static_cast<std::int64_t>(action);
     return action;
   }

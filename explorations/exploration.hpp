@@ -20,10 +20,10 @@ struct ActionValues {
   /// A byte for each action, not 0 where it is legal; null if all are. At least one is legal.
   const std::uint8_t* mask = nullptr;
 
-  [[nodiscard]] bool legal(std::size_t action) const { return mask == nullptr || mask[action] != 0; }
+  [[nodiscard]] KNURL_DEVICE bool legal(std::size_t action) const { return mask == nullptr || mask[action] != 0; }
 
   /// The first legal action with the highest value.
-  [[nodiscard]] std::size_t best() const {
+  [[nodiscard]] KNURL_DEVICE std::size_t best() const {
     std::size_t chosen = 0;
     for (std::size_t action = 1; action < values.size(); ++action) {
       if (legal(action) && (!legal(chosen) || values[action] > values[chosen])) chosen = action;
@@ -31,6 +31,27 @@ struct ActionValues {
     return chosen;
   }
 };
+
+/// Draws a legal action, each with a chance in proportion to `weight(action)`.
+template <class Weight>
+KNURL_DEVICE std::size_t draw_legal(const ActionValues& state, Random& random, const Weight& weight) {
+  double total = 0;
+  for (std::size_t action = 0; action < state.values.size(); ++action) {
+    if (state.legal(action)) total += weight(action);
+  }
+  double left = random.uniform() * total;
+  for (std::size_t action = 0; action < state.values.size(); ++action) {
+    if (!state.legal(action)) continue;
+    left -= weight(action);
+    if (left < 0) return action;
+  }
+  return state.best();  // Rounding left a sliver.
+}
+
+KNURL_DEVICE inline std::size_t epsilon_greedy(const ActionValues& state, double epsilon, Random& random) {
+  if (random.uniform() >= epsilon) return state.best();
+  return draw_legal(state, random, [](std::size_t /*action*/) { return 1.0; });
+}
 
 class Exploration {
  public:

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "memories/returns.hpp"
+
 namespace knurl {
 
 NStepWindows::NStepWindows(const Spaces& spaces, Horizon horizon, Sink sink)
@@ -53,16 +55,13 @@ void NStepWindows::cut_episodes() {
 
 void NStepWindows::finish(std::size_t copy, std::int64_t keep, const std::uint8_t* only, const Sequel& sequel) {
   for (; waiting_[copy] > keep; --waiting_[copy], ++oldest_[copy]) {
-    double reward = 0;
-    double discount = 1;
-    for (std::int64_t age = 0; age < waiting_[copy]; ++age, discount *= horizon_.gamma) {
-      reward += discount * rewards_[slot(copy, age)];
-    }
+    const auto [reward, discount] = n_step_return(waiting_[copy], horizon_.gamma, sequel.terminated,
+                                                  [&](std::int64_t age) { return rewards_[slot(copy, age)]; });
     const std::size_t first = slot(copy, 0);
     sink_({.observation = only != nullptr ? only : &observations_[first * observation_bytes_],
            .action = &actions_[first * action_size_],
-           .reward = static_cast<float>(reward),
-           .discount = sequel.terminated ? 0.0F : static_cast<float>(discount),
+           .reward = reward,
+           .discount = discount,
            .next_observation = sequel.observation,
            .next_mask = sequel.mask,
            .mask = masks_.empty() ? nullptr : &masks_[first * mask_bytes_]});

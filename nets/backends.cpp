@@ -59,14 +59,39 @@ const fused::Kernels& chosen_kernels() {
   throw InputError(fmt::format("KNURL_KERNELS: found '{}'; this CPU has {}", wanted, fmt::join(names, ", ")));
 }
 
+BackendChoice choose_gpu(const RunOptions& run, const EstimatorSpec& spec) {
+  const Gpu& gpu = open_gpu(run);
+  if (run.backend == Backend::fused)
+    throw OptionError("run.backend", "found fused, which runs on the CPU; use auto or torch with cuda");
+  require_gpu_memory(gpu, "net.layers", "the net, with its batch,", estimator_bytes(spec));
+  const char* precision = std::array{"float32", "TF32", "bf16"}.at(static_cast<std::size_t>(run.precision));
+  return {Backend::torch, fmt::format("torch, on cuda:{} ({}) in {}", gpu.index(), gpu.name(), precision), &gpu};
+}
+
 }  // namespace
 
+RunOptions on_cpu(RunOptions run) {
+  run.device = DeviceChoice::cpu;
+  run.device_index.reset();
+  run.precision = Precision::float32;
+  return run;
+}
+
+RunOptions for_acting(const RunOptions& run, const EstimatorSpec& spec) {
+  return run.backend != Backend::torch && !fused::find_obstacle(spec) ? on_cpu(run) : run;
+}
+
+std::unique_ptr<Estimator> make_estimator(const RunOptions& run, EstimatorSpec spec) {
+  const BackendChoice choice = choose_backend(run, spec);
+  spec.gpu = choice.gpu;
+  spec.precision = run.precision;
+  return make_estimator(choice.backend, spec);
+}
+
 BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
-  if (run.device == DeviceChoice::cuda) {
-    const bool has_gpu = std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg");
-    throw OptionError("run.device", fmt::format("found cuda, but {}Knurl has no CUDA build; use auto or cpu",
-                                                has_gpu ? "" : "this machine shows no GPU, and "));
-  }
+  if (run.device == DeviceChoice::cuda) return choose_gpu(run, spec);
+  if (run.precision != Precision::float32)
+    throw OptionError("run.precision", "only a GPU has it; use float32, or set run.device to cuda");
   const Backend wanted = run.backend;
   const std::optional<std::string> obstacle = fused::find_obstacle(spec);
   if (obstacle && wanted == Backend::fused) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "nets/estimator.hpp"
+#include "nets/gpu.hpp"
 
 namespace knurl {
 
@@ -13,6 +14,8 @@ struct BackendChoice {
   Backend backend;
   /// For the log: what was chosen, why, and on how many threads.
   std::string account;
+  /// Null for the CPU.
+  const Gpu* gpu = nullptr;
 };
 
 /// Throws OptionError if the back end or device that is wanted cannot run it.
@@ -25,9 +28,12 @@ struct BackendChoice {
 
 /// Its weights are 0 until they are set.
 [[nodiscard]] std::unique_ptr<Estimator> make_estimator(Backend backend, const EstimatorSpec& spec);
-[[nodiscard]] inline std::unique_ptr<Estimator> make_estimator(const RunOptions& run, const EstimatorSpec& spec) {
-  return make_estimator(choose_backend(run, spec).backend, spec);
-}
+[[nodiscard]] std::unique_ptr<Estimator> make_estimator(const RunOptions& run, EstimatorSpec spec);
+
+/// The same options, but for the CPU.
+[[nodiscard]] RunOptions on_cpu(RunOptions run);
+/// For a net that only acts, on a few rows at a time. Where `fused` can run it, that is faster than a GPU.
+[[nodiscard]] RunOptions for_acting(const RunOptions& run, const EstimatorSpec& spec);
 
 /// What the `torch` back end's library exports.
 extern "C" Estimator* knurl_make_torch_estimator(const EstimatorSpec& spec);

@@ -36,6 +36,8 @@ struct Targets {
   std::span<const float> weights{};
   /// These rows' share of those that the team fits on.
   float share = 1;
+  /// In place of inputs and values: the numbers of rows that the estimator holds.
+  std::span<const std::int64_t> held{};
 };
 
 class BatchLoss {

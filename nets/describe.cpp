@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/object_store.hpp"
 #include "knurl/core/error.hpp"
 
 namespace knurl {
@@ -118,16 +119,30 @@ Section describe(OptimizerOptions& options) {
 }
 
 Section describe(RunOptions& options) {
-  return {.fields = [&options] {
-    Choice device = choice_of(options.device, {"auto", "cpu", "cuda"});
-    device.number = &options.device_index;
-    return Options{
-        {"backend", backends(options.backend), "What computes the net"},
-        {"device", device, "Where the net is computed. `cuda` and `cuda:N` are refused, as Knurl has no CUDA build"},
-        defaulted("threads", options.threads,
-                  "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
-                  at_least(0).up_to(1024))};
-  }};
+  return {.fields =
+              [&options] {
+                Choice device = choice_of(options.device, {"auto", "cpu", "cuda"});
+                device.number = &options.device_index;
+                return Options{
+                    {"backend", backends(options.backend), "What computes the net"},
+                    {"device", device, "Where the net is computed: `cuda` or `cuda:N` for a GPU. `auto` is the CPU"},
+                    {"precision", choice_of(options.precision, {"float32", "tf32", "bf16"}),
+                     "Of the products in dense layers and convolutions, on a GPU"},
+                    defaulted("threads", options.threads,
+                              "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+                              at_least(0).up_to(1024)),
+                    {"mirror", &options.mirror,
+                     "Where the run is kept while it trains: `s3://BUCKET/PATH`, `hdfs://HOST:PORT/PATH` or rclone's "
+                     "`REMOTE:PATH`"}};
+              },
+          .check =
+              [&options] {
+                try {
+                  if (!options.mirror.empty()) std::ignore = ObjectStore(options.mirror);
+                } catch (const InputError& error) {
+                  throw OptionError("mirror", error.what());
+                }
+              }};
 }
 
 std::string_view name_of(LossOptions loss) { return describe(loss).kind.value().names.at(loss.index()); }

@@ -16,6 +16,24 @@ double Ensemble::term_loss(std::size_t term) const {
   return sum / static_cast<double>(members_.size());
 }
 
+void Ensemble::note_losses() {
+  for (const auto& member : members_) member->note_losses();
+}
+
+void Ensemble::take_losses(std::vector<double>& losses) {
+  losses.clear();
+  for (const auto& member : members_) {
+    member->take_losses(own_losses_);
+    losses.resize(own_losses_.size());
+    for (std::size_t i = 0; i < losses.size(); ++i) losses[i] += own_losses_[i];
+  }
+  for (double& loss : losses) loss /= static_cast<double>(members_.size());
+}
+
+void Ensemble::hold(ArrayView inputs, ArrayView targets, std::size_t rows) {
+  for (const auto& member : members_) member->hold(inputs, targets, rows);
+}
+
 void Ensemble::run_predict(ArrayView inputs, std::size_t rows, std::span<float> outputs, Random* dropout,
                            std::span<float> states) {
   std::ranges::fill(outputs, 0.0F);

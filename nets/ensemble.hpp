@@ -14,6 +14,9 @@ class Ensemble final : public Estimator {
 
   [[nodiscard]] double loss() const override;
   [[nodiscard]] double term_loss(std::size_t term) const override;
+  void note_losses() override;
+  void take_losses(std::vector<double>& losses) override;
+  void hold(ArrayView inputs, ArrayView targets, std::size_t rows) override;
 
   // Only agents need these, and they have no ensembles.
   Matrix backward(Wanted /*wanted*/) override { throw unsupported(); }
@@ -35,6 +38,7 @@ class Ensemble final : public Estimator {
 
   std::vector<std::unique_ptr<Estimator>> members_;
   std::vector<float> outputs_;
+  std::vector<double> own_losses_;
 };
 
 }  // namespace knurl

@@ -101,10 +101,10 @@ void Estimator::step(double learning_rate, float share) {
 }
 
 void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_rate) {
-  const std::size_t rows = count_training_rows(inputs);
+  const std::size_t rows = targets.held.empty() ? count_training_rows(inputs) : targets.held.size();
   check_states({}, rows);
   const bool by_column = targets.columns.size() > 0;
-  const std::size_t values = rows * (by_column ? spec_.column_width : target_width_);
+  const std::size_t values = (rows - targets.held.size()) * (by_column ? spec_.column_width : target_width_);
   if (targets.values.size() != values || (by_column && targets.columns.size() != rows)) {
     throw InputError(fmt::format("expected {} target values for {} rows, got {} with {} columns", values, rows,
                                  targets.values.size(), targets.columns.size()));
@@ -115,6 +115,16 @@ void Estimator::fit(ArrayView inputs, const Targets& targets, double learning_ra
   Random dropout = dropout_stream();
   run_fit(inputs, rows, targets, dropout);
   step(learning_rate, targets.share);
+}
+
+void Estimator::note_losses() {
+  noted_.push_back(loss());
+  for (std::size_t term = 0; term < spec_.terms.size(); ++term) noted_.push_back(term_loss(term));
+}
+
+void Estimator::take_losses(std::vector<double>& losses) {
+  losses = noted_;
+  noted_.clear();
 }
 
 void Estimator::average(const std::vector<std::span<float>>& parts, float share) {

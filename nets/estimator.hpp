@@ -26,6 +26,8 @@ inline void draw_dropout(double rate, Random& random, std::span<float> factors) 
   for (float& factor : factors) factor = gain * static_cast<float>(random.next() / 2 >= least);
 }
 
+class Gpu;
+
 struct EstimatorSpec {
   NetPlan net;
   /// Without one, the estimator cannot `fit`, and holds nothing but weights.
@@ -42,6 +44,9 @@ struct EstimatorSpec {
   std::size_t column_width = 1;
   /// Each `fit` takes one step on the rows of all of its ranks.
   const Team* team = &Team::alone();
+  /// Null for the CPU.
+  const Gpu* gpu = nullptr;
+  Precision precision = Precision::float32;
 };
 
 /// A training pass. Both last until the next pass of any kind, and `gradient` begins as zeros, for a loss to fill in.
@@ -85,6 +90,9 @@ class Estimator {
   /// One step of the optimizer on the mean loss of these rows.
   void fit(ArrayView inputs, const Targets& targets, double learning_rate);
 
+  /// Keeps these rows on its GPU, for `Targets::held`. Only an estimator that has one can.
+  virtual void hold(ArrayView /*inputs*/, ArrayView /*targets*/, std::size_t /*rows*/) { throw Error("it has no GPU"); }
+
   // The parts of `fit`, for a loss that is not a comparison with targets.
   Forward forward(ArrayView inputs, const Sequences& sequences = {});
   /// Finds one kind of gradient. It returns that of the inputs, if that is wanted.
@@ -96,7 +104,11 @@ class Estimator {
   [[nodiscard]] virtual double loss() const = 0;
   /// Likewise, each term's mean before its weight.
   [[nodiscard]] virtual double term_loss(std::size_t term) const = 0;
-  /// Likewise, each of its rows' mean absolute error in the first term; or for a wide column, its loss.
+  /// Notes both of those, without waiting for a GPU.
+  virtual void note_losses();
+  /// Those that were noted since the last call, oldest first: each fit's loss, and then its terms'.
+  virtual void take_losses(std::vector<double>& losses);
+  /// For the last fit, each of its rows' mean absolute error in the first term; or for a wide column, its loss.
   virtual void errors(std::span<float> rows) const = 0;
 
   /// Moves the weights and buffers `share` of the way to those of the same net on the same back end. A share of 1
@@ -149,6 +161,7 @@ class Estimator {
   std::vector<std::vector<float>> noise_;
   bool has_noise_ = false;
   std::vector<float> averaged_;
+  std::vector<double> noted_;
 };
 
 }  // namespace knurl

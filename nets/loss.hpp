@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "knurl/core/device.hpp"
 #include "knurl/nets/custom.hpp"
 #include "knurl/nets/options.hpp"
 
@@ -35,13 +36,13 @@ struct LossAt {
   float slope;
 };
 
-inline LossAt loss_at(const MeanSquaredError& /*loss*/, float error) { return {error * error, 2 * error}; }
+KNURL_DEVICE inline LossAt loss_at(const MeanSquaredError& /*loss*/, float error) { return {error * error, 2 * error}; }
 
-inline LossAt loss_at(const MeanAbsoluteError& /*loss*/, float error) {
+KNURL_DEVICE inline LossAt loss_at(const MeanAbsoluteError& /*loss*/, float error) {
   return {std::abs(error), error == 0 ? 0.0F : std::copysign(1.0F, error)};
 }
 
-inline LossAt loss_at(const Huber& loss, float error) {
+KNURL_DEVICE inline LossAt loss_at(const Huber& loss, float error) {
   const auto delta = static_cast<float>(loss.delta);
   const float slope = std::clamp(error, -delta, delta);
   return {slope * (error - slope / 2), slope};

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 list() { git ls-files --cached --others --exclude-standard -- "$@"; }
-mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp' ':!*/first_header/*')
+mapfile -t code < <(list '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!*/first_header/*')
 mapfile -t units < <(list '*.c' '*.cpp')
 mapfile -t python_source < <(list '*.py' ':!tests')
 rust_template=envs/templates/rust/src/lib.rs

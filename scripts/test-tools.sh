@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the real programs that some tests drive: Chromium and Slurm from Debian, and Kubernetes from conda-forge.
+# Installs the real programs that some tests drive: Chromium and Slurm from Debian, and the rest from conda-forge.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,4 +13,7 @@ conda=$(scripts/find-conda.sh)
 if [[ -n $conda && ! -x .env/kubernetes/bin/kubectl ]]; then
   "$conda" create --yes --prefix "$PWD/.env/kubernetes" --override-channels --channel conda-forge \
     'kubernetes-server>=1.33' kubernetes-client etcd
+fi
+if [[ -n $conda && ! -x .env/storage/bin/minio ]]; then
+  "$conda" create --yes --prefix "$PWD/.env/storage" --override-channels --channel conda-forge rclone minio-server
 fi

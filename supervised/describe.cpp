@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "core/object_store.hpp"
 #include "knurl/core/error.hpp"
 #include "nets/describe.hpp"
 #include "supervised/readers/limits.hpp"
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string anchor_path(const std::string& text, const fs::path& folder) {
-  return text.empty() ? text : path_from(folder, text).string();
+  return text.empty() || is_store_address(text, folder) ? text : path_from(folder, text).string();
 }
 
 Option files(std::string_view name, List list, std::string_view help, Range range = {}) {

@@ -99,10 +99,26 @@ void Learner::check_sigmoid_targets() {
 
 void Learner::start(const Team& team) {
   design_.spec.team = &team;
-  estimator_ = make_estimator(choose_backend(recipe_.run, design_.spec).backend, design_.spec);
+  estimator_ = make_estimator(recipe_.run, design_.spec);
   NamedArrays weights = initial_weights(design_.spec.net, Random(recipe_.seed, "weights"));
   clear_unknown_ids(design_.spec.net, weights);
   estimator_->set_weights(weights);
+  if (batch_ && estimator_->spec().gpu != nullptr) hold_data();
+}
+
+/// Augmented rows differ in each epoch, so they cannot be held.
+void Learner::hold_data() {
+  constexpr double most_bytes = 4e9;  // They pass through the host's memory as one batch.
+  const std::size_t rows = feed_->count(DataSplit::train);
+  std::size_t width = design_.spec.net.inputs();
+  for (const Goal& goal : design_.goals) width += goal.width;
+  const auto bytes = static_cast<double>(rows * width * sizeof(float) * design_.spec.net.members);
+  const double room = std::min(static_cast<double>(estimator_->spec().gpu->free_bytes()) / 2, most_bytes);
+  is_held_ = recipe_.data.augment.empty() && !feed_->streams() && !feed_->has_spilled() && bytes <= room;
+  if (!is_held_) return;
+  Batch all(encoding_, design_.goals);
+  for (const auto pass = feed_->in_order(DataSplit::train); pass->next(example_);) all.add(example_);
+  estimator_->hold(all.inputs(), all.targets(), rows);
 }
 
 std::int64_t Learner::epoch_steps() const {
@@ -113,17 +129,15 @@ void Learner::read_example() {
   if (!epoch_->next(example_)) throw Error("the training data has fewer rows than when it was first read");
 }
 
-void Learner::advance() {
-  const std::int64_t step = estimator_->updates();
-  const std::size_t used = static_cast<std::size_t>(step % epoch_steps() * recipe_.batch_size);
+Targets Learner::read_batch(std::size_t used, std::size_t rows, Random order) {
   if (used == 0 || !epoch_) {
     epoch_.reset();  // First, so that two shuffle buffers are never held at once.
-    epoch_ = feed_->shuffled(Random(recipe_.seed, "epochs").branch(static_cast<std::uint64_t>(step / epoch_steps())));
+    epoch_ = feed_->shuffled(order);
     for (std::size_t row = 0; row < used; ++row) read_example();
   }
   const Team& team = *design_.spec.team;
-  Random random = team.own(Random(recipe_.seed, "augmentation")).branch(static_cast<std::uint64_t>(step));
-  const std::size_t rows = std::min(design_.spec.batch_size, feed_->count(DataSplit::train) - used);
+  Random random =
+      team.own(Random(recipe_.seed, "augmentation")).branch(static_cast<std::uint64_t>(estimator_->updates()));
   const auto [first, count] = team.share_of(rows);
   batch_->clear();
   for (std::size_t row = 0; row < rows; ++row) {
@@ -131,22 +145,49 @@ void Learner::advance() {
     // A rank that has no row of a short batch takes one that counts for nothing.
     if (count == 0 ? row == 0 : row >= first && row < first + count) batch_->add(example_, &random);
   }
+  return {.values = batch_->targets()};
+}
 
-  const Targets targets{.values = batch_->targets(), .share = static_cast<float>(count) / static_cast<float>(rows)};
-  estimator_->fit(batch_->inputs(), targets, value_at(estimator_->spec().optimizer->learning_rate, step));
-  const double loss = estimator_->loss();
-  if (!std::isfinite(loss)) {
-    throw Error(fmt::format("the loss is {}; try a lower learning rate, or standardize in data.transforms", loss));
+Targets Learner::choose_held(std::size_t used, std::size_t rows, Random order) {
+  if (used == 0 || order_.empty()) {
+    const std::vector<std::size_t> places = feed_->order_by(order);
+    order_.assign(places.begin(), places.end());
   }
-  const auto weight = static_cast<double>(rows);
-  sums_[0] += weight;
-  sums_[1] += weight * loss;
-  for (std::size_t term = 0; term < design_.goals.size(); ++term) {
-    sums_[2 + term] += weight * estimator_->term_loss(term);
+  const auto [first, count] = design_.spec.team->share_of(rows);
+  return {.values = {},
+          .held = std::span(order_).subspan(used + (count == 0 ? 0 : first), std::max<std::size_t>(count, 1))};
+}
+
+void Learner::advance() {
+  // Reading a loss makes the host wait for a GPU.
+  constexpr std::size_t most_uncollected = 100;
+  const std::int64_t step = estimator_->updates();
+  const auto used = static_cast<std::size_t>(step % epoch_steps() * recipe_.batch_size);
+  const std::size_t rows = std::min(design_.spec.batch_size, feed_->count(DataSplit::train) - used);
+  const Random order = Random(recipe_.seed, "epochs").branch(static_cast<std::uint64_t>(step / epoch_steps()));
+  Targets targets = is_held_ ? choose_held(used, rows, order) : read_batch(used, rows, order);
+  targets.share = static_cast<float>(design_.spec.team->share_of(rows).count) / static_cast<float>(rows);
+  estimator_->fit(batch_->inputs(), targets, value_at(estimator_->spec().optimizer->learning_rate, step));
+  estimator_->note_losses();
+  uncollected_.push_back(static_cast<double>(rows));
+  if (estimator_->spec().gpu == nullptr || uncollected_.size() == most_uncollected) collect_losses();
+}
+
+void Learner::collect_losses() {
+  if (uncollected_.empty()) return;
+  estimator_->take_losses(losses_);
+  const double* loss = losses_.data();
+  for (const double weight : std::exchange(uncollected_, {})) {
+    if (!std::isfinite(*loss)) {
+      throw Error(fmt::format("the loss is {}; try a lower learning rate, or standardize in data.transforms", *loss));
+    }
+    sums_[0] += weight;
+    for (double& sum : std::span(sums_).subspan(1)) sum += weight * *loss++;
   }
 }
 
 std::map<std::string, double> Learner::take_metrics() {
+  collect_losses();
   const std::int64_t last = std::max<std::int64_t>(estimator_->updates() - 1, 0);
   std::map<std::string, double> metrics{
       {"epoch", static_cast<double>(estimator_->updates()) / static_cast<double>(epoch_steps())},
@@ -162,9 +203,12 @@ std::map<std::string, double> Learner::take_metrics() {
 }
 
 void Learner::persist(const Archive& archive) {
+  collect_losses();
   estimator_->persist(archive.part("estimator"));
   archive.array("sums", sums_);
-  if (archive.restoring()) epoch_.reset();
+  if (!archive.restoring()) return;
+  epoch_.reset();
+  order_.clear();
 }
 
 }  // namespace knurl::supervised

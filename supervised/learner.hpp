@@ -60,7 +60,12 @@ class Learner {
   void plan();
   void prepare_training(const Splitter& splitter);
   void check_sigmoid_targets();
+  void hold_data();
   void read_example();
+  /// Both take the step's rows that are this rank's, after so many of its epoch.
+  [[nodiscard]] Targets read_batch(std::size_t used, std::size_t rows, Random order);
+  [[nodiscard]] Targets choose_held(std::size_t used, std::size_t rows, Random order);
+  void collect_losses();
   void predict(const Batch& batch);
   void score_batch(const Batch& batch, Scorer& scorer, Scorer* baseline, std::vector<double>& losses);
 
@@ -77,6 +82,12 @@ class Learner {
   std::vector<float> outputs_;
   /// Since the last summary: the rows, their whole loss, and each term's.
   std::vector<double> sums_;
+  /// The rows of each update whose losses are not yet among those.
+  std::vector<double> uncollected_;
+  std::vector<double> losses_;
+  /// The GPU holds all training rows, and this is their order in the epoch.
+  bool is_held_ = false;
+  std::vector<std::int64_t> order_;
 };
 
 /// Throws Error unless every one is finite.

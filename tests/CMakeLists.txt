@@ -20,7 +20,7 @@ function(knurl_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-knurl_test(core core/schedule_test.cpp core/state_test.cpp)
+knurl_test(core core/schedule_test.cpp core/state_test.cpp core/host_test.cpp)
 knurl_test(envs envs/driver_test.cpp envs/plugin_test.cpp envs/wrappers_test.cpp)
 knurl_test(protocol envs/protocol_test.cpp envs/protocol_fuzzer.cpp)
 target_link_libraries(test_protocol PRIVATE knurl_transport)
@@ -79,6 +79,7 @@ if(TARGET knurl_python OR (KNURL_ALL_PARTS AND NOT KNURL_SANITIZE))
   knurl_pytest(python tests/python)
   set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python")
 endif()
+knurl_pytest(mirror tests/runners/store/test_mirror.py)
 knurl_pytest(board tests/tools/board)
 knurl_pytest(bundled tests/envs/test_bundled.py tests/envs/test_mujoco.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
@@ -87,7 +88,11 @@ if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it mu
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
+             --ignore tests/cuda --ignore tests/runners/store/test_mirror.py
              --ignore tests/python --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
+if(NOT KNURL_SANITIZE MATCHES thread) # It cannot follow fibers.
+  add_subdirectory(cuda)
+endif()
 if(KNURL_INSTALL)
   knurl_pytest(packaging tests/packaging)
   set_tests_properties(packaging PROPERTIES LABELS packaging TIMEOUT 3000) # It builds Knurl once more.

@@ -23,9 +23,11 @@ NOT_RUN = {
     "docs/agents/ddqn.md": "minutes of training, which `make scores` does",
     "docs/building.md": "tests/packaging does the same",
     "docs/clusters.md": "tests/tools/sweep does the same, on clusters of its own",
+    "docs/gpu.md": "it needs a GPU; tests/cuda does the same on its test devices",
     "docs/nets.md": "it needs the reader's own pictures",
     "docs/performance.md": "benchmarks",
     "docs/python.md": "tests/packaging builds the wheel, and tests/python runs the code",
+    "docs/storage.md": "tests/runners/store does the same, on a store of its own",
     "docs/runs.md": "TensorBoard serves until it is signalled",
 }
 SERVES = re.compile(r"knurl board|env serve|env\.connect|--human")

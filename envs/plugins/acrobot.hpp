@@ -48,12 +48,12 @@ class Acrobot {
     return {{{-1, 1}, {-1, 1}, {-1, 1}, {-1, 1}, {-upper, upper}, {-lower, lower}}};
   }
 
-  void reset(std::uint64_t seed) {
+  KNURL_DEVICE void reset(std::uint64_t seed) {
     plugin::Random random(seed);
     for (double& value : state_) value = random.uniform(-0.1, 0.1);
   }
 
-  plugin::Outcome step(int action) {
+  KNURL_DEVICE plugin::Outcome step(int action) {
     // One step of the classic Runge-Kutta method.
     const double torque = (action - 1) * torque_;
     const State first = rates(state_, torque);
@@ -70,7 +70,7 @@ class Acrobot {
     return {.reward = is_up ? 0.0F : -1.0F, .terminated = is_up};
   }
 
-  void observe(std::span<float> observation) const {
+  KNURL_DEVICE void observe(std::span<float> observation) const {
     for (std::size_t link = 0; link < 2; ++link) {
       observation[2 * link] = static_cast<float>(std::cos(state_[link]));
       observation[2 * link + 1] = static_cast<float>(std::sin(state_[link]));
@@ -92,14 +92,14 @@ class Acrobot {
   /// The shoulder's angle from straight down, the elbow's from straight, and their spins.
   using State = std::array<double, 4>;
 
-  [[nodiscard]] State ahead(const State& rate, double seconds) const {
+  [[nodiscard]] KNURL_DEVICE State ahead(const State& rate, double seconds) const {
     State later = state_;
     for (int i = 0; i < 4; ++i) later[i] += seconds * rate[i];
     return later;
   }
 
   /// Solves the arm's two equations of motion, inertia x acceleration = moment, by Cramer's rule.
-  [[nodiscard]] State rates(const State& state, double torque) const {
+  [[nodiscard]] KNURL_DEVICE State rates(const State& state, double torque) const {
     const auto [shoulder, elbow, shoulder_spin, elbow_spin] = state;
     const double coupling = mass_[1] * upper_length_ * center_[1];
     const double bent = coupling * std::cos(elbow);

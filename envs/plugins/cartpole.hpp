@@ -42,12 +42,12 @@ class CartPole {
     return {{{-far, far}, {-INFINITY, INFINITY}, {-low, low}, {-INFINITY, INFINITY}}};
   }
 
-  void reset(std::uint64_t seed) {
+  KNURL_DEVICE void reset(std::uint64_t seed) {
     plugin::Random random(seed);
-    for (double* value : {&position_, &speed_, &angle_, &spin_}) *value = random.uniform(-0.05, 0.05);
+    for (double* value : std::array{&position_, &speed_, &angle_, &spin_}) *value = random.uniform(-0.05, 0.05);
   }
 
-  plugin::Outcome step(int action) {
+  KNURL_DEVICE plugin::Outcome step(int action) {
     const double sine = std::sin(angle_);
     const double cosine = std::cos(angle_);
     const double push = (2 * action - 1) * thrust_ + lever_ * spin_ * spin_ * sine;
@@ -61,7 +61,7 @@ class CartPole {
     return {.reward = 1, .terminated = std::abs(position_) > track_end || std::abs(angle_) > fallen_angle};
   }
 
-  void observe(std::span<float> observation) const {
+  KNURL_DEVICE void observe(std::span<float> observation) const {
     observation[0] = static_cast<float>(position_);
     observation[1] = static_cast<float>(speed_);
     observation[2] = static_cast<float>(angle_);

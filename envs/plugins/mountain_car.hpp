@@ -25,12 +25,12 @@ class Valley {
     return {{{static_cast<float>(left_wall), static_cast<float>(right_wall)}, {-top, top}}};
   }
 
-  void reset(std::uint64_t seed) {
+  KNURL_DEVICE void reset(std::uint64_t seed) {
     position_ = plugin::Random(seed).uniform(-0.6, -0.4);
     speed_ = 0;
   }
 
-  void observe(std::span<float> observation) const {
+  KNURL_DEVICE void observe(std::span<float> observation) const {
     observation[0] = static_cast<float>(position_);
     observation[1] = static_cast<float>(speed_);
   }
@@ -62,7 +62,7 @@ class Valley {
   }
 
   /// Returns whether the car has arrived.
-  bool drive(double push) {
+  KNURL_DEVICE bool drive(double push) {
     const double pull = push - gravity_ * std::cos(3 * position_);
     speed_ = std::clamp(speed_ + pull, -top_speed_, top_speed_);
     position_ = std::clamp(position_ + speed_, double{left_wall}, double{right_wall});
@@ -92,7 +92,7 @@ class MountainCar : public Valley {
 
   explicit MountainCar(const plugin::Options& options) : Valley(options, 0.5), force_(options.number("force", 0.001)) {}
 
-  plugin::Outcome step(int action) { return {.reward = -1, .terminated = drive((action - 1) * force_)}; }
+  KNURL_DEVICE plugin::Outcome step(int action) { return {.reward = -1, .terminated = drive((action - 1) * force_)}; }
 
  private:
   double force_;
@@ -110,7 +110,7 @@ class MountainCarContinuous : public Valley {
 
   [[nodiscard]] static std::array<std::pair<float, float>, 1> action_bounds() { return {{{-1, 1}}}; }
 
-  plugin::Outcome step(std::span<const float> action) {
+  KNURL_DEVICE plugin::Outcome step(std::span<const float> action) {
     const double asked = action[0];  // All of it is paid for, even what the engine cannot give.
     const bool arrived = drive(std::clamp(asked, -1.0, 1.0) * power_);
     return {.reward = static_cast<float>((arrived ? 100 : 0) - 0.1 * asked * asked), .terminated = arrived};

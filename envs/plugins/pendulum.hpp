@@ -46,13 +46,13 @@ class Pendulum {
     return {{{-top, top}}};
   }
 
-  void reset(std::uint64_t seed) {
+  KNURL_DEVICE void reset(std::uint64_t seed) {
     plugin::Random random(seed);
     angle_ = random.uniform(-std::numbers::pi, std::numbers::pi);
     spin_ = random.uniform(-1, 1);
   }
 
-  plugin::Outcome step(std::span<const float> action) {
+  KNURL_DEVICE plugin::Outcome step(std::span<const float> action) {
     const double torque = std::clamp<double>(action[0], -top_torque_, top_torque_);
     const double tilt = std::remainder(angle_, 2 * std::numbers::pi);
     const double cost = tilt * tilt + 0.1 * spin_ * spin_ + 0.001 * torque * torque;
@@ -62,7 +62,7 @@ class Pendulum {
     return {.reward = static_cast<float>(-cost)};
   }
 
-  void observe(std::span<float> observation) const {
+  KNURL_DEVICE void observe(std::span<float> observation) const {
     observation[0] = static_cast<float>(std::cos(angle_));
     observation[1] = static_cast<float>(std::sin(angle_));
     observation[2] = static_cast<float>(spin_);

@@ -38,6 +38,8 @@ void serve(const Value& assignment) {
 int main() try {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What a plugin printed before it crashed may say why.
   std::signal(SIGXFSZ, SIG_IGN);             // A limit on file sizes only rules out shared memory.
+  // A scheduler signals every process, and the trainer needs its workers until it has saved. It kills them itself.
+  for (const int number : {SIGTERM, SIGUSR1}) std::signal(number, [](int /*number*/) {});
   knurl::ExitGuard::disable();
   const std::string assignment(std::istreambuf_iterator<char>(std::cin), {});
   knurl::remote::serve(knurl::remote::Value::decode(assignment));

@@ -10,12 +10,11 @@
 #include "core/archive.hpp"
 #include "core/team.hpp"
 #include "envs/space.hpp"
+#include "envs/wrappers/moments.hpp"
 #include "knurl/envs/options.hpp"
 
 namespace knurl {
 
-/// Added to a normalizer's variance.
-inline constexpr double variance_epsilon = 1e-8;
 /// Of red, green and blue in gray, as in Gymnasium.
 inline constexpr std::array gray_shares{0.2125F, 0.7154F, 0.0721F};
 

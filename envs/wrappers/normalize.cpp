@@ -23,8 +23,7 @@ class Normalizer final : public Filter {
       if (context.training) fit(values);
       if (context.defers) return void(std::copy_n(values, input_.elements, reinterpret_cast<float*>(out)));
       for (std::size_t i = 0; i < input_.elements; ++i) {
-        const double deviations = (values[i] - mean_[i]) / std::sqrt(variance_[i] + variance_epsilon);
-        reinterpret_cast<float*>(out)[i] = static_cast<float>(std::clamp(deviations, -clip_, clip_));
+        reinterpret_cast<float*>(out)[i] = in_deviations(values[i], mean_[i], variance_[i], clip_);
       }
     });
   }
@@ -57,13 +56,10 @@ class Normalizer final : public Filter {
   }
 
  private:
-  /// Welford's method, which stays exact where the mean is far from 0.
   void fit(const auto* values) {
     const double share = 1 / static_cast<double>(++count_);
     for (std::size_t i = 0; i < input_.elements; ++i) {
-      const double gap = values[i] - mean_[i];
-      mean_[i] += share * gap;
-      variance_[i] = (1 - share) * (variance_[i] + share * gap * gap);
+      add_to_moments(values[i], share, mean_[i], variance_[i]);
     }
   }
 

@@ -56,10 +56,7 @@ double RewardShaper::normalized(const StepResult& result, std::size_t row, std::
   const double sum = returns_[copy] * gamma_ + result.rewards[row];
   returns_[copy] = result.has_ended(row) ? 0 : sum;
   largest_ = std::max(largest_, std::abs(sum));
-  const double share = 1 / static_cast<double>(++count_);
-  const double gap = sum - mean_;
-  mean_ += share * gap;
-  variance_ = (1 - share) * (variance_ + share * gap * gap);
+  add_to_moments(sum, 1 / static_cast<double>(++count_), mean_, variance_);
   return result.rewards[row] / std::sqrt(variance_ + variance_epsilon);
 }
 

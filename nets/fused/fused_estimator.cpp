@@ -151,7 +151,7 @@ class FusedEstimator final : public Estimator {
     Update update =
         std::visit([&](const auto& rule) { return update_for(rule, {learning_rate, updates()}); }, optimizer.type);
     if (optimizer.clip_norm) {
-      update.gradient_scale = narrow(std::min(*optimizer.clip_norm / (std::sqrt(squares) + clip_epsilon), 1.0));
+      update.gradient_scale = clip_scale(*optimizer.clip_norm, squares);
     }
     for (const auto& layer : layers_) {
       if (!layer->plan.trains) continue;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "knurl/core/device.hpp"
+#include "nets/estimator.hpp"
 #include "nets/fused/kernels.hpp"
 
 namespace knurl::fused {
@@ -16,7 +18,7 @@ struct StepAt {
 
 constexpr float narrow(double value) { return static_cast<float>(value); }
 
-inline Update update_for(const Adam& adam, StepAt step) {
+KNURL_DEVICE inline Update update_for(const Adam& adam, StepAt step) {
   const auto number = static_cast<double>(step.number);
   return {.rule = Update::Rule::adam,
           .step_size = narrow(step.learning_rate / (1 - std::pow(adam.beta1, number))),
@@ -29,20 +31,20 @@ inline Update update_for(const Adam& adam, StepAt step) {
           .epsilon = narrow(adam.epsilon)};
 }
 
-inline Update update_for(const AdamW& adam, StepAt step) {
+KNURL_DEVICE inline Update update_for(const AdamW& adam, StepAt step) {
   Update update = update_for(Adam{.beta1 = adam.beta1, .beta2 = adam.beta2, .epsilon = adam.epsilon}, step);
   update.shrink = narrow(1 - step.learning_rate * adam.weight_decay);
   return update;
 }
 
-inline Update update_for(const Sgd& sgd, StepAt step) {
+KNURL_DEVICE inline Update update_for(const Sgd& sgd, StepAt step) {
   return {.rule = sgd.nesterov ? Update::Rule::nesterov : Update::Rule::sgd,
           .step_size = narrow(step.learning_rate),
           .coupled_decay = narrow(sgd.weight_decay),
           .first_decay = narrow(sgd.momentum)};
 }
 
-inline Update update_for(const RmsProp& rms, StepAt step) {
+KNURL_DEVICE inline Update update_for(const RmsProp& rms, StepAt step) {
   return {.rule = Update::Rule::rmsprop,
           .step_size = narrow(step.learning_rate),
           .coupled_decay = narrow(rms.weight_decay),
@@ -53,11 +55,16 @@ inline Update update_for(const RmsProp& rms, StepAt step) {
 }
 
 /// RMSprop that never forgets.
-inline Update update_for(const Adagrad& adagrad, StepAt step) {
+KNURL_DEVICE inline Update update_for(const Adagrad& adagrad, StepAt step) {
   return {.rule = Update::Rule::rmsprop,
           .step_size = narrow(step.learning_rate),
           .coupled_decay = narrow(adagrad.weight_decay),
           .epsilon = narrow(adagrad.epsilon)};
+}
+
+/// What scales gradients whose squares have this sum down to a length of `limit`, as in PyTorch.
+KNURL_DEVICE inline float clip_scale(double limit, double squares) {
+  return narrow(std::min(limit / (std::sqrt(squares) + clip_epsilon), 1.0));
 }
 
 }  // namespace knurl::fused

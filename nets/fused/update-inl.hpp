@@ -40,35 +40,20 @@ float sum_of_squares(std::span<const float> values) {
   return total(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
 }
 
+HWY_INLINE Vec load(const float* from) { return hn::Load(d, from); }
+HWY_INLINE void store(Vec values, float* to) { hn::Store(values, d, to); }
+HWY_INLINE Vec every(float value) { return hn::Set(d, value); }
+HWY_INLINE Vec root(Vec x) { return hn::Sqrt(x); }
+HWY_INLINE Vec mul_add(Vec one, Vec other, Vec sum) { return hn::MulAdd(one, other, sum); }
+HWY_INLINE Vec less_product(Vec from, Vec one, Vec other) { return hn::NegMulAdd(one, other, from); }
+#define KNURL_STEP HWY_INLINE
+#include "nets/fused/rule-inl.hpp"
+
 /// `step` comes by value, so that the compiler knows that no store changes it.
 template <Update::Rule Rule>
 void update_by(const Update step, std::span<float> weights, const float* gradients, float* first, float* second) {
-  using enum Update::Rule;
   for (std::size_t i = 0; i < weights.size(); i += lanes) {
-    const Vec weight = hn::Load(d, &weights[i]);
-    Vec gradient = hn::Mul(hn::Load(d, gradients + i), hn::Set(d, step.gradient_scale));
-    gradient = hn::MulAdd(weight, hn::Set(d, step.coupled_decay), gradient);
-
-    Vec divisor = hn::Zero(d);
-    if constexpr (Rule == adam || Rule == rmsprop) {
-      const Vec fresh = hn::Mul(hn::Mul(gradient, hn::Set(d, step.second_gain)), gradient);
-      const Vec square = hn::MulAdd(hn::Load(d, second + i), hn::Set(d, step.second_decay), fresh);
-      hn::Store(square, d, second + i);
-      divisor = hn::MulAdd(hn::Sqrt(square), hn::Set(d, step.root_scale), hn::Set(d, step.epsilon));
-    }
-    if constexpr (Rule == rmsprop) gradient = hn::Div(gradient, divisor);
-
-    Vec direction = gradient;
-    if (Rule == adam || step.first_decay != 0) {
-      direction = hn::MulAdd(hn::Load(d, first + i), hn::Set(d, step.first_decay),
-                             hn::Mul(gradient, hn::Set(d, step.first_gain)));
-      hn::Store(direction, d, first + i);
-    }
-    if constexpr (Rule == nesterov) direction = hn::MulAdd(direction, hn::Set(d, step.first_decay), gradient);
-    if constexpr (Rule == adam) direction = hn::Div(direction, divisor);
-
-    const Vec shrunk = hn::Mul(weight, hn::Set(d, step.shrink));
-    hn::Store(hn::NegMulAdd(direction, hn::Set(d, step.step_size), shrunk), d, &weights[i]);
+    step_weights<Rule>(step, &weights[i], load(gradients + i), first + i, second + i);
   }
 }
 

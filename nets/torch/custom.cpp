@@ -49,22 +49,24 @@ struct Call : torch::autograd::Function<Call> {
 
 }  // namespace
 
+// A program's own code works on the host's memory, so on a GPU these wait.
+
 Tensor run_custom(const LayerPlan& layer, const Tensors& arrays, const Tensor& x) {
-  Tensors tensors{x.contiguous()};
-  tensors.insert(tensors.end(), arrays.begin(), arrays.end());
-  return Call::apply(at::TensorList(tensors), &layer);
+  Tensors tensors{x.cpu().contiguous()};
+  for (const Tensor& array : arrays) tensors.push_back(array.cpu());
+  return Call::apply(at::TensorList(tensors), &layer).to(x.device());
 }
 
 Tensor custom_loss(const Loss& loss, const Tensor& outputs, const Tensor& targets) {
-  const Tensor values = outputs.detach().contiguous();
-  const Tensor wanted = targets.contiguous();
+  const Tensor values = outputs.detach().cpu().contiguous();
+  const Tensor wanted = targets.cpu().contiguous();
   const Tensor slopes = values.new_zeros(values.sizes());
   double sum = 0;
   for (std::int64_t row = 0; row < values.size(0); ++row) {
     sum += loss(elements_of(values, row), elements_of(wanted, row), elements_of(slopes, row));
   }
   // The product is 0, and has those slopes.
-  return (((outputs - values) * slopes).sum() + sum) / values.size(0);
+  return (((outputs - outputs.detach()) * moved_to(outputs.device(), slopes)).sum() + sum) / values.size(0);
 }
 
 }  // namespace knurl::torch_backend

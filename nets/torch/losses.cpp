@@ -21,7 +21,7 @@ Tensor columns_of(const Tensor& rows, std::size_t offset, std::size_t width) {
 
 Tensor mean_loss(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
   const bool weighs = !loss.class_weights.empty();
-  const Tensor weights = weighs ? rows_of(loss.class_weights, wanted.size(1), at::kFloat) : Tensor();
+  const Tensor weights = weighs ? rows_on(outputs.device(), loss.class_weights, wanted.size(1), at::kFloat) : Tensor();
   return std::visit(
       Overloaded{[&](const Huber& huber) { return at::huber_loss(outputs, wanted, at::Reduction::Mean, huber.delta); },
                  [&](const MeanSquaredError&) { return at::mse_loss(outputs, wanted); },
@@ -50,16 +50,14 @@ Tensor row_losses(const Loss& loss, const Tensor& outputs, const Tensor& wanted)
   const double delta = std::get<Huber>(loss.options).delta;
   if (!loss.is_quantile) return at::huber_loss(outputs, wanted, each, delta).mean(1);
   const Tensor errors = wanted.unsqueeze(1) - outputs.unsqueeze(2);
-  const Tensor levels = (at::arange(outputs.size(1), at::kFloat).unsqueeze(1) + 0.5) / outputs.size(1);
+  const Tensor levels = (at::arange(outputs.size(1), outputs.options()).unsqueeze(1) + 0.5) / outputs.size(1);
   const Tensor weights = (levels - (errors < 0).to(at::kFloat)).abs();
   return (weights * at::huber_loss(errors, errors.new_zeros(errors.sizes()), each, delta)).mean(2).sum(1) / delta;
 }
 
 }  // namespace
 
-Tensors Losses::compare(const Tensor& outputs, const Targets& targets) {
-  const auto rows = static_cast<std::size_t>(outputs.size(0));
-  const Tensor all_wanted = rows_of(targets.values.as<float>(), rows, at::kFloat);
+Tensors Losses::compare(const Tensor& outputs, const Tensor& all_wanted, const Targets& targets) {
   if (targets.columns.size() > 0) return {compare_columns(outputs, all_wanted, targets)};
   Tensors losses;
   means.clear();
@@ -78,13 +76,14 @@ Tensors Losses::compare(const Tensor& outputs, const Targets& targets) {
 Tensor Losses::compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets) {
   const auto rows = static_cast<std::size_t>(outputs.size(0));
   const std::int64_t width = wanted.size(1);
-  const Tensor columns = rows_of(targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong);
-  const Tensor found = outputs.gather(1, width == 1 ? columns : columns * width + at::arange(width));
+  const Tensor columns = rows_on(outputs.device(), targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong);
+  const Tensor found = outputs.gather(1, width == 1 ? columns : columns * width + at::arange(width, columns.options()));
   const Loss& loss = terms_.front().loss;
   const bool is_plain = width == 1 && targets.weights.empty();
   Tensor losses = is_plain ? mean_loss(loss, found, wanted) : row_losses(loss, found, wanted);
   differences = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
-  if (!targets.weights.empty()) losses = losses * rows_of(targets.weights, rows, at::kFloat).flatten();
+  if (!targets.weights.empty())
+    losses = losses * rows_on(outputs.device(), targets.weights, rows, at::kFloat).flatten();
   if (!is_plain) losses = losses.mean();
   means = {losses.detach()};
   return losses;

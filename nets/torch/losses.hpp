@@ -10,8 +10,8 @@ class Losses {
  public:
   explicit Losses(std::span<const Term> terms) : terms_(terms) {}
 
-  /// Returns each term's mean loss.
-  Tensors compare(const Tensor& outputs, const Targets& targets);
+  /// Returns each term's mean loss. `all_wanted` has the targets' values.
+  Tensors compare(const Tensor& outputs, const Tensor& all_wanted, const Targets& targets);
 
   // Of the last comparison, and outside autograd.
   Tensors means;

@@ -42,6 +42,13 @@ struct Turn {
   Tensor x;
   Random* random;
   const Sequences& sequences;
+  bool is_bf16;
+
+  /// `product` takes the inputs, the weights and the biases, in the precision that the run wants.
+  Tensor multiply(const Tensor& inputs, const Tensor& weights, const auto& product) const {
+    if (!is_bf16) return product(inputs, weights, arrays[1]);
+    return product(inputs.to(at::kBFloat16), weights.to(at::kBFloat16), arrays[1].to(at::kBFloat16)).to(at::kFloat);
+  }
 };
 
 Tensor activate(Activation activation, const Tensor& x) {
@@ -65,7 +72,7 @@ Tensor from_picture(const Tensor& picture) { return picture.permute({0, 2, 3, 1}
 Pair pair_of(const std::vector<std::int64_t>& sizes) { return {sizes.size() == 1 ? 1 : sizes[0], sizes.back()}; }
 
 Tensor apply(const Dense& /*dense*/, const Turn& turn) {
-  Tensor y = at::linear(turn.x, turn.arrays[0], turn.arrays[1]);
+  Tensor y = turn.multiply(turn.x, turn.arrays[0], [](const auto&... all) { return at::linear(all...); });
   if (turn.layer.state_outputs == 0) return y;
   const Tensor columns = y.view({y.size(0), -1, static_cast<std::int64_t>(turn.layer.state_outputs)});
   const Tensor advantages = columns.slice(1, 0, -1);
@@ -95,7 +102,8 @@ Tensor apply(const Convolution<Axes, false>& convolution, const Turn& turn) {
     picture = picture.slice(2, 0, {}, strides[0]).slice(3, 0, {}, strides[1]);
     strides = {1, 1};
   }
-  return from_picture(at::conv2d(picture, weight, turn.arrays[1], strides, padding));
+  return from_picture(
+      turn.multiply(picture, weight, [&](const auto&... all) { return at::conv2d(all..., strides, padding); }));
 }
 
 Tensor apply(const Conv2dTranspose& convolution, const Turn& turn) {
@@ -108,7 +116,9 @@ Tensor apply(const Conv2dTranspose& convolution, const Turn& turn) {
     more[axis] = std::max<std::int64_t>(2 * padding[axis] - excess, 0);
   }
   const std::vector<std::int64_t> sizes = batch_of(0, turn.layer.shape);
-  return from_picture(at::conv_transpose2d(as_picture(turn.x), turn.arrays[0], turn.arrays[1], strides, padding, more))
+  return from_picture(
+             turn.multiply(as_picture(turn.x), turn.arrays[0],
+                           [&](const auto&... all) { return at::conv_transpose2d(all..., strides, padding, more); }))
       .slice(1, 0, sizes[1])
       .slice(2, 0, sizes[2]);
 }
@@ -144,7 +154,7 @@ Tensor apply(const Dropout& dropout, const Turn& turn) {
   if (turn.random == nullptr || dropout.rate == 0) return turn.x;
   const Tensor mask = at::empty(turn.x.sizes(), at::kFloat);
   draw_dropout(dropout.rate, *turn.random, elements_of(mask));
-  return turn.x * mask;
+  return turn.x * moved_to(turn.x.device(), mask);
 }
 
 Tensor apply(const BatchNorm& norm, const Turn& turn) {
@@ -159,6 +169,10 @@ Tensor apply(const BatchNorm& norm, const Turn& turn) {
 Tensor apply(const Embedding& embedding, const Turn& turn) {
   const Tensor ids = turn.x.to(at::kLong);
   const Tensor is_wrong = (ids != turn.x) | (ids < 0) | (ids >= *embedding.count);
+  if (!ids.is_cpu() && c10::GradMode::is_enabled()) {
+    // Asking would make the host wait, so a wrong id shows as a loss that is not a number.
+    return at::embedding(turn.arrays[0], ids.clamp(0, *embedding.count - 1)).masked_fill(is_wrong.unsqueeze(-1), NAN);
+  }
   if (is_wrong.any().item<bool>()) {
     throw Error("layer '" + turn.layer.name + "' was given " +
                 std::to_string(turn.x.masked_select(is_wrong)[0].item<float>()) +
@@ -176,12 +190,13 @@ Tensor carry_state(const Turn& turn) {
   const Tensor given = rows_of(states, rows, at::kFloat)
                            .narrow(1, static_cast<std::int64_t>(turn.layer.state_offset),
                                    static_cast<std::int64_t>(turn.layer.state_size));
+  const Tensor begun = moved_to(turn.x.device(), given.clone());
+  const Tensor is_start = steps > 1 ? rows_on(turn.x.device(), starts, rows, at::kByte) != 0 : Tensor();
   Tensor state;
   Tensors outputs;
   for (const Tensor& x : turn.x.chunk(static_cast<std::int64_t>(steps))) {
     const auto own = [&](const Tensor& all) { return all.narrow(0, std::ssize(outputs) * x.size(0), x.size(0)); };
-    state = outputs.empty() ? own(given).clone()
-                            : at::where(own(rows_of(starts, rows, at::kByte)) != 0, own(given).clone(), state);
+    state = outputs.empty() ? own(begun) : at::where(own(is_start), own(begun), state);
     if (is_one_of<Lstm>(turn.layer.options)) {
       const auto [shown, cells] = at::lstm_cell(x, state.chunk(2, 1), arrays[0], arrays[1], arrays[2], arrays[3]);
       state = at::cat({shown, cells}, 1);
@@ -237,8 +252,9 @@ bool hands_relu_to_next(const NetPlan& net, std::size_t index) {
 
 }  // namespace
 
-Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
+Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
                const Sequences& sequences) {
+  const NetPlan& net = spec.net;
   Tensors outputs;
   bool owes_relu = false;
   for (const LayerPlan& layer : net.layers) {
@@ -252,7 +268,8 @@ Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Ten
       pieces.push_back(!layer.flattens ? piece : (link.is_map ? piece.movedim(-1, 1) : piece).flatten(1));
     }
     const Tensor x = std::holds_alternative<Residual>(layer.options) ? pieces[0] + pieces[1] : joined(pieces);
-    const Turn turn{layer, arrays[outputs.size()], shaped(x, layer.input_shape), random, sequences};
+    const Turn turn{layer,     arrays[outputs.size()],           shaped(x, layer.input_shape), random,
+                    sequences, spec.precision == Precision::bf16};
     const Tensor y =
         std::visit([&](const auto& options) { return torch_backend::apply(options, turn); }, layer.options);
     const Activation activation = owes_relu ? Activation::relu : layer.activation();

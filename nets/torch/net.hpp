@@ -8,7 +8,7 @@ namespace knurl::torch_backend {
 
 /// `arrays` has each layer's, in its plan's order. It is a training pass if autograd is on, and dropout drops if there
 /// is a `random`. Returns a row of outputs for each row of `rows`.
-[[nodiscard]] Tensor run_net(const NetPlan& net, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
-                             const Sequences& sequences);
+[[nodiscard]] Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, const Tensor& rows,
+                             Random* random, const Sequences& sequences);
 
 }  // namespace knurl::torch_backend

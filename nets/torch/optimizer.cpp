@@ -2,11 +2,11 @@
 
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <torch/optim/adagrad.h>
 #include <torch/optim/rmsprop.h>
 #include <torch/optim/sgd.h>
 
+#include <array>
 #include <memory>
 
 namespace knurl::torch_backend {
@@ -38,13 +38,19 @@ OptimizerStep bind(const Parameters& parameters, const auto& options, const auto
 /// One pass over each parameter. LibTorch's Adam class makes several.
 OptimizerStep bind_adam(const auto& rule, const Parameters& parameters, const auto& fused_step) {
   return [=](double learning_rate, std::int64_t number) {
-    const at::Tensor count = at::scalar_tensor(number, at::kFloat);
+    std::array<std::vector<at::Tensor>, 4> lists;
+    auto& [values, gradients, first_moments, second_moments] = lists;
     for (const Parameter& one : parameters) {
       if (!one.value.grad().defined()) continue;
-      fused_step(std::vector{one.value}, std::vector{one.value.grad().contiguous()}, std::vector{one.first_moment},
-                 std::vector{one.second_moment}, at::TensorList(), std::vector{count}, learning_rate, rule.beta1,
-                 rule.beta2, rule.weight_decay, rule.epsilon, false, false);
+      values.push_back(one.value);
+      gradients.push_back(one.value.grad().contiguous());
+      first_moments.push_back(one.first_moment);
+      second_moments.push_back(one.second_moment);
     }
+    if (values.empty()) return;
+    const std::vector counts(values.size(), values.front().new_full({}, number));
+    fused_step(values, gradients, first_moments, second_moments, at::TensorList(), counts, learning_rate, rule.beta1,
+               rule.beta2, rule.weight_decay, rule.epsilon, false, false);
   };
 }
 

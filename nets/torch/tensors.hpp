@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
 #include <span>
@@ -14,7 +15,7 @@ namespace knurl::torch_backend {
 using at::Tensor;
 using Tensors = std::vector<Tensor>;
 
-/// Of a contiguous tensor.
+/// Of a contiguous tensor on the CPU.
 [[nodiscard]] inline std::span<float> elements_of(const Tensor& tensor) {
   return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
@@ -28,6 +29,17 @@ using Tensors = std::vector<Tensor>;
 [[nodiscard]] inline Tensor rows_of(ArrayView view, std::size_t rows, at::ScalarType type) {
   const auto count = static_cast<std::int64_t>(rows);
   return at::from_blob(const_cast<void*>(view.data()), {count, static_cast<std::int64_t>(view.size()) / count}, type);
+}
+
+/// Through a pinned buffer, which LibTorch reuses once the copy is done. So the host does not wait.
+[[nodiscard]] inline Tensor moved_to(c10::Device device, const Tensor& host) {
+  if (device.is_cpu()) return host;
+  return at::empty(host.sizes(), host.options().pinned_memory(true)).copy_(host).to(device, true);
+}
+
+/// Both of those.
+[[nodiscard]] inline Tensor rows_on(c10::Device device, ArrayView view, std::size_t rows, at::ScalarType type) {
+  return moved_to(device, rows_of(view, rows, type));
 }
 
 [[nodiscard]] inline std::vector<std::int64_t> batch_of(std::int64_t rows, const Shape& shape) {

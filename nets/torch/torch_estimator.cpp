@@ -1,6 +1,8 @@
 // The back end for every layer, and the reference for `fused`: autograd and LibTorch's own operations.
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
 
@@ -15,8 +17,13 @@
 namespace knurl::torch_backend {
 namespace {
 
-Tensor floats_of(ArrayView inputs, std::size_t rows) {
-  return rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
+c10::Device device_for(const EstimatorSpec& spec) {
+  if (spec.gpu == nullptr) return at::kCPU;
+  // cuDNN would use TF32 unasked, and might choose kernels whose sums differ from run to run.
+  at::globalContext().setAllowTF32CuDNN(spec.precision != Precision::float32);
+  at::globalContext().setAllowTF32CuBLAS(spec.precision != Precision::float32);
+  at::globalContext().setDeterministicCuDNN(true);
+  return {spec.gpu->torch_name()};
 }
 
 Matrix matrix_of(const Tensor& rows) {
@@ -25,7 +32,9 @@ Matrix matrix_of(const Tensor& rows) {
 }
 
 void exchange_one(const Archive& archive, const std::string& name, const Tensor& tensor) {
-  archive.array(name, elements_of(tensor), Shape(tensor.sizes().begin(), tensor.sizes().end()));
+  const Tensor host = tensor.detach().cpu();
+  archive.array(name, elements_of(host), Shape(tensor.sizes().begin(), tensor.sizes().end()));
+  if (archive.restoring() && !tensor.is_cpu()) tensor.detach().copy_(host);
 }
 
 class TorchEstimator final : public Estimator {
@@ -35,7 +44,7 @@ class TorchEstimator final : public Estimator {
     for (const LayerPlan& layer : spec().net.layers) {
       Tensors& arrays = arrays_.emplace_back();
       for (const ParameterPlan& array : layer.arrays) {
-        arrays.push_back(at::zeros(std::vector<std::int64_t>(array.shape.begin(), array.shape.end()), at::kFloat));
+        arrays.push_back(at::zeros(std::vector<std::int64_t>(array.shape.begin(), array.shape.end()), floats_));
         arrays.back().set_requires_grad(given.optimizer && layer.trains && !array.is_buffer);
       }
     }
@@ -43,21 +52,38 @@ class TorchEstimator final : public Estimator {
   }
 
   Matrix backward(Wanted wanted) override {
-    const Tensor loss = (outputs_ * gradient_).sum();
+    const Tensor loss = (outputs_ * moved_to(device_, gradient_)).sum();
     if (wanted == Wanted::weights) {
       find_gradients(groups_.front(), loss);
       return {};
     }
     loss.backward({}, false, false, Tensors{inputs_});
-    gradient_ = inputs_.grad().contiguous();
+    gradient_ = inputs_.grad().cpu().contiguous();
     return matrix_of(gradient_);
   }
 
   [[nodiscard]] double loss() const override { return loss_.item<double>(); }
   [[nodiscard]] double term_loss(std::size_t term) const override { return losses_.means.at(term).item<double>(); }
 
+  void note_losses() override {
+    noted_.push_back(loss_.clone());
+    noted_.insert(noted_.end(), losses_.means.begin(), losses_.means.end());
+  }
+
+  void take_losses(std::vector<double>& losses) override {
+    losses.clear();
+    if (noted_.empty()) return;
+    const Tensor all = at::stack(std::exchange(noted_, {})).cpu();
+    losses.assign(elements_of(all).begin(), elements_of(all).end());
+  }
+
+  void hold(ArrayView inputs, ArrayView targets, std::size_t rows) override {
+    held_inputs_ = rows_of(inputs, rows, at::kFloat).to(device_);
+    held_targets_ = rows_of(targets, rows, at::kFloat).to(device_);
+  }
+
   void errors(std::span<float> rows) const override {
-    const Tensor means = losses_.differences.abs().mean(1).contiguous();
+    const Tensor means = losses_.differences.abs().mean(1).cpu().contiguous();
     std::copy_n(elements_of(means).begin(), std::min(rows.size(), elements_of(means).size()), rows.begin());
   }
 
@@ -77,20 +103,25 @@ class TorchEstimator final : public Estimator {
                    std::span<float> states) override {
     if (rows == 0) return;
     const c10::NoGradGuard no_gradients;
-    const Tensor values = run_layers(floats_of(inputs, rows), dropout, {.states = states}).contiguous();
+    const Tensor values = run_layers(floats_of(inputs, rows), dropout, {.states = states}).cpu().contiguous();
     std::ranges::copy(elements_of(values), outputs.begin());
   }
 
   Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout, const Sequences& sequences) override {
     inputs_ = floats_of(inputs, rows).clone().set_requires_grad(true);
     outputs_ = run_layers(inputs_, &dropout, sequences).contiguous();
-    gradient_ = outputs_.new_zeros(outputs_.sizes());
-    return {matrix_of(outputs_), matrix_of(gradient_)};
+    shown_ = outputs_.detach().cpu();
+    gradient_ = shown_.new_zeros(shown_.sizes());
+    return {matrix_of(shown_), matrix_of(gradient_)};
   }
 
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) override {
-    const Tensors losses = losses_.compare(run_layers(floats_of(inputs, rows), &dropout), targets);
-    loss_ = at::zeros({}, at::kFloat);
+    const Tensor held = targets.held.empty() ? Tensor() : rows_on(device_, targets.held, rows, at::kLong).flatten();
+    const Tensor x = held.defined() ? held_inputs_.index_select(0, held) : floats_of(inputs, rows);
+    const Tensor wanted = held.defined() ? held_targets_.index_select(0, held)
+                                         : rows_on(device_, targets.values.as<float>(), rows, at::kFloat);
+    const Tensors losses = losses_.compare(run_layers(x, &dropout), wanted, targets);
+    loss_ = at::zeros({}, floats_);
     for (Group& group : groups_) {
       Tensor total;
       for (const std::size_t term : group.terms) {
@@ -121,20 +152,25 @@ class TorchEstimator final : public Estimator {
 
   /// Batch norm's running statistics too, so that every rank keeps the same net.
   void average_with_team(float share) {
-    std::vector<std::span<float>> parts{elements_of(loss_)};
-    for (const Tensor& loss : losses_.means) parts.push_back(elements_of(loss));
+    Tensors parts{loss_};
+    parts.insert(parts.end(), losses_.means.begin(), losses_.means.end());
     for (Group& group : groups_) {
       for (Tensor& gradient : group.gradients) {
-        if (gradient.defined()) parts.push_back(elements_of(gradient = gradient.contiguous()));
+        if (gradient.defined()) parts.push_back(gradient = gradient.contiguous());
       }
     }
     for (std::size_t index = 0; index < arrays_.size(); ++index) {
       const LayerPlan& layer = spec().net.layers[index];
       for (std::size_t i = 0; layer.trains && i < layer.arrays.size(); ++i) {
-        if (layer.arrays[i].is_buffer) parts.push_back(elements_of(arrays_[index][i]));
+        if (layer.arrays[i].is_buffer) parts.push_back(arrays_[index][i]);
       }
     }
-    average(parts, share);
+    Tensors on_host;
+    std::vector<std::span<float>> numbers;
+    for (const Tensor& part : parts) numbers.push_back(elements_of(on_host.emplace_back(part.cpu())));
+    average(numbers, share);
+    for (std::size_t i = 0; !device_.is_cpu() && i < parts.size(); ++i)
+      parts[i].copy_(moved_to(device_, on_host[i]), true);
   }
 
   void exchange(Slot slot, const Archive& archive) override {
@@ -163,27 +199,39 @@ class TorchEstimator final : public Estimator {
     }
   }
 
+  /// Bytes travel as bytes.
+  [[nodiscard]] Tensor floats_of(ArrayView inputs, std::size_t rows) const {
+    return rows_on(device_, inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
+  }
+
   [[nodiscard]] Tensor run_layers(const Tensor& x, Random* random, const Sequences& sequences = {}) const {
     const NetPlan& net = spec().net;
     std::vector<Tensors> arrays = arrays_;
     for (std::size_t index = 0; index < arrays.size(); ++index) {
       const std::span<const float> noise = noise_of(net.layers[index]);
       if (noise.empty()) continue;
-      const Tensor by_input = rows_of(noise.first(net.layers[index].inputs()), 1, at::kFloat);
-      const Tensor by_output = rows_of(noise.last(net.layers[index].outputs()), 1, at::kFloat).flatten();
+      const Tensor by_input = rows_on(device_, noise.first(net.layers[index].inputs()), 1, at::kFloat);
+      const Tensor by_output = rows_on(device_, noise.last(net.layers[index].outputs()), 1, at::kFloat).flatten();
       Tensors& own = arrays[index];
       own = {own[0] + own[2] * (by_output.unsqueeze(1) * by_input), own[1] + own[3] * by_output};
     }
-    return run_net(net, arrays, net.input_scale == 1 ? x : x * net.input_scale, random, sequences);
+    return run_net(spec(), arrays, net.input_scale == 1 ? x : x * net.input_scale, random, sequences);
   }
 
+  c10::Device device_ = device_for(spec());
+  at::TensorOptions floats_ = at::TensorOptions(at::kFloat).device(device_);
   std::vector<Tensors> arrays_;
   std::vector<Group> groups_;
   Losses losses_{spec().terms};
-  Tensor loss_ = at::zeros({}, at::kFloat);
+  Tensor loss_ = at::zeros({}, floats_);
+  Tensors noted_;
+  Tensor held_inputs_;
+  Tensor held_targets_;
   // Of the last `forward`.
   Tensor inputs_;
   Tensor outputs_;
+  // These two are on the host, where an agent works out its loss.
+  Tensor shown_;
   Tensor gradient_;
 };
 

@@ -54,7 +54,14 @@ class Learner:
         /,
     ) -> None: ...
     def predict(
-        self, rows: int, observations: _Array, masks: _Array | None, samples: bool, actions: _Array, states: _Array | None, /
+        self,
+        rows: int,
+        observations: _Array,
+        masks: _Array | None,
+        samples: bool,
+        actions: _Array,
+        states: _Array | None,
+        /,
     ) -> None: ...
     def state_size(self) -> int: ...
     def learn(self) -> None: ...

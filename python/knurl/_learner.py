@@ -82,7 +82,9 @@ class Learner:
         self.core.observe(last, last_masks, np.asarray(rewards, np.float32), terminated, truncated, taken, skipped)
         self.observations, self.masks, self.may_skip = rows, masks, bool(ended)
 
-    def predict(self, batch: Batch, count: int, masks: Array | None, samples: bool, states: Array | None = None) -> Batch:
+    def predict(
+        self, batch: Batch, count: int, masks: Array | None, samples: bool, states: Array | None = None
+    ) -> Batch:
         table = np.zeros(count, self.codec.actions.row)
         self.core.predict(count, self.codec.encode(batch, count), masks, samples, table, states)
         return self.codec.decode(table)

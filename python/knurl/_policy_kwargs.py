@@ -63,7 +63,11 @@ def net_keys(policy: str, kwargs: Info, space: Space, parts: tuple[str, ...]) ->
     def layers(part: str) -> list[Info]:
         dense = [{"units": units, "activation": kwargs["activation_fn"]} for units in widths_of(arch, part, parts)]
         memory = [{"type": "lstm", "name": "lstm", **kwargs["lstm"][part]}] if part in kwargs.get("lstm", ()) else []
-        return [*features, *memory, *({"type": "dense", "name": f"dense_{i}", **layer} for i, layer in enumerate(dense))]
+        return [
+            *features,
+            *memory,
+            *({"type": "dense", "name": f"dense_{i}", **layer} for i, layer in enumerate(dense)),
+        ]
 
     arch = kwargs["net_arch"]
     features: list[Info] = [{"type": "flatten"}] if len(space.shape or ()) > 1 else []

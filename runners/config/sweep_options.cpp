@@ -4,10 +4,13 @@ namespace knurl::sweep {
 
 Section describe(KubernetesOptions& options) {
   return {[&options] {
-    return Options{{"image", &options.image, "As the Dockerfile builds it"},
-                   {"volume_claim", &options.volume_claim, "A PersistentVolumeClaim that every pod can write"},
-                   {"mount_path", &options.mount_path, "Where it appears; by default, the folder above `--out`"},
-                   {"memory", &options.memory, "What each pod requests"}};
+    return Options{
+        {"image", &options.image, "As the Dockerfile builds it"},
+        {"volume_claim", &options.volume_claim,
+         "A PersistentVolumeClaim that every pod can write; by default `knurl-runs`, or none with `run.mirror`"},
+        {"mount_path", &options.mount_path, "Where it appears; by default, the folder above `--out`"},
+        {"memory", &options.memory, "What each pod requests; by default, what the runs need"},
+        {"secret", &options.secret, "A Secret whose keys become environment variables, as for a store's credentials"}};
   }};
 }
 

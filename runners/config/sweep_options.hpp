@@ -12,9 +12,10 @@ namespace knurl::sweep {
 
 struct KubernetesOptions {
   std::string image = "knurl:latest";
-  std::string volume_claim = "knurl-runs";
+  std::string volume_claim{};
   std::filesystem::path mount_path{};
-  std::string memory = "1Gi";
+  std::string memory{};
+  std::string secret{};
 };
 
 struct SweepOptions {

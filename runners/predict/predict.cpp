@@ -115,7 +115,7 @@ void predict_into(const std::filesystem::path& run, const PredictRequest& reques
 
     EstimatorSpec spec = predictor->spec;
     spec.optimizer.reset();
-    const auto estimator = make_estimator(experiment.run, spec);
+    const auto estimator = make_estimator(is_agent ? for_acting(experiment.run, spec) : experiment.run, spec);
     saved.give_weights(predictor->signature, [&](const NamedArrays& weights) {
       estimator->set_weights(predictor->keep_statistics(weights));
     });

@@ -15,32 +15,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Descriptor open_folder(const fs::path& path) {
-  Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!folder) throw InputError(fmt::format("{}: cannot open the run folder: {}", path.string(), std::strerror(errno)));
-  return folder;
-}
+constexpr const char* lock_name = ".knurl-lock";
 
 /// Any other failure means a file system without locks, which is no reason not to train.
-bool is_refused(const Descriptor& folder, int kind) {
-  return flock(folder.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+bool is_refused(const Descriptor& file, int kind) {
+  return flock(file.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
+
+fs::path path_to(const Descriptor& opened) { return fmt::format("/proc/self/fd/{}", opened.get()); }
 
 }  // namespace
 
-Descriptor lock_folder(const fs::path& folder) {
-  Descriptor lock = open_folder(folder);
+FolderLock::FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
   // `is_being_trained` holds the lock for a moment.
-  for (int tries = 0; is_refused(lock, LOCK_EX); ++tries) {
-    if (tries == 20) {
-      throw InputError(
-          fmt::format("{}: another process is training in this folder; choose another --out", folder.string()));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    file_ =
+        Descriptor(folder_ ? openat(folder_.get(), lock_name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666) : -1);
+    if (!file_)
+      throw InputError(fmt::format("{}: cannot write in the folder: {}", folder.string(), std::strerror(errno)));
+    // Its last holder may have removed the file since it was opened.
+    std::error_code missing;
+    if (!is_refused(file_, LOCK_EX) && equivalent(path_to(file_), folder / lock_name, missing)) return;
   }
-  return lock;
+  throw InputError(
+      fmt::format("{}: another process is training in this folder; choose another --out", folder.string()));
 }
 
-bool is_being_trained(const fs::path& run) { return is_refused(open_folder(run), LOCK_SH); }
+FolderLock::~FolderLock() {
+  if (file_) unlinkat(folder_.get(), lock_name, 0);
+}
+
+fs::path FolderLock::folder() const { return path_to(folder_); }
+
+bool is_being_trained(const fs::path& run) {
+  return is_refused(Descriptor(open((run / lock_name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)), LOCK_SH);
+}
 
 }  // namespace knurl

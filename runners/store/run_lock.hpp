@@ -1,4 +1,4 @@
-// One trainer at a time in a folder.
+// One trainer at a time in a folder. The lock is on a file that is open for writing, as NFS shares no other kind.
 #pragma once
 
 #include <filesystem>
@@ -7,8 +7,22 @@
 
 namespace knurl {
 
-/// Until the result is destroyed. Throws InputError if another process has it.
-[[nodiscard]] Descriptor lock_folder(const std::filesystem::path& folder);
+class FolderLock {
+ public:
+  /// Throws InputError if another process has it.
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(FolderLock&&) = default;
+  FolderLock& operator=(FolderLock&&) = delete;
+  /// Removes the lock's file.
+  ~FolderLock();
+
+  /// A path that leads to the folder even after it is renamed.
+  [[nodiscard]] std::filesystem::path folder() const;
+
+ private:
+  Descriptor folder_;
+  Descriptor file_;
+};
 
 [[nodiscard]] bool is_being_trained(const std::filesystem::path& run);
 

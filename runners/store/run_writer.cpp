@@ -11,20 +11,12 @@
 #include "runners/store/checkpoints/segments.hpp"
 #include "runners/store/outputs.hpp"
 #include "runners/store/run_folder.hpp"
-#include "runners/store/run_lock.hpp"
+#include "runners/store/snapshots.hpp"
 
 namespace knurl {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> exports_of(const fs::path& run) {
-  std::vector<fs::path> files;
-  for (const ExportFormat format : {ExportFormat::onnx, ExportFormat::safetensors, ExportFormat::c}) {
-    if (is_export(export_file(run, format))) files.push_back(export_file(run, format));
-  }
-  return files;
-}
 
 /// With every default written out, it may be past a limit that the user's own file was within.
 std::string readable_config(const Experiment& experiment) {
@@ -45,7 +37,7 @@ RunWriter::RunWriter(fs::path path) : path_(std::move(path)) {
 }
 
 void RunWriter::claim() {
-  lock_ = lock_folder(path_);
+  lock_.emplace(path_);
   holds_a_run_ = knurl::holds_a_run(path_);
   if (holds_a_run_) return;
   for (const fs::path& file : files_of_run(path_)) {
@@ -68,9 +60,10 @@ void RunWriter::protect(const NetOptions& net) const {
 }
 
 const fs::path& RunWriter::path() {
-  const fs::path held = fmt::format("/proc/self/fd/{}", lock_.get());
+  if (!lock_) return path_;
+  const fs::path held = lock_->folder();
   std::error_code missing;
-  if (!lock_ || equivalent(path_, held, missing)) return path_;
+  if (equivalent(path_, held, missing)) return path_;
   const fs::path now = read_symlink(held);
   if (!equivalent(now, held, missing)) throw Error(path_.string() + ": the run's folder has been removed");
   return path_ = now;
@@ -111,12 +104,21 @@ void RunWriter::clear() const {
   for (const Checkpoint which : {Checkpoint::last, Checkpoint::best}) CheckpointFolder(path_, which).clear();
   SegmentFolder(path_).keep_only({});
   fs::remove(edits_file(path_));
+  fs::remove(path_ / run_id_name);
   for (const auto& [number, file] : events_files(path_)) fs::remove(file);
   for (const fs::path& file : exports_of(path_)) fs::remove(file);
 }
 
 void RunWriter::write_result(const Result& result) {
   replace_file(result_file(path()), {to_json(result), "\n"}, result_mode_);
+}
+
+std::vector<fs::path> exports_of(const fs::path& run) {
+  std::vector<fs::path> files;
+  for (const ExportFormat format : {ExportFormat::onnx, ExportFormat::safetensors, ExportFormat::c}) {
+    if (is_export(export_file(run, format))) files.push_back(export_file(run, format));
+  }
+  return files;
 }
 
 fs::perms mode_for(const Experiment& experiment) { return config::holds_secret(experiment) ? for_owner : for_anyone; }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "knurl/runners/run.hpp"
+#include "runners/store/run_lock.hpp"
 
 namespace knurl {
 
@@ -32,11 +33,14 @@ class RunWriter {
   void clear() const;
 
   std::filesystem::path path_;
-  Descriptor lock_;
+  std::optional<FolderLock> lock_;
   bool holds_a_run_ = false;
   /// There is no result while it trains, so the next one is given the last one's mode.
   std::filesystem::perms result_mode_ = for_anyone;
 };
+
+/// Those that Knurl wrote.
+[[nodiscard]] std::vector<std::filesystem::path> exports_of(const std::filesystem::path& run);
 
 /// What a file that holds these settings may allow.
 [[nodiscard]] std::filesystem::perms mode_for(const Experiment& experiment);

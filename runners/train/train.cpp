@@ -8,6 +8,7 @@
 #include "runners/config/defaults.hpp"
 #include "runners/config/describe.hpp"
 #include "runners/export/export.hpp"
+#include "runners/store/mirror.hpp"
 #include "runners/store/run_folder.hpp"
 #include "runners/tasks/final_evaluation.hpp"
 #include "runners/train/hooks/hooks.hpp"
@@ -125,7 +126,7 @@ Result result_of(const TrainingRun& run, Status status) {
           .status = status,
           .run_dir = absolute(run.folder()).lexically_normal(),
           .backend = std::string(name_of(plan.backend.backend)),
-          .device = "cpu",
+          .device = plan.backend.gpu != nullptr ? fmt::format("cuda:{}", plan.backend.gpu->index()) : "cpu",
           .steps = run.step(),
           .updates = run.updates(),
           .parameters = static_cast<std::int64_t>(plan.net.parameters()),
@@ -135,12 +136,13 @@ Result result_of(const TrainingRun& run, Status status) {
 }
 
 /// The run's config keeps its 0 threads, which suits any machine.
-std::unique_ptr<Task> make_task_with_own_threads(Experiment& experiment, const TaskSetting& setting) {
+std::unique_ptr<Task> make_task_with_own_threads(const TaskMaker& make, Experiment& experiment,
+                                                 const TaskSetting& setting) {
   const auto threads = experiment.run.threads;
   if (setting.team->size() > 1 && threads == 0) {
     experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(*setting.team));
   }
-  std::unique_ptr<Task> task = make_task(experiment, setting);
+  std::unique_ptr<Task> task = make(experiment, setting);
   experiment.run.threads = threads;
   return task;
 }
@@ -172,15 +174,9 @@ void finish_run(TrainingRun& run, std::unique_ptr<Task> task, const TaskSetting&
   for (const auto& hook : hooks) hook->on_final_evaluation(result);
 }
 
-}  // namespace
-
-Result train(const Experiment& experiment, const TrainRequest& request) {
-  return train(experiment, request, Team::alone());
-}
-
-Result train(const Experiment& given, const TrainRequest& request, const Team& team) {
-  Experiment experiment = with_defaults(given);
-  validate(experiment);
+/// `mirror` is the leader's, or null.
+Result train_in_folder(Experiment experiment, const TrainRequest& request, const Team& team, const TaskMaker& make,
+                       Mirror* mirror) {
   std::vector<std::string> defaults = defaulted_keys(experiment);
   std::optional<RunWriter> folder;
   if (team.leads()) folder.emplace(request.out);
@@ -197,7 +193,7 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
   for_training.callbacks.should_stop = [may_give_up, &request] { return *may_give_up && request.should_stop(); };
   if (earlier) earlier->prepare(for_training);
   if (folder && !for_training.resumes) folder->protect(experiment.net);
-  std::unique_ptr<Task> task = make_task_with_own_threads(experiment, for_training);
+  std::unique_ptr<Task> task = make_task_with_own_threads(make, experiment, for_training);
   if (folder) check_exports(experiment, task->plan().net, request.out);
 
   *may_give_up = team.size() == 1;
@@ -215,8 +211,10 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
   }
   if (earlier) earlier->restore(run);
   require_same_step(run);
+  if (mirror != nullptr) mirror->claim(request.restart);
   if (folder) folder->begin(experiment, !earlier, request.config);
   if (folder && earlier) earlier->rewind(run);
+  if (mirror != nullptr) mirror->start(!earlier);
   earlier.reset();
   const Hooks hooks = hooks_of(run, request.hooks);
   Result result = result_of(run, Loop(run, hooks).run());
@@ -224,7 +222,35 @@ Result train(const Experiment& given, const TrainRequest& request, const Team& t
   if (result.status != Status::interrupted) finish_run(run, std::move(task), setting, hooks, result);
   result.warnings = warnings;
   if (folder) folder->write_result(result);
+  if (mirror != nullptr) mirror->finish();
   return result;
+}
+
+}  // namespace
+
+Result train(const Experiment& experiment, const TrainRequest& request) {
+  return train(experiment, request, Team::alone());
+}
+
+Result train(const Experiment& given, const TrainRequest& request, const Team& team, const TaskMaker& make) {
+  Experiment experiment = with_defaults(given);
+  validate(experiment);
+  if (experiment.run.mirror.empty() || !team.leads()) return train_in_folder(experiment, request, team, make, nullptr);
+  if (mode_for(experiment) != for_anyone) {
+    throw OptionError("run.mirror",
+                      "a setting holds a password or a key, which others could read in the store; use env.secrets");
+  }
+  Mirror mirror(experiment.run.mirror, request.out, make_callbacks(request.verbosity).warn);
+  TrainRequest until_superseded = request;
+  until_superseded.should_stop = [&] { return request.should_stop() || mirror.is_superseded(); };
+  const bool is_download = !request.restart && mirror.restore(request.should_stop);
+  try {
+    return train_in_folder(experiment, until_superseded, team, make, &mirror);
+  } catch (const InputError&) {
+    // It may be another config's run, which would then be in this one's way.
+    if (is_download && !mirror.has_claimed()) RunWriter(request.out).reset();
+    throw;
+  }
 }
 
 }  // namespace knurl

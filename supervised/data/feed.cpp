@@ -162,10 +162,15 @@ std::unique_ptr<Pass> Feed::in_order(DataSplit split) {
                                          is_loaded_ ? corpus_.quiet_callbacks() : corpus_.callbacks());
 }
 
+std::vector<std::size_t> Feed::order_by(Random& random) const {
+  std::vector<std::size_t> order = counting(streams_ ? starts_.size() : count(DataSplit::train));
+  random.shuffle(order);
+  return order;
+}
+
 std::unique_ptr<Pass> Feed::shuffled(Random random) {
   const std::size_t rows = count(DataSplit::train);
-  std::vector<std::size_t> order = counting(streams_ ? starts_.size() : rows);
-  random.shuffle(order);
+  std::vector<std::size_t> order = order_by(random);
   if (!streams_) return std::make_unique<StoredPass>(stores_[0], std::move(order));
 
   std::vector<Shard> shards = corpus_.shards(DataSplit::train);

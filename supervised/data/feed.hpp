@@ -28,6 +28,8 @@ class Feed {
   [[nodiscard]] std::string hash(DataSplit split) const { return hashes_.at(static_cast<std::size_t>(split)).text(); }
   /// Of the rows in each split's own files, by key, whatever the seed.
   [[nodiscard]] const std::map<std::string, std::string>& sources() const { return sources_; }
+  /// Unless it streams: the places among training's examples of those that `shuffled` gives.
+  [[nodiscard]] std::vector<std::size_t> order_by(Random& random) const;
   /// Training's examples.
   [[nodiscard]] std::unique_ptr<Pass> shuffled(Random random);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/files.hpp"
 #include "core/option.hpp"
 #include "core/parts.hpp"
 #include "supervised/download/fetch.hpp"
@@ -83,14 +84,6 @@ Named look_up(const std::string& name) {
   if (const auto index = find_name(name, names)) return all[*index];
   throw OptionError("data.dataset",
                     fmt::format("found {}, which is not this program's own; {}", quote(name), suggest(name, names)));
-}
-
-fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0) {
-    return fs::path(cache) / "knurl";
-  }
-  if (const char* home = std::getenv("HOME"); home != nullptr && *home != 0) return fs::path(home) / ".cache/knurl";
-  throw OptionError("data.dir", "is missing, and there is no HOME to keep the data set in; expected a folder");
 }
 
 void fetch(const Named& set, const std::string& file, const fs::path& folder, const DataOptions& data,

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <set>
 
+#include "core/object_store.hpp"
 #include "supervised/readers/picture.hpp"
 
 namespace knurl::supervised {
@@ -100,8 +101,14 @@ Paths files_under(const fs::path& folder) try {
 }
 
 std::vector<Shard> find_shards(const std::vector<std::string>& patterns, const std::vector<std::string>& labels) {
-  const Paths files = expand(patterns);
-  const Paths label_files = expand(labels);
+  const auto on_disk = [](std::vector<std::string> names) {
+    for (std::string& name : names) {
+      if (is_store_address(name)) name = ObjectStore(name).cached();
+    }
+    return names;
+  };
+  const Paths files = expand(on_disk(patterns));
+  const Paths label_files = expand(on_disk(labels));
   if (!labels.empty() && label_files.size() != files.size()) {
     throw InputError(
         fmt::format("found {} files, and {} of labels; expected one for each", files.size(), label_files.size()));

@@ -200,7 +200,9 @@ def test_a_person_plays_in_a_terminal_and_a_game_is_recorded():
     moves = "9\nleft\n" + "\n".join(str(column) for column in range(7) for _ in range(7))
     shown = knurl("play", "run", "--human", "--seat=1", input=moves).stdout
     assert shown.startswith("Player 0 plays")
-    assert all(words in shown for words in ("'9' is no legal move", "  0  1  2  3  4  5  6", "X", "O", "The returns are"))
+    assert all(
+        words in shown for words in ("'9' is no legal move", "  0  1  2  3  4  5  6", "X", "O", "The returns are")
+    )
     assert "ended before the game" in knurl("play", "run", "--human", input="", status=2).stderr
     assert "expected 0 to 1" in knurl("play", "run", "--human", "--seat=2", status=2).stderr
     steps = knurl_json("play", "run", "--out", "game.gif")["episode_steps"]

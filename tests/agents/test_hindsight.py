@@ -20,7 +20,12 @@ def test_twenty_bits_are_solved_with_hindsight_and_not_without():
 
 @pytest.mark.parametrize("env", ["Climb", "ClimbWithEnds"])
 def test_values_stay_under_the_one_reward_and_fall_with_the_distance(env):
-    sections = {"memory": "hindsight", "loss": "mean_squared_error", "train": {"steps": 6000}, "exploration": {"epsilon": 0.5}}
+    sections = {
+        "memory": "hindsight",
+        "loss": "mean_squared_error",
+        "train": {"steps": 6000},
+        "exploration": {"epsilon": 0.5},
+    }
     config = write({"env": {"gym": f"{RECALL}:{env}"}, "agent": {"type": "dqn", "gamma": 0.8}, **sections})
     knurl("train", config, "eval.every_steps=0", "--out", "run")
     pairs = [(place, goal) for goal in range(2, 7) for place in range(1, goal)]

@@ -1,7 +1,8 @@
-import knurl
 import numpy as np
 import pytest
 from recall import Cue
+
+import knurl
 
 
 def test_it_learns_to_remember_and_its_caller_carries_the_state():

@@ -25,6 +25,7 @@
 #include "runners/train/ranks/ranks.hpp"
 #include "runners/train/watch.hpp"
 #include "supervised/describe.hpp"
+#include "tools/cli/stored_runs.hpp"
 #include "tools/sweep/members.hpp"
 
 namespace knurl::cli {
@@ -99,17 +100,29 @@ std::string in_words(const Result& result, const TrainRequest& request) {
 }
 
 void train_command(const Arguments& arguments, Output& out) {
-  const bool names_a_run = is_directory(arguments.input);
-  const std::filesystem::path run = names_a_run ? arguments.input : arguments.input.parent_path() / ".";
-  const bool is_a_runs = names_a_run || (arguments.input.filename() == config_file({}) && holds_a_run(run));
-  const Config config(is_a_runs ? written_tree(run) : load_tree(arguments.input), arguments.overrides);
+  const LocalRuns stored(arguments.input, arguments.train.should_stop, false);
+  const std::filesystem::path& input = stored.path();
+  const bool names_a_run = is_directory(input);
+  const std::filesystem::path run = names_a_run ? input : input.parent_path() / ".";
+  const bool is_a_runs = names_a_run || (input.filename() == config_file({}) && holds_a_run(run));
+  std::vector<std::string> overrides = arguments.overrides;
   TrainRequest request = arguments.train;
-  if (!is_a_runs) request.config = arguments.input;
+  if (!is_a_runs) request.config = input;
   if (request.out.empty()) {
-    request.out = names_a_run ? arguments.input : default_run_folder(arguments.input, arguments.overrides);
+    request.out = stored.is_copy() ? "runs" / input.filename()
+                  : names_a_run    ? input
+                                   : default_run_folder(input, overrides);
   }
-  const auto result = config.use([&](const Experiment& experiment) { return train_on_ranks(experiment, request); });
-  if (result) out.print(arguments.json ? to_json(*result) + '\n' : in_words(*result, request));
+  // A repeat of a run must not take over the first one's mirror.
+  if (std::error_code missing; is_a_runs && !equivalent(run, request.out, missing)) {
+    overrides.insert(overrides.begin(), "run.mirror=" + dump(Json(stored.is_copy() ? arguments.input.string() : "")));
+  }
+  Config(is_a_runs ? written_tree(run) : load_tree(input), overrides).use([&](const Experiment& experiment) {
+    on_ranks(experiment, request, [&](const TrainRequest& own, const Team& team) {
+      const Result result = train(experiment, own, team);
+      if (team.leads()) out.print(arguments.json ? to_json(result) + '\n' : in_words(result, request));
+    });
+  });
 }
 
 namespace {
@@ -149,14 +162,16 @@ void eval_command(const Arguments& arguments, Output& out) {
                                                                : evaluation.policy;
     out.print(fmt::format("{}:{}\n", policy, scores_in_words(evaluation.metrics, evaluation.supervised)));
   };
+  const LocalRuns run(arguments.input, arguments.train.should_stop);
   if (arguments.watch) {
+    if (run.is_copy()) throw InputError("--watch needs a folder, and not a store's address");
     watch(arguments.input, request, arguments.train.should_stop, report);
   } else {
     const std::filesystem::path& table = arguments.episodes_out;
     if (!table.empty()) {
       check_output(table, [](const auto& old) { return start_of(old, episodes_header.size()) == episodes_header; });
     }
-    const Evaluation evaluation = evaluate(arguments.input, request);
+    const Evaluation evaluation = evaluate(run.path(), request);
     if (!table.empty()) write_episodes(table, evaluation.episodes);
     report(evaluation);
   }
@@ -170,7 +185,8 @@ void export_command(const Arguments& arguments, Output& out) {
   ExportRequest request = arguments.exported;
   request.overrides = arguments.overrides;
   request.checkpoint = arguments.eval.checkpoint;
-  const auto [checkpoint, step, warnings] = export_model(arguments.input, request);
+  const auto [checkpoint, step, warnings] =
+      export_model(LocalRuns(arguments.input, arguments.train.should_stop).path(), request);
   std::ranges::for_each(warnings, make_callbacks(arguments.train.verbosity).warn);
   const Json result{{"format", name_of(request.format)},
                     {"out", absolute(request.out).lexically_normal().string()},

@@ -10,6 +10,7 @@
 #include "runners/store/outputs.hpp"
 #include "supervised/readers/paths.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/stored_runs.hpp"
 
 namespace knurl::cli {
 namespace {
@@ -83,7 +84,7 @@ void predict_command(const Arguments& arguments, Output& out) {
     Json& row = result["predictions"].emplace_back();
     for (const Setting& value : values) row.push_back(std::visit([](const auto& held) { return Json(held); }, value));
   };
-  predict_into(arguments.input,
+  predict_into(LocalRuns(arguments.input, arguments.train.should_stop).path(),
                {own.input,
                 nullptr,
                 own.outputs,

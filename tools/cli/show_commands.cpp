@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 #include <numeric>
+#include <thread>
 
 #include "core/files.hpp"
 #include "core/option.hpp"
@@ -12,6 +13,7 @@
 #include "runners/store/outputs.hpp"
 #include "tools/board/board.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/stored_runs.hpp"
 #include "tools/show/show.hpp"
 
 namespace knurl::cli {
@@ -29,14 +31,24 @@ show::PlayRequest request_of(const Arguments& arguments) {
   return request;
 }
 
+void keep_fresh(const LocalRuns& runs, const std::stop_token& stop) {
+  for (int tenths = 1; !stop.stop_requested(); ++tenths) try {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      if (tenths % 100 == 0) runs.refresh();
+    } catch (const std::exception& error) {
+      std::cerr << "warning: " << error.what() << '\n';
+    }
+}
+
 }  // namespace
 
 void play_command(const Arguments& arguments, Output& out) {
+  const LocalRuns run(arguments.input, arguments.train.should_stop);
   if (arguments.show.is_human) {
     std::ignore = std::signal(SIGINT, SIG_DFL);  // It has nothing to save, and may be waiting for a line.
     const auto print = [&](const std::string& text) { arguments.json ? void(std::cerr << text) : out.print(text); };
     const double total =
-        show::play_human(arguments.input, request_of(arguments).eval, arguments.show.seat.value_or(0), std::cin, print);
+        show::play_human(run.path(), request_of(arguments).eval, arguments.show.seat.value_or(0), std::cin, print);
     if (arguments.json) out.print(dump({{"return", total}}) + '\n');
     return;
   }
@@ -49,7 +61,7 @@ void play_command(const Arguments& arguments, Output& out) {
   const std::unique_ptr<show::Gif> gif = show::make_gif();
   show::PlayRequest request = request_of(arguments);
   request.on_picture = [&](const Picture& picture) { gif->add(picture); };
-  const show::Episode episode = show::play(arguments.input, request);
+  const show::Episode episode = show::play(run.path(), request);
   replace_file(file, {gif->finish()});
 
   const double total = std::accumulate(episode.rewards.begin(), episode.rewards.end(), 0.0);
@@ -75,14 +87,17 @@ void board_command(const Arguments& arguments, Output& out) {
   const fs::path part = parts_folder() / "board.so";
   if (!exists(part)) throw InputError("the board needs cpp-httplib, and Knurl was built without it");
   const auto serve = load_part<decltype(board::knurl_serve)>(part, "knurl_serve");
-  if (!is_directory(arguments.input)) {
+  const LocalRuns runs(arguments.input, arguments.train.should_stop);
+  if (!is_directory(runs.path())) {
     throw InputError(arguments.input.string() + " is no folder; make it, or name one that holds runs");
   }
   const std::optional<std::int64_t> port = arguments.show.port;
   if (port && (*port < 0 || *port > 65535)) {
     throw InputError(fmt::format("--port: found {}; expected 0 to 65535", *port));
   }
-  board::Board board(arguments.input, fs::read_symlink("/proc/self/exe"), arguments.train.should_stop);
+  std::jthread refreshing;
+  if (runs.is_copy()) refreshing = std::jthread([&](const std::stop_token& stop) { keep_fresh(runs, stop); });
+  board::Board board(runs.path(), fs::read_symlink("/proc/self/exe"), arguments.train.should_stop);
   const auto announce = [&](int bound) {
     const std::string url = fmt::format("http://127.0.0.1:{}/?token={}", bound, board.token());
     out.print(arguments.json ? dump({{"url", url}, {"port", bound}, {"token", board.token()}}) + '\n'

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <list>
 
 #include "core/files.hpp"
 #include "runners/store/outputs.hpp"
@@ -11,6 +12,9 @@
 #include "runners/store/run_names.hpp"
 #include "runners/train/ranks/ranks.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/stored_runs.hpp"
+#include "tools/compare/stored_run.hpp"
+#include "tools/sweep/halving.hpp"
 #include "tools/sweep/sweep.hpp"
 
 namespace knurl::cli {
@@ -31,38 +35,57 @@ void run_member(const Arguments& arguments, Output& out) {
   const auto [name, config] = sweep::find_member(arguments.input, arguments.overrides, *arguments.sweep.index);
   TrainRequest request = arguments.train;
   request.out = folder_of(arguments) / name;
-  const auto result = config.use([&](const Experiment& given) {
-    const Experiment experiment = sweep::as_member(given);
+  std::optional<Result> result;
+  config.use([&](const Experiment& given) {
+    const Experiment experiment = sweep::with_own_mirror(sweep::as_member(given), name);
     // For NumPy and the like, in an environment's own process.
     setenv("OMP_NUM_THREADS", std::to_string(experiment.run.threads).c_str(), 0);
-    return train_on_ranks(experiment, request);
+    const sweep::ClusterPruning pruning(arguments.input, static_cast<std::size_t>(*arguments.sweep.index),
+                                        folder_of(arguments), given.run.mirror);
+    on_ranks(experiment, request, [&](const TrainRequest& own, const Team& team) {
+      const Result ended = pruning.train(experiment, own, team);
+      if (team.leads()) result = ended;
+    });
   });
-  if (result) {
-    out.print(arguments.json ? dump({{"runs", {Json::parse(to_json(*result))}}}) + '\n' : in_words(*result, request));
-  }
+  if (!result) return;
+  const bool is_pruned = read_result(request.out)["status"] == "pruned";
+  Json json = Json::parse(to_json(*result));
+  if (is_pruned) json["status"] = "pruned";
+  out.print(arguments.json ? dump({{"runs", {json}}}) + '\n'
+            : is_pruned    ? fmt::format("Pruned after {} steps\n", result->steps)
+                           : in_words(*result, request));
 }
 
 void run_on_cluster(const Arguments& arguments, const sweep::Members& members, const sweep::SweepRequest& request,
                     Output& out) {
   const bool is_slurm = arguments.sweep.on == "slurm";
-  const sweep::Submission submission = is_slurm ? for_slurm(members, request) : for_kubernetes(members, request);
+  const std::vector<sweep::Submission> submissions =
+      is_slurm ? for_slurm(members, request) : std::vector{for_kubernetes(members, request)};
+  std::string text;
+  for (const sweep::Submission& submission : submissions) text += submission.text;
   Json result{{"out", absolute(request.train.out).lexically_normal().string()},
               {"members", members.all().size()},
-              {"command", submission.command},
-              {"text", submission.text}};
-  if (arguments.sweep.is_dry_run) return out.print(arguments.json ? dump(result) + '\n' : submission.text);
+              {"command", submissions.front().command},
+              {"text", text}};
+  if (arguments.sweep.is_dry_run) return out.print(arguments.json ? dump(result) + '\n' : text);
   if (is_slurm && request.train.restart) {
     // No run is emptied for a job that Slurm would refuse.
-    sweep::Submission trial = submission;
+    sweep::Submission trial = submissions.front();
     trial.command.emplace_back("--test-only");
     std::ignore = submit(trial, request.train.should_stop);
   }
   if (is_slurm) std::ignore = prepare_folder(members, request.train);
-  const std::string reply = submit(submission, request.train.should_stop);
-  result["reply"] = reply;
-  out.print(arguments.json
-                ? dump(result) + '\n'
-                : fmt::format("{}{} runs will be in {}\n", reply, members.all().size(), request.train.out.string()));
+  std::string replies;
+  for (const sweep::Submission& submission : submissions) {
+    const std::string reply = submit(submission, request.train.should_stop);
+    replies += reply;
+    if (!arguments.json) out.print(reply);
+  }
+  result["reply"] = replies;
+  const std::string mirror = members.experiment_of(members.all().front()).run.mirror;
+  out.print(arguments.json ? dump(result) + '\n'
+                           : fmt::format("{} runs will be in {}\n", members.all().size(),
+                                         mirror.empty() ? request.train.out.string() : mirror));
 }
 
 void list_members(const Arguments& arguments, const sweep::Members& members, const sweep::SweepRequest& request,
@@ -123,6 +146,9 @@ void compare_command(const Arguments& arguments, Output& out) {
   CompareRequest request = own.request;
   request.wants_curves = !own.svg.empty();
   if (request.wants_curves) check_output(own.svg, has_maker_mark);
+  std::list<LocalRuns> copies;
+  for (fs::path& folder : request.folders)
+    folder = copies.emplace_back(folder, arguments.train.should_stop, false).path();
   const Comparison comparison = compare(request);
   if (request.wants_curves) replace_file(own.svg, {as_svg(comparison)});
   out.print(arguments.json ? dump(as_json(comparison)) + '\n' : own.csv ? as_csv(comparison) : as_table(comparison));

@@ -15,8 +15,8 @@
 #include "runners/config/write.hpp"
 #include "runners/export/export.hpp"
 #include "runners/store/changes.hpp"
+#include "runners/store/mirror.hpp"
 #include "runners/store/run_folder.hpp"
-#include "runners/store/run_lock.hpp"
 #include "runners/store/run_names.hpp"
 #include "runners/store/run_writer.hpp"
 #include "runners/tasks/progress.hpp"
@@ -210,6 +210,12 @@ std::pair<std::string, Config> find_member(const fs::path& file, const std::vect
   return {member.name, members.config_of(member)};
 }
 
+Experiment with_own_mirror(Experiment experiment, const std::string& name) {
+  std::string& address = experiment.run.mirror;
+  if (!address.empty()) address = ObjectStore(address).address() + (address.ends_with(':') ? "" : "/") + name;
+  return experiment;
+}
+
 Experiment as_member(Experiment experiment) {
   experiment.run.threads = std::max<std::int64_t>(experiment.run.threads, 1);
   return experiment;
@@ -230,19 +236,24 @@ std::vector<std::string> member_command(const SweepRequest& request, const std::
   return words;
 }
 
-Descriptor prepare_folder(const Members& members, const TrainRequest& request) {
+FolderLock prepare_folder(const Members& members, const TrainRequest& request) {
   std::error_code failure;
   fs::create_directories(logs_folder(request.out), failure);
   if (failure) throw InputError(fmt::format("{}: cannot make the folder: {}", request.out.string(), failure.message()));
-  Descriptor lock = lock_folder(logs_folder(request.out));
+  FolderLock lock(logs_folder(request.out));
   write_origin_of(request.out, request.config);
   std::vector<const Member*> old;
   for (const Member& member : members.all()) {
     if (request.restart && holds_a_run(request.out / member.name)) old.push_back(&member);
   }
   // None is emptied if any is in use.
-  for (const Member* member : old) std::ignore = lock_folder(request.out / member->name);
+  for (const Member* member : old) std::ignore = FolderLock(request.out / member->name);
   for (const Member* member : old) RunWriter(request.out / member->name).reset();
+  for (const Member& member : members.all()) {
+    const std::string address =
+        request.restart ? with_own_mirror(members.experiment_of(member), member.name).run.mirror : "";
+    if (!address.empty()) Mirror(address, {}, {}).claim(true);
+  }
   return lock;
 }
 

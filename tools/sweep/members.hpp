@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "core/descriptor.hpp"
 #include "runners/config/matrix.hpp"
 #include "runners/config/sweep_options.hpp"
 #include "runners/formats/json.hpp"
+#include "runners/store/run_lock.hpp"
 #include "runners/tasks/task.hpp"
 
 namespace knurl::sweep {
@@ -67,6 +67,9 @@ class Members {
 [[nodiscard]] std::pair<std::string, Config> find_member(const std::filesystem::path& file,
                                                          const std::vector<std::string>& overrides, std::int64_t index);
 
+/// A member's run is kept under its name at the sweep's address.
+[[nodiscard]] Experiment with_own_mirror(Experiment experiment, const std::string& name);
+
 /// A member with no `run.threads` has one, so that its weights do not depend on the number of jobs.
 [[nodiscard]] Experiment as_member(Experiment experiment);
 
@@ -77,6 +80,6 @@ class Members {
 [[nodiscard]] std::vector<std::string> member_command(const SweepRequest& request, const std::string& mpirun,
                                                       const std::filesystem::path& list);
 /// Makes the sweep's folder, and returns its lock. With `restart`, it then empties the members' runs.
-[[nodiscard]] Descriptor prepare_folder(const Members& members, const TrainRequest& request);
+[[nodiscard]] FolderLock prepare_folder(const Members& members, const TrainRequest& request);
 
 }  // namespace knurl::sweep

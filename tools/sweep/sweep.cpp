@@ -4,32 +4,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iostream>
 #include <numeric>
 
 #include "core/files.hpp"
 #include "core/host.hpp"
 #include "runners/store/changes.hpp"
+#include "runners/store/mirror.hpp"
 #include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
+#include "runners/store/steering.hpp"
 #include "runners/tasks/progress.hpp"
 #include "runners/train/ranks/ranks.hpp"
 #include "tools/compare/stored_run.hpp"
-#include "tools/sweep/pool.hpp"
+#include "tools/sweep/halving.hpp"
+#include "tools/sweep/together.hpp"
 
 namespace knurl::sweep {
 namespace {
 
 namespace fs = std::filesystem;
 using Indices = std::vector<std::size_t>;
-
-/// Its log may end before that.
-std::int64_t saved_step(const fs::path& run) try {
-  return Manifest::read(CheckpointFolder(run, Checkpoint::last).current()).step;
-} catch (const InputError&) {
-  return 0;
-}
 
 class Sweep {
  public:
@@ -42,9 +37,15 @@ class Sweep {
         progress_(request.train.verbosity, 0, "") {}
 
   Json run() {
-    const Descriptor lock = prepare_folder(members_, request_.train);
+    const FolderLock lock = prepare_folder(members_, request_.train);
     replace_file(list_file(request_.train.out, checked_.list), {checked_.list}, checked_.mode);
-    const std::size_t jobs = count_jobs();
+    // What is left to do follows from the run folders, so they must be here first.
+    for (std::size_t index = 0; index < members_.all().size(); ++index) {
+      const std::string address = experiment_of(index).run.mirror;
+      if (!address.empty()) Mirror(address, folder_of(index), {}).restore(request_.train.should_stop);
+    }
+    is_population_ = can_train_together();
+    const std::size_t jobs = is_population_ ? 0 : count_jobs();
 
     Indices alive(members_.all().size());
     std::iota(alive.begin(), alive.end(), 0);
@@ -77,15 +78,48 @@ class Sweep {
   [[nodiscard]] const TaskPlan& plan_of(std::size_t index) const {
     return checked_.plans[members_.all()[index].setting];
   }
+  [[nodiscard]] Experiment experiment_of(std::size_t index) const {
+    return with_own_mirror(checked_.experiment_of(index), members_.all()[index].name);
+  }
+  [[nodiscard]] Rungs rungs_of(std::size_t index) const { return {members_, checked_, index, request_.ranks}; }
   [[nodiscard]] fs::path folder_of(std::size_t index) const {
     return logs_folder(request_.train.out).parent_path() / members_.all()[index].name;
+  }
+
+  [[nodiscard]] std::optional<std::string> find_obstacle(std::size_t index) const {
+    const Experiment own = checked_.experiment_of(index);
+    const Experiment first = checked_.experiment_of(0);
+    if (plan_of(index).backend.gpu != plan_of(0).backend.gpu) return "runs on different devices";
+    if (request_.ranks > 1) return "several ranks";
+    if (!steering::read_edits(folder_of(index)).empty()) return "a run that the board has edited";
+    if (auto found = population::find_obstacle(own, plan_of(index))) return found;
+    if (population::cuda_extension_of(own.env) != population::cuda_extension_of(first.env) ||
+        (own.agent.type == AgentType::ppo) != (first.agent.type == AgentType::ppo)) {
+      return "different environments, or PPO beside DQN";
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool can_train_together() const {
+    if (plan_of(0).backend.gpu == nullptr) return false;
+    for (std::size_t index = 0; index < members_.all().size(); ++index) {
+      const std::optional<std::string> obstacle = find_obstacle(index);
+      if (!obstacle) continue;
+      progress_.note(fmt::format("Training member by member, as the population's kernels cannot run {}", *obstacle));
+      return false;
+    }
+    progress_.note(fmt::format("{} runs in {}, as one population on {}", members_.all().size(),
+                               request_.train.out.string(), plan_of(0).backend.gpu->name()));
+    return true;
   }
 
   [[nodiscard]] std::size_t count_jobs() const {
     const std::size_t each = checked_.threads * request_.ranks;
     const std::size_t cores = usable_cores();
-    const std::size_t jobs = std::min(members_.all().size(), request_.jobs ? static_cast<std::size_t>(*request_.jobs)
-                                                                           : std::max<std::size_t>(cores / each, 1));
+    const std::size_t jobs =
+        std::min(members_.all().size(), request_.jobs                       ? static_cast<std::size_t>(*request_.jobs)
+                                        : plan_of(0).backend.gpu != nullptr ? 1
+                                                                            : std::max<std::size_t>(cores / each, 1));
     progress_.note(fmt::format("{} runs in {}, {} at a time, each on {} thread{}", members_.all().size(),
                                request_.train.out.string(), jobs, each, each == 1 ? "" : "s"));
     if (members_.options().halvings > 0 && members_.varies_only_the_seed()) {
@@ -97,18 +131,14 @@ class Sweep {
 
   /// A member's budget, while so many halvings are still to come.
   [[nodiscard]] std::int64_t steps_of(std::size_t index, std::int64_t halvings) const {
-    const TaskPlan& plan = plan_of(index);
-    const std::int64_t stride = plan.stride * static_cast<std::int64_t>(plan.has_state_by_rank ? request_.ranks : 1);
-    std::int64_t strides = (plan.steps - 1) / stride + 1;
-    for (; halvings > 0; --halvings) strides = (strides - 1) / members_.options().halving_factor + 1;
-    return strides * stride;
+    return rungs_of(index).budgets.at(halvings);
   }
 
   /// Whether it came to an end with just these settings.
   [[nodiscard]] bool has_ended(std::size_t index, std::int64_t halvings) const {
     const fs::path folder = folder_of(index);
     if (read_result(folder)["metrics"].empty()) return false;
-    Experiment wanted = checked_.experiment_of(index);
+    Experiment wanted = experiment_of(index);
     if (halvings > 0) {
       wanted.train.steps = steps_of(index, halvings);
       wanted.train.epochs.reset();
@@ -118,6 +148,7 @@ class Sweep {
 
   void train(const Indices& alive, std::int64_t halvings, std::size_t at_once) {
     std::vector<Job> jobs;
+    std::vector<PopulationJob> together;
     for (const std::size_t index : alive) {
       const std::int64_t steps = steps_of(index, halvings);
       const fs::path folder = folder_of(index);
@@ -132,11 +163,16 @@ class Sweep {
            [this, index](const auto& end, const std::string& cause) { fail(index, end, cause); }});
       jobs.back().command.push_back(std::to_string(index));
       if (halvings > 0) jobs.back().command.push_back(fmt::format("train.steps={}", steps));
+      if (!is_population_) continue;
+      Experiment experiment = experiment_of(index);
+      if (halvings > 0) experiment.train.steps = steps;
+      together.push_back({{std::move(experiment), plan_of(index).env.value()}, folder, jobs.back().on_failure});
     }
     if (jobs.size() < alive.size()) {
       progress_.note(fmt::format("{} of {} are already done", alive.size() - jobs.size(), alive.size()));
     }
-    run_jobs(jobs, at_once, request_.train);
+    is_population_ ? run_together(*plan_of(0).backend.gpu, together, request_.train)
+                   : run_jobs(jobs, at_once, request_.train);
   }
 
   void fail(std::size_t index, const Child::End& end, const std::string& cause) {
@@ -147,39 +183,19 @@ class Sweep {
     if (end.status != 2 && holds_a_run(folder)) replace_file(result_file(folder), {dump(failures_[index]), "\n"});
   }
 
-  /// Its best evaluation within the budget. Test rows and final episodes never choose.
-  [[nodiscard]] double signed_score_of(std::size_t index, std::int64_t halvings) const {
-    const TaskPlan& plan = plan_of(index);
-    double best = -HUGE_VAL;
-    for (const auto [step, score] : read_series(folder_of(index), "eval/" + plan.best_by)) {
-      if (step <= steps_of(index, halvings)) best = std::max(best, plan.lower_is_better ? -score : score);
-    }
-    return best;
-  }
-
-  /// By each setting's mean over its seeds, as keeping only lucky seeds would flatter it. A tie keeps the earlier.
   void prune(Indices& alive, std::int64_t halvings) {
     std::map<std::size_t, std::vector<double>> scores;
     for (const std::size_t index : alive) {
-      scores[members_.all()[index].setting].push_back(signed_score_of(index, halvings));
+      scores[members_.all()[index].setting].push_back(rungs_of(index).score_in(folder_of(index), halvings));
     }
-    std::vector<std::pair<double, std::size_t>> ranking;
-    ranking.reserve(scores.size());
-    for (const auto& [setting, own] : scores) {
-      ranking.emplace_back(-std::accumulate(own.begin(), own.end(), 0.0) / static_cast<double>(own.size()), setting);
-    }
-    std::ranges::sort(ranking);
-    const auto factor = static_cast<std::size_t>(members_.options().halving_factor);
-    const std::size_t kept = (ranking.size() + factor - 1) / factor;
-    for (std::size_t place = kept; place < ranking.size(); ++place) scores.erase(ranking[place].second);
-    progress_.note(fmt::format("Keeping the best {} of {} settings", kept, ranking.size()));
+    const std::set<std::size_t> kept = best_settings(scores, members_.options().halving_factor);
+    progress_.note(fmt::format("Keeping the best {} of {} settings", kept.size(), scores.size()));
 
     std::erase_if(alive, [&](std::size_t index) {
-      if (scores.contains(members_.all()[index].setting)) return false;
-      Json result = read_result(folder_of(index));
-      if (result.value("status", "") != "finished" || has_ended(index, 0)) return true;
-      result["status"] = "pruned";
-      replace_file(result_file(folder_of(index)), {dump(result), "\n"});
+      if (kept.contains(members_.all()[index].setting)) return false;
+      if (read_result(folder_of(index)).value("status", "") == "finished" && !has_ended(index, 0)) {
+        mark_pruned(folder_of(index), experiment_of(index).run);
+      }
       return true;
     });
   }
@@ -198,6 +214,7 @@ class Sweep {
   Members::Checked checked_;
   std::vector<std::string> command_;
   Progress progress_;
+  bool is_population_ = false;
   bool is_cut_off_ = false;
   /// The results of those that failed.
   std::map<std::size_t, Json> failures_;

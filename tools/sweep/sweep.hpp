@@ -15,7 +15,8 @@ struct Submission {
 };
 
 // These check every member, and write nothing.
-[[nodiscard]] Submission for_slurm(const Members& members, const SweepRequest& request);
+/// One for each job array.
+[[nodiscard]] std::vector<Submission> for_slurm(const Members& members, const SweepRequest& request);
 [[nodiscard]] Submission for_kubernetes(const Members& members, SweepRequest request);
 
 /// Returns what the command printed. Throws Error with that if it fails.

@@ -28,7 +28,8 @@ class Game {
   // static std::array<std::pair<float, float>, 1> action_bounds() { return {{{-1.0F, 1.0F}}}; }
   //
   // @end@
-  void reset(std::uint64_t seed) {
+  // KNURL_DEVICE lets a GPU run a function too, if the plugin is built with -DKNURL_CUDA=ON.
+  KNURL_DEVICE void reset(std::uint64_t seed) {
     random_ = knurl::plugin::Random(seed);
     const int start = static_cast<int>(random_.uniform(0, cells_));
     walker_ = static_cast<float>(start);
@@ -36,20 +37,20 @@ class Game {
   }
 
   // @if discrete@
-  knurl::plugin::Outcome step(int action) { return walk(action == 1 ? 1.0F : -1.0F); }
+  KNURL_DEVICE knurl::plugin::Outcome step(int action) { return walk(action == 1 ? 1.0F : -1.0F); }
   // @end@
   // @if continuous@
-  // knurl::plugin::Outcome step(std::span<const float> action) { return walk(action[0]); }
+  // KNURL_DEVICE knurl::plugin::Outcome step(std::span<const float> action) { return walk(action[0]); }
   // @end@
 
-  knurl::plugin::Outcome walk(float distance) {
+  KNURL_DEVICE knurl::plugin::Outcome walk(float distance) {
     walker_ = std::clamp(walker_ + distance, 0.0F, static_cast<float>(cells_ - 1));
     const bool arrived = std::abs(walker_ - goal_) <= 0.5F;
     return {.reward = arrived ? 1.0F : -0.02F, .terminated = arrived};
   }
 
   // A net learns best from numbers near -1 to 1.
-  void observe(std::span<float> observation) const {
+  KNURL_DEVICE void observe(std::span<float> observation) const {
     observation[0] = walker_ / static_cast<float>(cells_);
     observation[1] = goal_ / static_cast<float>(cells_);
   }

@@ -196,6 +196,20 @@ typedef struct KnurlGoals {
                    float* rewards, uint8_t* terminated, KnurlMessage* message);
 } KnurlGoals;
 
+/* The extension that steps copies on a GPU, for a population. Its table is a KnurlCuda. It needs KNURL_PLAIN_STATE,
+ * and the host copies in states that init_copy and reset made. */
+#define KNURL_CUDA_V1 "knurl.cuda.v1"
+
+/* `batch` is in the host's memory, and all that it and the other arguments point to is on the current CUDA device. Each
+ * function queues work on the legacy default stream, for the copies whose byte in `chosen` is not 0, and need not wait
+ * for it. Neither has masks or info, and step must write every reward and flag of those copies. */
+typedef struct KnurlCuda {
+  uint32_t size;
+  /* `seeds` has one for every copy. */
+  int32_t (*reset)(const KnurlBatch* batch, const uint8_t* chosen, const uint64_t* seeds, KnurlMessage* message);
+  int32_t (*step)(const KnurlBatch* batch, const uint8_t* chosen, KnurlMessage* message);
+} KnurlCuda;
+
 /* The plugin's environment number `index`, counting from 0, or null past the last. */
 #ifdef __GNUC__
 __attribute__((visibility("default")))

@@ -24,8 +24,13 @@
 #include <utility>
 #include <vector>
 
+#include "knurl/core/device.hpp"
 #include "knurl/envs/plugin.h"
 #include "knurl/envs/spaces.hpp"
+
+#ifdef KNURL_CUDA
+#include "knurl/envs/cuda.hpp"
+#endif
 
 namespace knurl::plugin {
 
@@ -346,6 +351,12 @@ const void* extension([[maybe_unused]] const char* name) {
     static constexpr KnurlGoals table{sizeof(KnurlGoals), Batched<Game>::judge};
     if (std::string_view(name) == KNURL_GOALS_V1) return &table;
   }
+#ifdef KNURL_CUDA
+  if constexpr (SuitsCuda<Game>) {
+    static constexpr KnurlCuda table{sizeof(KnurlCuda), OnCuda<Game>::reset, OnCuda<Game>::step};
+    if (std::string_view(name) == KNURL_CUDA_V1) return &table;
+  }
+#endif
   return nullptr;
 }
 

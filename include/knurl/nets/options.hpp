@@ -110,6 +110,9 @@ enum class Backend : std::uint8_t { automatic, fused, torch };
 
 enum class DeviceChoice : std::uint8_t { automatic, cpu, cuda };
 
+/// Of the products in dense layers and convolutions. Weights are always float32.
+enum class Precision : std::uint8_t { float32, tf32, bf16 };
+
 struct RunOptions {
   Backend backend = Backend::automatic;
   DeviceChoice device = DeviceChoice::automatic;
@@ -117,6 +120,9 @@ struct RunOptions {
   Defaulted<std::int64_t> threads = Defaulted<std::int64_t>::to(1);
   /// The N of `cuda:N`.
   std::optional<std::int64_t> device_index{};
+  Precision precision = Precision::float32;
+  /// An address in object storage, where the run folder is kept in step.
+  std::string mirror{};
 };
 
 }  // namespace knurl

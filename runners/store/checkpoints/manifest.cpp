@@ -108,4 +108,10 @@ std::string read_newest(const CheckpointFolder& folder, const std::function<void
   }
 }
 
+std::int64_t saved_step(const std::filesystem::path& run) try {
+  return Manifest::read(CheckpointFolder(run, Checkpoint::last).current()).step;
+} catch (const InputError&) {
+  return 0;
+}
+
 }  // namespace knurl

@@ -35,6 +35,9 @@ struct Manifest {
   std::map<std::string, std::string> checksums{};
 };
 
+/// Of the last checkpoint, or 0. The log may end before that.
+[[nodiscard]] std::int64_t saved_step(const std::filesystem::path& run);
+
 /// Throws InputError, naming the file, unless it holds what was written.
 [[nodiscard]] ModelFile read_checked(const std::filesystem::path& file, const std::string& checksum);
 

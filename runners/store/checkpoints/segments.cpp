@@ -19,7 +19,7 @@ constexpr std::size_t segment_bytes = 8 << 20;
 
 std::size_t row_bytes(const Ring::Column& column) { return column.width * size_of(column.type); }
 
-std::span<std::byte> row_of(const Ring& ring, const Ring::Column& column, std::size_t number) {
+std::span<std::byte> ring_row(const Ring& ring, const Ring::Column& column, std::size_t number) {
   return {static_cast<std::byte*>(column.data) + number % ring.capacity * row_bytes(column), row_bytes(column)};
 }
 
@@ -30,7 +30,7 @@ ModelFile gather(const Ring& ring, const Segment& segment) {
     std::vector<std::byte> bytes(rows * row_bytes(column));
     std::byte* next = bytes.data();
     for (std::size_t row = segment.first; row < segment.end; ++row) {
-      next = std::ranges::copy(row_of(ring, column, row), next).out;
+      next = std::ranges::copy(ring_row(ring, column, row), next).out;
     }
     file.arrays[std::string(column.name)] = {{bytes.data(), rows * column.width, column.type}, {rows, column.width}};
   }
@@ -44,7 +44,7 @@ void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
     if (column.name.ends_with("masks") &&
         (column.width == 0 || found == file.arrays.end() || found->second.view().size() == 0)) {
       for (std::size_t row = segment.first; row < segment.end; ++row) {
-        std::ranges::fill(row_of(ring, column, row), std::byte{1});
+        std::ranges::fill(ring_row(ring, column, row), std::byte{1});
       }
       continue;
     }
@@ -54,7 +54,7 @@ void scatter(const ModelFile& file, const Segment& segment, const Ring& ring) {
     }
     for (std::size_t row = std::max(segment.first, ring.oldest()); row < segment.end; ++row) {
       const auto bytes = found->second.view().bytes().subspan((row - segment.first) * row_bytes(column));
-      std::ranges::copy(bytes.first(row_bytes(column)), row_of(ring, column, row).begin());
+      std::ranges::copy(bytes.first(row_bytes(column)), ring_row(ring, column, row).begin());
     }
   }
 }

@@ -37,19 +37,19 @@ std::size_t launched_ranks() {
   return count == nullptr ? 1 : std::max<std::size_t>(std::strtoul(count, nullptr, 10), 1);
 }
 
-std::optional<Result> train_on_ranks(const Experiment& experiment, TrainRequest request) {
-  if (launched_ranks() == 1) return train(experiment, request);
+void on_ranks(const Experiment& experiment, TrainRequest request,
+              const std::function<void(const TrainRequest&, const Team&)>& work) {
+  if (launched_ranks() == 1) return work(request, Team::alone());
   const Team& team = *load_part<decltype(knurl_join_ranks)>(mpi_part(), "knurl_join_ranks")();
   const auto leave = load_part<decltype(knurl_leave_ranks)>(mpi_part(), "knurl_leave_ranks");
   if (!share_a_run(team, experiment, request)) {
     leave();
-    return train(experiment, request);
+    return work(request, Team::alone());
   }
   if (!team.leads()) request.verbosity = Verbosity::quiet;
   try {
-    const Result result = train(experiment, request, team);
+    work(request, team);
     leave();
-    return team.leads() ? std::optional(result) : std::nullopt;
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {

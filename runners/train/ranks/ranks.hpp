@@ -4,15 +4,19 @@
 #include <memory>
 
 #include "core/team.hpp"
-#include "knurl/runners/run.hpp"
+#include "runners/tasks/task.hpp"
 
 namespace knurl {
 
-/// As `train`, together with the other ranks if mpirun started this process. Only rank 0 returns a result.
-[[nodiscard]] std::optional<Result> train_on_ranks(const Experiment& experiment, TrainRequest request);
+/// Calls `work` with the other ranks that mpirun started for this run, if any. Only the leader's request prints.
+void on_ranks(const Experiment& experiment, TrainRequest request,
+              const std::function<void(const TrainRequest&, const Team&)>& work);
+
+using TaskMaker = std::function<std::unique_ptr<Task>(Experiment&, const TaskSetting&)>;
 
 /// Only the leader's has the final evaluation.
-[[nodiscard]] Result train(const Experiment& experiment, const TrainRequest& request, const Team& team);
+[[nodiscard]] Result train(const Experiment& experiment, const TrainRequest& request, const Team& team,
+                           const TaskMaker& make = make_task);
 
 /// How many processes mpirun started with this one, itself included. It loads nothing.
 [[nodiscard]] std::size_t launched_ranks();

@@ -117,7 +117,7 @@ def test_a_copy_of_a_runs_config_is_the_users_own(config):
 
 def test_a_folder_in_use_is_refused(config):
     Path("run").mkdir()
-    folder = os.open("run", os.O_RDONLY)
+    folder = os.open("run/.knurl-lock", os.O_RDWR | os.O_CREAT)
     fcntl.flock(folder, fcntl.LOCK_EX)
     assert "another process" in knurl("train", config, "--out", "run", "--restart", status=2).stderr
     os.close(folder)

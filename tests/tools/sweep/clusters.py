@@ -1,4 +1,4 @@
-"""A one-node Slurm cluster and a Kubernetes API server, on loopback, with all of their files in one folder."""
+"""A one-node Slurm cluster, a Kubernetes API server and MinIO, on loopback, with their files in one folder."""
 
 import os
 import socket
@@ -31,6 +31,7 @@ def daemons():
             stack.callback(process.kill)
             wait_until(lambda: process.poll() is not None or is_ready(), 120)
             assert process.poll() is None, log.read_text()
+            return process
 
         yield Path(name), start
 
@@ -40,7 +41,7 @@ def printed(*command, env):
 
 
 @contextmanager
-def slurm():
+def slurm(**more):
     """Yields the environment variables of its users."""
     with daemons() as (folder, start):
         host, (control, node) = socket.gethostname().split(".")[0], free_ports(2)
@@ -50,7 +51,7 @@ def slurm():
             "SlurmctldPort": control,
             "SlurmdPort": node,
             "CommunicationParameters": "NoInAddrAny,NoCtldInAddrAny",
-            "AuthInfo": f"socket={folder}/munge",
+            "AuthInfo": f"socket={folder}/munge,cred_expire=5",
             "ProctrackType": "proctrack/pgid",
             "SelectType": "select/cons_tres",
             "SelectTypeParameters": "CR_CPU",
@@ -62,6 +63,7 @@ def slurm():
             },
             "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2",
             "PartitionName": f"main Nodes={host} Default=YES",
+            **more,
         }
         (folder / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         (folder / "key").write_bytes(os.urandom(128))
@@ -112,3 +114,40 @@ def kubernetes():
         words = [f"--{name}={value}" for name, value in flags.items()]
         start("kube-apiserver", *words, is_ready=lambda: "default" in printed("kubectl", "get", "namespaces", env=env))
         yield env
+
+
+@contextmanager
+def minio():
+    """Yields its users' environment variables, which allow no other credentials, and its process. It has a bucket."""
+    with daemons() as (folder, start):
+        port, console = free_ports(2)
+        env = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "RCLONE_"))}
+        keys = "made-up-user", "made-up-" + os.urandom(8).hex()
+        (folder / "rclone.conf").write_text(
+            f"[store]\ntype = s3\nprovider = Minio\nendpoint = http://127.0.0.1:{port}\n"
+            f"access_key_id = {keys[0]}\nsecret_access_key = {keys[1]}\n"
+        )
+        env |= {
+            "AWS_ACCESS_KEY_ID": keys[0],
+            "AWS_SECRET_ACCESS_KEY": keys[1],
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "RCLONE_CONFIG": str(folder / "rclone.conf"),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+        }
+        own = {
+            "MINIO_ROOT_USER": keys[0],
+            "MINIO_ROOT_PASSWORD": keys[1],
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+        }
+        addresses = [f"--address=127.0.0.1:{port}", f"--console-address=127.0.0.1:{console}"]
+        make_bucket = ["rclone", "mkdir", "store:runs", "--retries=1", "--low-level-retries=1"]
+        server = start(
+            *("minio", "server", "--quiet", *addresses, f"--certs-dir={folder}/certs", folder / "data"),
+            env={**env, **own},
+            is_ready=lambda: subprocess.run(make_bucket, capture_output=True, env=env).returncode == 0,
+        )
+        yield env, server

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 import clusters
@@ -52,17 +53,17 @@ def test_a_sweep_runs_through_sbatch(config):
     require("slurmctld", "slurmd", "sbatch", "munged", root=True)
     ranks = "--ranks=2" if (BUILD / "lib/knurl/mpi.so").exists() else "--ranks=1"
     options = "sweep.slurm=" + json.dumps({"comment": TEXT, "time": "5:00", "hold": True})
-    with clusters.slurm() as env:
+    with clusters.slurm(MaxArraySize=2) as env:
         assert (
             "partition"
             in knurl("sweep", config, MATRIX, "--on=slurm", "sweep.slurm.partition=no", env=env, status=1).stderr
         )
         reply = knurl("sweep", config, MATRIX, options, ranks, "--on=slurm", "--out", OUT, env=env).stdout
-        job = re.match(r"Submitted batch job (\d+)", reply)[1]
-        assert f"Comment={TEXT}" in run("scontrol", "show", "job", job, env=env).stdout
+        first, second = re.findall(r"Submitted batch job (\d+)", reply)
+        assert f"Comment={TEXT}" in run("scontrol", "show", "job", first, env=env).stdout
         settings = config.read_text()
         config.write_text("edited while the jobs wait")
-        run("scontrol", "release", job, env=env)
+        run("scontrol", "release", f"{first},{second}", env=env)
         wait_until(lambda: not run("squeue", "--noheader", env=env).stdout, 120)
     config.write_text(settings)
     logs = [file.read_text() for file in Path(OUT, "logs").glob("slurm-*.out")]
@@ -82,6 +83,11 @@ def test_kubernetes_admits_the_job_and_its_pods_command_runs(config):
         name = pod["volumes"][0]["configMap"]["name"]
         files = json.loads(run("kubectl", "get", "configmap", name, "--output=json", env=env).stdout)["data"]
         knurl(*command, "--ranks=2", env=env)
+        knurl(*command, "run.mirror=s3://runs/mine", "sweep.kubernetes.secret=keys", "sweep.halvings=1", env=env)
+    assert job["spec"]["podFailurePolicy"]["rules"][0]["onPodConditions"][0]["type"] == "DisruptionTarget"
+    assert job["spec"]["podReplacementPolicy"] == "Failed"
+    assert pod["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch"
+    assert pod["containers"][0]["imagePullPolicy"] == "IfNotPresent"
     assert (job["spec"]["completionMode"], job["spec"]["completions"]) == ("Indexed", 3)
 
     [container] = pod["containers"]
@@ -96,3 +102,48 @@ def test_kubernetes_admits_the_job_and_its_pods_command_runs(config):
         ]
         run(*(word.replace(members, ".") for word in words), env={"PATH": str(KNURL.parent)})
     check_runs(config)
+
+
+def test_a_job_asks_for_the_memory_that_its_run_needs_and_is_judged_by_that(config):
+    def dry_run(*words, status=0):
+        return knurl("sweep", config, MATRIX, "memory.capacity=2e9", "--dry-run", *words, status=status)
+
+    assert "cannot fit" in dry_run("env.wrappers=[{stack_frames: {frames: 50}}]", status=2).stderr
+    asked = re.search(r'--mem="(\d+)M"', dry_run("--on=slurm").stdout)[1]
+    assert 80_000 < int(asked) < 200_000
+    assert f"memory: {asked}Mi" in dry_run("--on=kubernetes").stdout.replace('"', "")
+    assert "a run needs" in dry_run("--on=slurm", "sweep.slurm.mem=8G", status=2).stderr
+    assert "a run needs" in dry_run("--on=kubernetes", "sweep.kubernetes.memory=8Gi", status=2).stderr
+    assert "#SBATCH --no-requeue\n" in dry_run("--on=slurm", "sweep.slurm.requeue=false").stdout
+
+
+def test_jobs_prune_themselves_and_stay_pruned(config):
+    words = ["matrix={optimizer.learning_rate: [0.003, 0, 1e-9]}", "sweep.halvings=1", "sweep.halving_factor=3"]
+    words += ["train.steps=6000", "agent.n_step=10", "--on=slurm", "--out=out", "--dry-run"]
+    script = knurl("sweep", config, *words).stdout
+    for index in "0121":
+        run("sh", input=script, env={**os.environ, "SLURM_ARRAY_TASK_ID": index})
+    results = [json.loads(file.read_text()) for file in Path("out").glob("*/result.json")]
+    assert sorted((one["status"], one["steps"]) for one in results) == [("finished", 6000), *[("pruned", 2000)] * 2]
+
+
+def test_a_run_on_two_ranks_that_meets_its_time_limit_twice_finishes_unaided(config):
+    """The environment hardly moves until the third start."""
+    require("slurmctld", "slurmd", "sbatch", "munged", root=True, parts=["mpi"])
+    Path("slow.py").write_text(
+        "import os, time, gymnasium\n"
+        "def make():\n"
+        "    seconds = 0.2 * (int(os.environ.get('SLURM_RESTART_COUNT', 0)) < 2 and 'SLURM_JOB_ID' in os.environ)\n"
+        "    env = gymnasium.make('CartPole-v1')\n"
+        "    return gymnasium.wrappers.TransformReward(env, lambda r: time.sleep(seconds) or r)\n"
+    )
+    words = ["sweep", config, "env={gym: 'slow.py:make'}", "matrix={seed: [0]}", "--ranks=2", "eval.every_steps=0"]
+    with clusters.slurm() as env:
+        knurl(*words, "--on=slurm", "sweep.slurm={time: '1:00', signal: 'B:USR1@30'}", "--out=out", env=env)
+        wait_until(lambda: time.sleep(1) or not run("squeue", "--noheader", env=env).stdout, 400)
+    [log] = Path("out/logs").glob("slurm-*.out")
+    assert (log.read_text().count("Interrupted after"), log.read_text().count("Finished after")) == (2, 1), (
+        log.read_text()
+    )
+    knurl(*words, "--out=whole")
+    assert weights_of("out/seed=0") == weights_of("whole/seed=0")

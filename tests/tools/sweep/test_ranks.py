@@ -184,6 +184,21 @@ def test_a_signal_during_an_evaluation_saves(config):
     assert step_of("run") == 250
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("env", ["env={gym: CartPole-v1}", "env.isolate=true"])
+def test_a_signal_to_every_process_saves(config, env, number):
+    words = ["train", config, env, "train.steps=1e9", "--out", "run"]
+    with subprocess.Popen([*MPIRUN, "-n", "2", KNURL, *words], stderr=subprocess.DEVNULL) as launcher:
+        try:
+            wait_until(lambda: Path("run/metrics.jsonl").exists() and metrics_of("run"))
+            for pid in sorted(marked(), reverse=True):
+                os.kill(pid, number)
+            launcher.wait(30)
+        finally:
+            launcher.kill()
+    assert step_of("run") > 0
+
+
 def test_a_stored_run_of_two_ranks_resumes_with_its_edit():
     shutil.copytree(ROOT / "tests/runners/store/stored_runs/format_2_ranks", "run")
     assert "warning" not in on_ranks("train", "run/config.yaml", "train.steps=140", "--out", "run").stderr

@@ -193,7 +193,7 @@ class OpenSpielGame(Game):
         actions: spaces.Space[Any] = spaces.Discrete(game.num_distinct_actions())
         super().__init__([Player(f"player_{i}", "player", seen, actions) for i in range(count)], leave_out)
 
-    def begin(self, seed: int | None) -> None:  # noqa: ARG002
+    def begin(self, seed: int | None) -> None:
         self.state = self.game.new_initial_state()
         self.returns = np.zeros(len(self.players))
         self.settle()

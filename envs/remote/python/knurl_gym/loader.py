@@ -125,7 +125,9 @@ def import_function(name: str) -> Callable[..., Any]:
     function: Callable[..., Any] | None = getattr(module, attribute, None)
     if not callable(function):
         names = getattr(module, "__all__", None)
-        own = names or [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        own = names or [
+            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
+        ]
         raise RefusalError(f"{path} has no function '{attribute}'; it has: {', '.join(own) or 'none'}", "env.gym")
     return function
 

@@ -2,11 +2,13 @@
 
 import faulthandler
 import os
+import signal
 import socket
 import sys
 import threading
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
 import msgpack
@@ -64,7 +66,15 @@ class Worker:
                 self.reply(error_reply(message, traceback=where, ends_session=True))
 
 
+def outlast_signals() -> None:
+    """A scheduler signals every process, and the trainer needs its workers until it has saved. It kills them itself."""
+    for number in (signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, lambda *_: None)
+        os.register_at_fork(after_in_child=partial(signal.signal, number, signal.SIG_DFL))
+
+
 def main() -> None:
+    outlast_signals()
     faulthandler.enable()  # A crash in a C extension prints its Python traceback.
     assignment = msgpack.unpackb(sys.stdin.buffer.read(), unicode_errors="surrogateescape")
     options = assignment["options"] | {name: decode_option(text) for name, text in assignment["json_options"].items()}

@@ -80,9 +80,9 @@ def step_of(run, checkpoint="last"):
 
 
 @contextmanager
-def started(*words):
+def started(*words, env=None):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([KNURL, *map(str, words)], **pipes) as process:
+    with subprocess.Popen([KNURL, *map(str, words)], env=env, **pipes) as process:
         try:
             yield process
         finally:
