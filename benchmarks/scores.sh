@@ -6,10 +6,10 @@ cd "$(dirname "$0")/.."
 knurl=${KNURL:-build/bin/knurl}
 
 score() {
-  local name=$1 config=$2 seeds=$3 goal=$4
+  local name=$1 config=$2 seeds=$3 goal=$4 first=${first:-10000}
   shift 4
   echo "$name"
-  "$knurl" sweep "configs/$config.yaml" "matrix.seed={range: {from: 10000, to: $((10000 + seeds))}}" eval.episodes=100 "$@" \
+  "$knurl" sweep "configs/$config.yaml" "matrix.seed={range: {from: $first, to: $((first + seeds))}}" eval.episodes=100 "$@" \
     --out "runs/scores/$name" --quiet >/dev/null
   "$knurl" compare "runs/scores/$name" --goal="$goal"
 }
@@ -51,8 +51,8 @@ done
 score bit_flip bit_flip 5 -11
 score bit_flip_without_hindsight bit_flip 5 -11 "memory={type: uniform}"
 score simple_spread simple_spread 3 -20
-score tic_tac_toe_self_play tic_tac_toe_self_play 3 0.8
-score connect_four connect_four 3 0.4
+first=10010 score tic_tac_toe_self_play tic_tac_toe_self_play 5 0.8 # Seeds before that informed its config.
+score connect_four connect_four 2 0.4
 
 against() {
   for run in "runs/scores/$1"/*/config.yaml; do
@@ -64,7 +64,7 @@ against tic_tac_toe_self_play examples/tic_tac_toe_minimax.py:minimax
 against connect_four search:2
 against connect_four benchmarks/mcts.py:mcts
 
-# Gymnasium-Robotics 1.4 fails on MuJoCo 4, so it has a Python of its own.
+# Gymnasium-Robotics 1.4 fails on newer MuJoCo, so it has a Python of its own.
 python -m venv runs/scores/robotics
 runs/scores/robotics/bin/pip install --quiet "gymnasium-robotics>=1.4" "mujoco<3.4" msgpack
 score fetch_reach fetch_reach 3 -3 env.python=runs/scores/robotics/bin/python

@@ -26,7 +26,8 @@ TEST_CASE("stepping a recurrent net one row at a time equals its whole sequences
   const NetPlan plan = plan_net({two_recurrent}, {{2}}, 1, {}, {.carries_state = true});
   const std::size_t width = plan.state_size();
   REQUIRE(width == 7 + 2 * 2 * 17);
-  const auto net = make_estimator(GENERATE(from_range(backends())), fitting(plan, MeanSquaredError{}, {}, copies * steps));
+  const auto net =
+      make_estimator(GENERATE(from_range(backends())), fitting(plan, MeanSquaredError{}, {}, copies * steps));
   Random random(0, "data");
   net->set_weights(initial_weights(plan, random));
   const std::vector<float> inputs = normals(random, copies * steps * 2);
@@ -47,10 +48,11 @@ TEST_CASE("stepping a recurrent net one row at a time equals its whole sequences
 }
 
 TEST_CASE("recurrent PPO's first ratio is 1, with episodes that end in the rollout and a state from before it") {
-  AgentRecipe recipe{.agent = {.type = AgentType::ppo, .rollout_steps = 10, .passes = 1, .shared = GENERATE(false, true)},
-                     .net = {two_recurrent},
-                     .optimizer = {.learning_rate = 0.05},
-                     .batch_size = 30};
+  AgentRecipe recipe{
+      .agent = {.type = AgentType::ppo, .rollout_steps = 10, .passes = 1, .shared = GENERATE(false, true)},
+      .net = {two_recurrent},
+      .optimizer = {.learning_rate = 0.05},
+      .batch_size = 30};
   recipe.agent.sequence_steps = GENERATE(5, 10);
   recipe.run.backend = GENERATE(from_range(backends()));
   const auto agent = make_agent({.observation_size = 2, .copies = 3, .action = {{}, {3}}}, recipe);
@@ -69,8 +71,9 @@ TEST_CASE("recurrent PPO's first ratio is 1, with episodes that end in the rollo
 
 TEST_CASE("in training, an episode's actions do not depend on the episode before it") {
   const auto last_action = [](float earlier, std::uint8_t ends) {
-    const auto agent = make_agent({.observation_size = 1, .action = {{}}},
-                                  {.agent = {.type = AgentType::ppo, .initial_deviation = 0.01}, .net = {two_recurrent}});
+    const auto agent =
+        make_agent({.observation_size = 1, .action = {{}}},
+                   {.agent = {.type = AgentType::ppo, .initial_deviation = 0.01}, .net = {two_recurrent}});
     std::array action{0.0F};
     agent->act(std::array{earlier}, action);
     agent->observe({std::array{earlier}, action, std::array{0.0F}, std::array{1.0F}, Bytes{0}, Bytes{ends}});

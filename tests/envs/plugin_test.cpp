@@ -157,5 +157,6 @@ TEST_CASE("nested spaces that are malformed are refused at the start") {
 TEST_CASE("CartPole is bundled, with both time limits") {
   CHECK(make_env({.id = "CartPole-v0"})->spec().max_episode_steps == 200);
   CHECK(make_env({.id = "CartPole-v1"})->spec().max_episode_steps == 500);
-  CHECK_THROWS_WITH(make_env({.id = "CartPole"}), says("expected one of: Acrobot-v1, CartPole-v0, CartPole-v1, "));
+  CHECK_THROWS_WITH(make_env({.id = "CartPole"}),
+                    says("expected one of: Acrobot-v1, BitFlip-v0, CartPole-v0, CartPole-v1, "));
 }

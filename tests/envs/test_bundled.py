@@ -172,8 +172,10 @@ def test_each_listed_environment_passes_the_check_and_can_be_timed():
     ids = [env["id"] for env in knurl_json("env", "list")["envs"] if "xml_file" not in env["options"]]
     assert ids == [
         "Acrobot-v1",
+        "BitFlip-v0",
         "CartPole-v0",
         "CartPole-v1",
+        "ConnectFour-v0",
         "MountainCar-v0",
         "MountainCarContinuous-v0",
         "Pendulum-v1",

@@ -30,11 +30,13 @@ constexpr float far_goal = 1e6;
 /// Each copy walks from 0 to 3 past a start of its own, which is a multiple of 10.
 void walk(Memory& memory, int episode, float cost = 0, std::uint8_t falls = 0) {
   const auto seen = [&](int step) {
-    return std::vector{static_cast<float>(20 * episode + step), far_goal, static_cast<float>(20 * episode + 10 + step), far_goal};
+    return std::vector{static_cast<float>(20 * episode + step), far_goal, static_cast<float>(20 * episode + 10 + step),
+                       far_goal};
   };
   for (int step = 0; step < 3; ++step) {
     const std::uint8_t ends = step == 2 ? 1 : 0;
-    memory.add({seen(step), std::array{0, 1}, std::array{-cost, -cost}, seen(step + 1), Bytes(2, ends & falls), Bytes(2, ends)});
+    memory.add({seen(step), std::array{0, 1}, std::array{-cost, -cost}, seen(step + 1), Bytes(2, ends & falls),
+                Bytes(2, ends)});
   }
 }
 
@@ -48,7 +50,8 @@ std::set<std::array<float, 5>> relabelled_in(Memory& memory, const Spaces& space
     const std::span after = batch.next_observations().as<float>().subspan(2 * i, 2);
     REQUIRE(before[1] == after[1]);
     const float start = 10 * std::floor(before[0] / 10);
-    if (before[1] != far_goal) rows.insert({before[0] - start, after[0] - start, before[1] - start, batch.get(i).reward, batch.get(i).discount});
+    if (before[1] != far_goal)
+      rows.insert({before[0] - start, after[0] - start, before[1] - start, batch.get(i).reward, batch.get(i).discount});
   }
   return rows;
 }
@@ -70,13 +73,16 @@ TEST_CASE("hindsight's returns of several steps stop at the new goal") {
   const Spaces spaces = line_spaces(true);
   const auto memory = make_memory(HindsightMemory{500, Strategy::future, 50}, spaces, {2, 0.5}, Random(0, "replay"));
   walk(*memory, 0);
-  CHECK(relabelled_in(*memory, spaces) == std::set<std::array<float, 5>>{{0, 1, 1, 1, 0}, {0, 2, 2, 0.5, 0}, {0, 2, 3, 0, 0.25},
-                                                                         {1, 2, 2, 1, 0}, {1, 3, 3, 0.5, 0}, {2, 3, 3, 1, 0}});
+  CHECK(
+      relabelled_in(*memory, spaces) ==
+      std::set<std::array<float, 5>>{
+          {0, 1, 1, 1, 0}, {0, 2, 2, 0.5, 0}, {0, 2, 3, 0, 0.25}, {1, 2, 2, 1, 0}, {1, 3, 3, 0.5, 0}, {2, 3, 3, 1, 0}});
 }
 
 TEST_CASE("hindsight keeps a cost and an end that owe nothing to the goal") {
   const Spaces spaces = line_spaces(false);
   const auto memory = make_memory(HindsightMemory{500, Strategy::final}, spaces, {1, 0.5}, Random(0, "replay"));
   walk(*memory, 0, 0.25, 1);
-  CHECK(relabelled_in(*memory, spaces) == std::set<std::array<float, 5>>{{0, 1, 3, -0.25, 0.5}, {1, 2, 3, -0.25, 0.5}, {2, 3, 3, 0.75, 0}});
+  CHECK(relabelled_in(*memory, spaces) ==
+        std::set<std::array<float, 5>>{{0, 1, 3, -0.25, 0.5}, {1, 2, 3, -0.25, 0.5}, {2, 3, 3, 0.75, 0}});
 }

@@ -72,7 +72,8 @@ TEST_CASE("where copies do not step together, returns and sequences still follow
   int number = 0;
   // The first is written over.
   for (const std::uint32_t copy : {0, 1, 1, 0, 1, 0, 1}) {
-    rollout.add({Floats{0}, std::array{number}, Floats{static_cast<float>(1 << number)}, Floats{0}, Bytes{0}, Bytes{0}}, {&copy, 1});
+    rollout.add({Floats{0}, std::array{number}, Floats{static_cast<float>(1 << number)}, Floats{0}, Bytes{0}, Bytes{0}},
+                {&copy, 1});
     ++number;
   }
   REQUIRE(rollout.is_full());

@@ -281,7 +281,8 @@ TEST_CASE("either back end goes on from the other's saved state") {
 }
 
 TEST_CASE("the back ends agree on the gradients of recurrent layers, through time") {
-  const auto [units, sequences, steps] = GENERATE(table<std::int64_t, std::size_t, std::size_t>({{1, 1, 2}, {33, 7, 11}, {70, 13, 6}}));
+  const auto [units, sequences, steps] =
+      GENERATE(table<std::int64_t, std::size_t, std::size_t>({{1, 1, 2}, {33, 7, 11}, {70, 13, 6}}));
   const Layer recurrent = GENERATE_COPY(Layer(Gru{units, 2}), Layer(Lstm{units, 2}));
   const std::size_t rows = sequences * steps;
   const NetPlan net = plan_net({{Dense{19, Activation::relu}, recurrent}}, {{5}}, 3, {}, {.carries_state = true});

@@ -37,6 +37,9 @@ class RenderingEnv final : public ForwardingEnv {
     shoot();
   }
 
+  /// With these, a server would reset before the last picture too.
+  void set_next_seeds(std::span<const std::uint64_t> /*seeds*/) override {}
+
   /// An evaluator may first try a game with random moves.
   bool is_recording = false;
 

@@ -59,8 +59,12 @@ def test_episodes_are_those_of_make(version, name):
     assert metrics["mean_episode_steps"] == sum(lengths) / 4
 
 
+# FetchReach needs an older MuJoCo, so `make scores` gives it a Python of its own.
+GYM_CONFIGS = {file.name for file in ROOT.glob("configs/*.yaml") if "gym:" in file.read_text()} - {"fetch_reach.yaml"}
+
+
 @pytest.mark.usefixtures("version")
-@pytest.mark.parametrize("name", sorted(f.name for f in ROOT.glob("configs/*.yaml") if "gym:" in f.read_text()))
+@pytest.mark.parametrize("name", sorted(GYM_CONFIGS))
 def test_every_shipped_config_opens(name):
     require(modules={"atari": ["ale_py"], "lunar": ["Box2D"], "minat": ["minatar"]}.get(name[:5], []))
     assert knurl_json("env", "bench", ROOT / "configs" / name, "env.copies=1", "env.workers=1", "--seconds", 0.01)
