@@ -178,8 +178,9 @@ void Ppo::evaluate_rollout() {
       head.read(&outputs[i * width], row.mask);
       old_log_probabilities_[first + i] = head.log_probability(static_cast<const float*>(row.action));
     }
-    if (!options.shared)
+    if (!options.shared) {
       outputs = outputs_of(critic_, rows.observation(first), count, critic_state_.kept(first, count));
+    }
     for (std::size_t i = 0; i < count; ++i) values_[first + i] = value_in(outputs, i);
   }
   // Where an episode is cut off, what counts is its own last observation.

@@ -142,8 +142,9 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 }
 
 fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0)
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != 0) {
     return fs::path(cache) / "knurl";
+  }
   if (const char* home = std::getenv("HOME"); home != nullptr && *home != 0) return fs::path(home) / ".cache/knurl";
   throw InputError("there is no HOME to keep downloads in; set XDG_CACHE_HOME, or data.dir for a named data set");
 }

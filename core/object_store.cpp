@@ -81,8 +81,9 @@ std::string ObjectStore::call(std::vector<std::string> words, const std::vector<
   if (!names.empty()) words.insert(words.end(), {"--files-from-raw=-", "--no-traverse"});
   const auto [end, printed] = run_to_end(words, fmt::format("{}\n", fmt::join(names, "\n")), should_stop_);
   if (end.status == 0) return printed;
-  if (end.status == Child::not_found)
+  if (end.status == Child::not_found) {
     throw InputError(address_ + ": rclone is not on the PATH; install it from conda-forge or your distribution");
+  }
   if (lists && end.status == folder_not_found) return "";
   throw Error(fmt::format("{}: rclone {}: {:.600}", address_, end.words, printed.substr(0, printed.find('\n'))));
 }

@@ -126,8 +126,9 @@ void EnvDriver::judge(const GoalPairs& pairs) try {
   };
   env_->judge({own_numbers(pairs.achieved), own_numbers(pairs.desired), pairs.rewards, pairs.terminated});
   for (const float reward : pairs.rewards) {
-    if (!std::isfinite(reward))
+    if (!std::isfinite(reward)) {
       throw Error(fmt::format("{} gave a reward of {} for a pair of goals", spec_.id, reward));
+    }
   }
   rewards_.shape_imagined(pairs.rewards);
 } catch (const Error& error) {

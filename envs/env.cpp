@@ -92,8 +92,9 @@ std::unique_ptr<Env> make_env(const EnvOptions& options, const std::function<boo
   // A Python worker leaves them out itself, as the protocol may have no way to describe them.
   std::vector<std::string> left_out = python_source(options) ? std::vector<std::string>() : options.leave_out;
   for (const std::string& name : spec.is_game() ? std::exchange(left_out, {}) : std::vector<std::string>()) {
-    for (std::size_t player = 0; player < spec.players.size(); ++player)
+    for (std::size_t player = 0; player < spec.players.size(); ++player) {
       left_out.push_back(fmt::format("{}.{}", player, name));
+    }
   }
   if (left_out.empty() && options.teams.empty()) return env;
   try {

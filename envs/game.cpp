@@ -45,8 +45,9 @@ Game::Game(const EnvSpec& spec) : row_bytes_(spec.observation.bytes()), mask_byt
   const Leaf* next_action = spec.action.leaves().data();
   const auto pieces_of = [](const Layout& own, const Leaf*& next) {
     std::vector<Piece> pieces;
-    for (const Leaf& leaf : own.leaves())
+    for (const Leaf& leaf : own.leaves()) {
       pieces.push_back({next++->offset, leaf.offset, leaf.elements * size_of(leaf.space.type)});
+    }
     return pieces;
   };
   std::size_t mask_offset = 0;

@@ -106,8 +106,9 @@ void Hindsight::relabel(OpenEpisode& episode, bool has_terminated) {
   for (std::size_t step = 0; step < steps; ++step) ask(step, part_at(episode, step, desired_));
   for (std::size_t i = 0; i < goals_.size(); ++i) {
     goals_[i] = draw_goal(i / goals, steps);
-    for (std::size_t step = i / goals; step < end_of(i / goals); ++step)
+    for (std::size_t step = i / goals; step < end_of(i / goals); ++step) {
       ask(step, part_at(episode, goals_[i], achieved_));
+    }
   }
   rewards_.resize(achieved_rows_.size() / goal_size_);
   ends_.resize(rewards_.size());

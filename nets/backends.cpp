@@ -61,8 +61,9 @@ const fused::Kernels& chosen_kernels() {
 
 BackendChoice choose_gpu(const RunOptions& run, const EstimatorSpec& spec) {
   const Gpu& gpu = open_gpu(run);
-  if (run.backend == Backend::fused)
+  if (run.backend == Backend::fused) {
     throw OptionError("run.backend", "found fused, which runs on the CPU; use auto or torch with cuda");
+  }
   require_gpu_memory(gpu, "net.layers", "the net, with its batch,", estimator_bytes(spec));
   const char* precision = std::array{"float32", "TF32", "bf16"}.at(static_cast<std::size_t>(run.precision));
   return {Backend::torch, fmt::format("torch, on cuda:{} ({}) in {}", gpu.index(), gpu.name(), precision), &gpu};
@@ -90,8 +91,9 @@ std::unique_ptr<Estimator> make_estimator(const RunOptions& run, EstimatorSpec s
 
 BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
   if (run.device == DeviceChoice::cuda) return choose_gpu(run, spec);
-  if (run.precision != Precision::float32)
+  if (run.precision != Precision::float32) {
     throw OptionError("run.precision", "only a GPU has it; use float32, or set run.device to cuda");
+  }
   const Backend wanted = run.backend;
   const std::optional<std::string> obstacle = fused::find_obstacle(spec);
   if (obstacle && wanted == Backend::fused) {

@@ -131,8 +131,9 @@ void Match::take_results() {
     if (controller.finish) controller.finish(turns);
   });
   for (const Episode& episode : env_.ended()) {
-    if (on_end)
+    if (on_end) {
       on_end(episode, row_of(lineups_, episode.copy, game.players()), row_of(returns_, episode.copy, game.players()));
+    }
     begin_episode(episode.copy);
   }
 }

@@ -97,8 +97,9 @@ class Search {
       mover = player;
       ++count;
     }
-    if (count != 1)
+    if (count != 1) {
       throw Error(fmt::format("a search needs players who take turns, and {} of {} move at once", count, spec_.id));
+    }
     return mover;
   }
 

@@ -97,8 +97,9 @@ void SelfPlay::persist(const Archive& archive, const NamedArrays& weights) {
     if (archive.restoring()) member.weights = weights;
     own.part("weights").arrays(member.weights);
     if (archive.restoring()) load(member);
-    for (std::size_t team = 0; team < member.teams.size(); ++team)
+    for (std::size_t team = 0; team < member.teams.size(); ++team) {
       member.teams[team].persist(own.part(std::to_string(team)));
+    }
   }
 }
 

@@ -118,8 +118,9 @@ EnvSpec read_spec(const Value& reply) {
   spec.renders = reply.flag_at("renders");
   spec.judges_goals = reply.flag_at("goals");
   if (const Value* players = reply.find("players")) {
-    for (const Value& one : players->list())
+    for (const Value& one : players->list()) {
       spec.players.push_back({printable(one["name"].text()), printable(one["team"].text())});
+    }
   }
   if (const Value* objection = reply.find("objection")) spec.objection = printable(objection->text());
   return spec;

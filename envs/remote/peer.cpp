@@ -33,7 +33,7 @@ bool is_own_user(int connection) {
   sockaddr_storage ours{};
   sockaddr_storage theirs{};
   socklen_t size = sizeof ours;
-  if (getsockname(connection, reinterpret_cast<sockaddr*>(&ours), &size) != 0) return false;
+  if (connection < 0 || getsockname(connection, reinterpret_cast<sockaddr*>(&ours), &size) != 0) return false;
   if (ours.ss_family == AF_UNIX) {
     ucred peer{};
     size = sizeof peer;

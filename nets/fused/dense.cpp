@@ -23,8 +23,9 @@ Indices live_columns(Nonzeros nonzeros, std::size_t columns, std::vector<std::ui
   room.clear();
   for (std::size_t word = 0; word < words_for(columns); ++word) {
     std::uint64_t live = std::reduce(nonzeros.words(word), nonzeros.words(word + 1), std::uint64_t{0}, std::bit_or());
-    for (; live != 0; live &= live - 1)
+    for (; live != 0; live &= live - 1) {
       room.push_back(static_cast<std::uint32_t>(word * word_bits) + std::countr_zero(live));
+    }
   }
   return room;
 }

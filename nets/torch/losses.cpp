@@ -82,8 +82,9 @@ Tensor Losses::compare_columns(const Tensor& outputs, const Tensor& wanted, cons
   const bool is_plain = width == 1 && targets.weights.empty();
   Tensor losses = is_plain ? mean_loss(loss, found, wanted) : row_losses(loss, found, wanted);
   differences = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
-  if (!targets.weights.empty())
+  if (!targets.weights.empty()) {
     losses = losses * rows_on(outputs.device(), targets.weights, rows, at::kFloat).flatten();
+  }
   if (!is_plain) losses = losses.mean();
   means = {losses.detach()};
   return losses;

@@ -169,8 +169,9 @@ class TorchEstimator final : public Estimator {
     std::vector<std::span<float>> numbers;
     for (const Tensor& part : parts) numbers.push_back(elements_of(on_host.emplace_back(part.cpu())));
     average(numbers, share);
-    for (std::size_t i = 0; !device_.is_cpu() && i < parts.size(); ++i)
+    for (std::size_t i = 0; !device_.is_cpu() && i < parts.size(); ++i) {
       parts[i].copy_(moved_to(device_, on_host[i]), true);
+    }
   }
 
   void exchange(Slot slot, const Archive& archive) override {

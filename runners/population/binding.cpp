@@ -1,5 +1,7 @@
 #include "runners/population/binding.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace knurl::population {
@@ -24,10 +26,10 @@ cuda::Net net_named(const std::string& name, const NetPlan& plan, bool trains, D
     const auto array_of = [&](const ParameterPlan& array) {
       const std::string own = layer.name + "." + array.name;
       cuda::Trained trained{};
-      on_device.bind(trained.values, name + ".weights." + own);
+      on_device.bind(trained.values, fmt::format("{}.weights.{}", name, own));
       if (!trains) return trained;
-      on_device.bind(trained.first_moment, name + ".first_moment." + own);
-      on_device.bind(trained.second_moment, name + ".second_moment." + own);
+      on_device.bind(trained.first_moment, fmt::format("{}.first_moment.{}", name, own));
+      on_device.bind(trained.second_moment, fmt::format("{}.second_moment.{}", name, own));
       trained.gradient = std::exchange(gradients, gradients + elements_in(array.shape));
       return trained;
     };
@@ -136,8 +138,9 @@ void bind_ppo(const MemberPlan& plan, DeviceState& on_device, cuda::PpoState& ow
   own.entropy = mean_named("agent.entropy", on_device);
   own.explained_variance = mean_named("agent.explained_variance", on_device);
   own.value = mean_named("agent.value", on_device);
-  for (float** column : {&own.old_log_probabilities, &own.values, &own.returns, &own.advantages})
+  for (float** column : {&own.old_log_probabilities, &own.values, &own.returns, &own.advantages}) {
     on_device.reserve(*column, plan.table_rows);
+  }
   on_device.reserve(own.order, plan.table_rows);
 }
 

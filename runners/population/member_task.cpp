@@ -74,8 +74,9 @@ class MemberTask final : public Task {
   Task& catch_up() {
     if (due_ == 0) return *task_;
     std::vector<cuda::Scheduled> scheduled;
-    for (std::int64_t step = task_->steps(); step <= steps(); ++step)
+    for (std::int64_t step = task_->steps(); step <= steps(); ++step) {
       scheduled.push_back(scheduled_at(own_.experiment, step));
+    }
     population_.gpu.upload(scheduled.data(), scheduled.size() * sizeof(cuda::Scheduled), scheduled_);
     on_device_.upload(!std::exchange(has_rows_, true));
     member_.scheduled = scheduled_;
@@ -151,8 +152,9 @@ void check_against_cpu(const Gpu& gpu, const MemberPlan& plan) {
   }
   const NamedArrays found = on_gpu->weights();
   const NamedArrays expected = on_cpu->weights();
-  if (on_gpu->updates() == on_cpu->updates() && distance(expected, found) <= most_share * distance(expected, first))
+  if (on_gpu->updates() == on_cpu->updates() && distance(expected, found) <= most_share * distance(expected, first)) {
     return;
+  }
   throw Error(
       fmt::format("{} and the CPU disagree: after {} updates that moved the weights by {:.3g}, they are {:.3g} apart. "
                   "Nothing was trained; use run.device=cpu",

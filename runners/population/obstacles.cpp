@@ -114,8 +114,9 @@ double MemberPlan::device_bytes() const {
 }
 
 const KnurlCuda* cuda_extension_of(const EnvOptions& env) {
-  if (python_source(env) || !env.connect.empty() || env.isolate || env.workers > 1 || env.timeout_seconds > 0)
+  if (python_source(env) || !env.connect.empty() || env.isolate || env.workers > 1 || env.timeout_seconds > 0) {
     return nullptr;
+  }
   const KnurlEnv plugin = known_fields(find_plugin(env));
   const auto* table =
       plugin.extension != nullptr ? static_cast<const KnurlCuda*>(plugin.extension(KNURL_CUDA_V1)) : nullptr;

@@ -1,5 +1,6 @@
 #include "runners/store/mirror.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -57,9 +58,17 @@ bool Mirror::restore(const std::function<bool()>& should_stop) const {
   RunWriter folder(run_);
   const std::string id = start_of(run_ / run_id_name, 64);
   const std::int64_t step = folder.holds_a_run() ? saved_step(run_) : -1;
+  // A download has no origin until it trains.
+  const fs::path original = exists(origin_file(run_)) ? read_origin_of(run_).folder : "";
   const TemporaryPath cache(transfer_folder(run_));
   const SnapshotReader reader(ObjectStore(store_.address(), should_stop), cache.path(), true);
   const auto is_ahead = [&](const Snapshot& theirs, const std::string& /*file*/) {
+    if (theirs.id == id && !original.empty() && original != place_of(run_) &&
+        start_of(original / run_id_name, 64) == id) {
+      throw InputError(
+          fmt::format("{} is a copy of {}, which has this mirror; give the copy another run.mirror, or null",
+                      run_.string(), original.string()));
+    }
     if (!folder.holds_a_run() || theirs.id == id) return theirs.step > step;
     throw InputError(fmt::format(
         "{} and {} hold different runs; choose another run.mirror or --out, or add --restart to replace both",
@@ -88,6 +97,7 @@ void Mirror::claim(bool clears) try {
 
 void Mirror::start(bool is_new) {
   if (is_new || !exists(run_ / run_id_name)) replace_file(run_ / run_id_name, {random_tag(), random_tag()});
+  folder_ = Descriptor(open(run_.c_str(), O_RDONLY | O_CLOEXEC));
   thread_ = std::jthread([this](const std::stop_token& stop) { keep_in_step(stop); });
 }
 
@@ -96,7 +106,7 @@ void Mirror::keep_in_step(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any never;
-  const CheckpointFolder last(run_, Checkpoint::last);
+  const CheckpointFolder last(path_to(folder_), Checkpoint::last);
   auto sent = last.time();
   auto due = steady_clock::now() + log_period;
   bool has_failed = false;
@@ -111,8 +121,9 @@ void Mirror::keep_in_step(const std::stop_token& stop) {
       sent = saved;
       has_failed = false;
     } catch (const std::exception& error) {
-      if (!is_finishing_ && !is_superseded_ && !std::exchange(has_failed, true))
+      if (!is_finishing_ && !is_superseded_ && !std::exchange(has_failed, true)) {
         warn_(fmt::format("{}; training goes on, and the upload is tried again", error.what()));
+      }
       pause = 2s;
     }
     // So uploading takes at most half of the time, however often checkpoints come.
@@ -133,8 +144,9 @@ Mirror::Versions Mirror::versions() const {
     // Such as `last.previous`.
     const bool is_spare =
         file.parent_path().parent_path() == run_ / "checkpoints" && file.parent_path().has_extension();
-    if (is_spare || without_partial(file) != file || stat(file.c_str(), &about) != 0 || !S_ISREG(about.st_mode))
+    if (is_spare || without_partial(file) != file || stat(file.c_str(), &about) != 0 || !S_ISREG(about.st_mode)) {
       continue;
+    }
     found[file.lexically_relative(run_)] =
         fmt::format("{} {} {} {}", about.st_ino, about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec);
   }
@@ -170,8 +182,9 @@ std::optional<Json> Mirror::stage(const Versions& now, const fs::path& into) con
     create_directories((into / file).parent_path());
     copy_file(run_ / file, into / file);
   }
-  for (const std::string& file : changed)
+  for (const std::string& file : changed) {
     files[file] = {{"object", (into.filename() / file).string()}, {"bytes", file_size(into / file)}};
+  }
   replace_file(
       into / index_name,
       {dump(
@@ -180,6 +193,9 @@ std::optional<Json> Mirror::stage(const Versions& now, const fs::path& into) con
 }
 
 void Mirror::upload(bool is_last) {
+  // It may have been renamed, or removed. An empty snapshot must not replace the store's.
+  run_ = canonical(path_to(folder_));
+  if (!holds_a_run(run_)) throw Error(run_.string() + ": the run has been removed");
   const TemporaryPath staged(transfer_folder(run_));
   const std::string name = fmt::format("{:09}", ++number_);
   Versions now;
@@ -193,9 +209,15 @@ void Mirror::upload(bool is_last) {
   store_.upload(staged.path());
 
   const Listing listing = store_.list();
-  is_superseded_ = last_writer(listing) != writer_;
-  if (is_superseded_)
+  is_superseded_ = last_writer(listing) > writer_;
+  if (is_superseded_) {
     throw Error(fmt::format("another trainer has taken {} over, so this one stopped", store_.address()));
+  }
+  for (const Json& file : *files) {
+    if (listing.contains(writer_ + "/" + file.at("object").get<std::string>())) continue;
+    uploaded_.clear();
+    throw Error(store_.address() + ": the store has lost some of the run");
+  }
   std::set<std::string> needed{writer_ + "/claim", fmt::format("{}/{}/{}", writer_, name, index_name)};
   // Someone may be reading the snapshot before.
   for (const Json& own : {*files, is_last ? *files : files_}) {
@@ -215,7 +237,8 @@ void Mirror::finish() {
   is_finishing_ = true;
   thread_ = {};
   is_finishing_ = false;
-  for (int tries = 1;; ++tries) try {
+  for (int tries = 1;; ++tries) {
+    try {
       return upload(true);
     } catch (const std::exception& error) {
       if (is_superseded_) throw;
@@ -225,6 +248,7 @@ void Mirror::finish() {
       }
       std::this_thread::sleep_for(tries * 1s);
     }
+  }
 }
 
 }  // namespace knurl

@@ -47,6 +47,7 @@ class Mirror {
   std::atomic<bool> is_finishing_ = false;
   ObjectStore store_;
   std::filesystem::path run_;
+  Descriptor folder_;
   Warn warn_;
   std::string writer_;
   std::int64_t number_ = 0;

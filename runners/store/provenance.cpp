@@ -92,8 +92,9 @@ std::optional<Provenance> Provenance::in(const Manifest& manifest) {
     const ParsedJson& env = json["env"];
     made.env = {env.at("id"), Layout(space_from(env.at("observation"))), Layout(space_from(env.at("action"))),
                 env.at("masks")};
-    for (const ParsedJson& player : env.value("players", ParsedJson()))
+    for (const ParsedJson& player : env.value("players", ParsedJson())) {
       made.env->players.push_back({player.at("name"), player.at("team")});
+    }
     return made;
   });
 }

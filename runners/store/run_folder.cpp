@@ -11,13 +11,10 @@
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
 
 namespace knurl {
-namespace {
 
 namespace fs = std::filesystem;
 
 fs::path origin_file(const fs::path& folder) { return folder / ".knurl-origin"; }
-
-}  // namespace
 
 fs::path metrics_file(const fs::path& run) { return run / "metrics.jsonl"; }
 fs::path result_file(const fs::path& run) { return run / "result.json"; }

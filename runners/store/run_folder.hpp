@@ -45,6 +45,7 @@ struct Origin {
   std::filesystem::path config{};
 };
 
+[[nodiscard]] std::filesystem::path origin_file(const std::filesystem::path& folder);
 [[nodiscard]] Origin read_origin_of(const std::filesystem::path& folder);
 /// With no `config`, it keeps the one that it has.
 void write_origin_of(const std::filesystem::path& folder, const std::filesystem::path& config);

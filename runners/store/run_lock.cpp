@@ -22,8 +22,6 @@ bool is_refused(const Descriptor& file, int kind) {
   return flock(file.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-fs::path path_to(const Descriptor& opened) { return fmt::format("/proc/self/fd/{}", opened.get()); }
-
 }  // namespace
 
 FolderLock::FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -31,8 +29,9 @@ FolderLock::FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_
   for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     file_ =
         Descriptor(folder_ ? openat(folder_.get(), lock_name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666) : -1);
-    if (!file_)
+    if (!file_) {
       throw InputError(fmt::format("{}: cannot write in the folder: {}", folder.string(), std::strerror(errno)));
+    }
     // Its last holder may have removed the file since it was opened.
     std::error_code missing;
     if (!is_refused(file_, LOCK_EX) && equivalent(path_to(file_), folder / lock_name, missing)) return;
@@ -45,7 +44,7 @@ FolderLock::~FolderLock() {
   if (file_) unlinkat(folder_.get(), lock_name, 0);
 }
 
-fs::path FolderLock::folder() const { return path_to(folder_); }
+fs::path path_to(const Descriptor& opened) { return fmt::format("/proc/self/fd/{}", opened.get()); }
 
 bool is_being_trained(const fs::path& run) {
   return is_refused(Descriptor(open((run / lock_name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)), LOCK_SH);

@@ -7,6 +7,9 @@
 
 namespace knurl {
 
+/// A path that leads to it even after it is renamed.
+[[nodiscard]] std::filesystem::path path_to(const Descriptor& opened);
+
 class FolderLock {
  public:
   /// Throws InputError if another process has it.
@@ -16,8 +19,7 @@ class FolderLock {
   /// Removes the lock's file.
   ~FolderLock();
 
-  /// A path that leads to the folder even after it is renamed.
-  [[nodiscard]] std::filesystem::path folder() const;
+  [[nodiscard]] std::filesystem::path folder() const { return path_to(folder_); }
 
  private:
   Descriptor folder_;

@@ -55,7 +55,8 @@ std::map<std::string, Snapshot> SnapshotReader::fetch(const Choice& wants) const
   };
   const auto run_of = [](const fs::path& index) { return index.parent_path().parent_path().parent_path().string(); };
 
-  for (int tries = 1;; ++tries) try {
+  for (int tries = 1;; ++tries) {
+    try {
       const Listing listing = store_.list();
       std::vector<std::string> indexes;
       for (const std::string& name : listing | std::views::keys | std::views::reverse) {
@@ -81,6 +82,7 @@ std::map<std::string, Snapshot> SnapshotReader::fetch(const Choice& wants) const
     } catch (const Error&) {
       if (tries > 1) throw;  // An object may have gone while it was read.
     }
+  }
 } catch (const Error& error) {
   throw InputError(error.what());
 }

@@ -130,8 +130,9 @@ void choose_replay(Experiment& experiment, const EnvSpec& spec) {
   const Wrappers wrappers(spec, experiment.env.wrappers, algorithm_of(experiment.agent.type).action_form());
   const double fitting = std::max(most_replay_bytes / Columns::row_bytes(spaces_of(spec, wrappers, 1)), 1000.0);
   MemoryOptions memory = experiment.memory;
-  if (spec.judges_goals && !experiment.env.wrappers.is_given() && experiment.env.leave_out.empty())
+  if (spec.judges_goals && !experiment.env.wrappers.is_given() && experiment.env.leave_out.empty()) {
     memory = HindsightMemory{};
+  }
   const std::int64_t rows = std::holds_alternative<HindsightMemory>(memory) ? 1 + HindsightMemory().goals : 1;
   const std::int64_t capacity =
       std::clamp<std::int64_t>(std::min<std::int64_t>(experiment.train.steps, 1'000'000) * rows, 100'000, 1'000'000);

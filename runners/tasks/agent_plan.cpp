@@ -111,6 +111,32 @@ void check_goals(const Experiment& experiment, const EnvSpec& spec) {
   }
 }
 
+/// Checks every team's agent, and returns the first's.
+std::pair<Spaces, AgentPlan> plan_teams(const Experiment& experiment, const EnvSpec& spec, const Copies& copies,
+                                        const TaskSetting& setting) {
+  const AgentRecipe recipe = agent_recipe(experiment);
+  const ActionForm form = algorithm_of(experiment.agent.type).action_form();
+  const Team& team = *setting.team;
+  const std::vector<Game::Team> teams = teams_of(spec);
+  Spaces spaces;
+  AgentPlan agent;
+  double bytes = copies.bytes;
+  for (auto own = teams.rbegin(); own != teams.rend(); ++own) {
+    spaces =
+        spaces_of(own->spec, Wrappers(own->spec, experiment.env.wrappers, form), copies.training * own->players.size());
+    agent = plan_agent({spaces, recipe, team});
+    const double past_selves = experiment.self_play ? static_cast<double>(experiment.self_play->pool) : 0;
+    require_memory("self_play.pool", "this many past selves", past_selves * estimator_bytes(agent.nets.front()));
+    check_fit({spaces, recipe, team}, agent, bytes);
+    bytes += agent.memory_bytes;
+    if (!setting.resumes) check_channels(agent.nets.front().net);
+    if (experiment.eval.sample) {
+      Policy(own->spec, experiment.env.wrappers, recipe).sample_from(Random(0, ""), "eval.sample");
+    }
+  }
+  return {spaces, agent};
+}
+
 }  // namespace
 
 DriverOptions driver_options(const Experiment& experiment, const EnvSpec& spec) {
@@ -178,23 +204,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   std::ignore = InfoLog(spec, experiment.env.log_info);
 
   const AgentRecipe recipe = agent_recipe(experiment);
-  const std::vector<Game::Team> teams = teams_of(spec);
-  Spaces spaces;
-  AgentPlan agent;
-  double bytes = copies.bytes;
-  // The first team's are left.
-  for (auto own = teams.rbegin(); own != teams.rend(); ++own) {
-    spaces =
-        spaces_of(own->spec, Wrappers(own->spec, experiment.env.wrappers, form), copies.training * own->players.size());
-    agent = plan_agent({spaces, recipe, team});
-    const double past_selves = experiment.self_play ? static_cast<double>(experiment.self_play->pool) : 0;
-    require_memory("self_play.pool", "this many past selves", past_selves * estimator_bytes(agent.nets.front()));
-    check_fit({spaces, recipe, team}, agent, bytes);
-    bytes += agent.memory_bytes;
-    if (!setting.resumes) check_channels(agent.nets.front().net);
-    if (experiment.eval.sample)
-      Policy(own->spec, experiment.env.wrappers, recipe).sample_from(Random(0, ""), "eval.sample");
-  }
+  const auto [spaces, agent] = plan_teams(experiment, spec, copies, setting);
   // With no evaluation in training, nothing else would find a wrong opponent before the final one.
   if (spec.is_game() && copies.evaluation == 0 &&
       (experiment.eval.opponent != "random" || !experiment.eval.team.empty())) {

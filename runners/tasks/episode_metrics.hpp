@@ -29,8 +29,9 @@ class EpisodeMetrics {
   }
 
   void warn_of_unseen(const LoadCallbacks& callbacks) const {
-    for (const std::string& name : info_.unseen())
+    for (const std::string& name : info_.unseen()) {
       callbacks.warn("env.log_info has " + quote(name) + ", which no step's info held");
+    }
   }
 
   void persist(const Archive& archive) {

@@ -124,8 +124,9 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
   const std::size_t copies =
       count_copies(experiment, spec, spec, Wrappers(spec, experiment.env.wrappers, form), Purpose::evaluation)
           .evaluation;
-  if (spec.is_game() && !request.record.empty())
+  if (spec.is_game() && !request.record.empty()) {
     throw InputError("a game's episodes cannot be recorded; leave --record out");
+  }
   auto watched = std::make_unique<Recorder>(std::move(env), !request.record.empty());
   Recorder& recorder = *watched;
 
@@ -143,8 +144,9 @@ std::optional<Evaluation> evaluate_agent(const SavedModel* saved, const Experime
   if (spec.is_game()) {
     GameEvaluator evaluator(experiment, std::move(watched), copies, callbacks);
     if (saved == nullptr) evaluator.play_as(has_rule ? path_from(".", request.policy).string() : request.policy);
-    if (saved != nullptr)
+    if (saved != nullptr) {
       saved->give_weights(spec.signature(), [&](const NamedArrays& weights) { evaluator.set_weights(weights); });
+    }
     return finish(evaluator, evaluator.score(seeds, callbacks.should_stop));
   }
   if (saved != nullptr) {

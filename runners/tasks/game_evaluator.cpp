@@ -17,8 +17,9 @@ using Returns = std::vector<std::vector<double>>;
 double correlation_within(const Game& game, const Returns& games) {
   std::vector<double> means(game.players());
   for (const std::vector<double>& returns : games) {
-    for (std::size_t i = 0; i < means.size(); ++i)
+    for (std::size_t i = 0; i < means.size(); ++i) {
       means[i] += (returns[i] - games[0][i]) / static_cast<double>(games.size());
+    }
   }
   double products = 0;
   double squares = 0;
@@ -52,12 +53,14 @@ GameEvaluator::GameEvaluator(const Experiment& experiment, std::unique_ptr<Env> 
     const std::size_t team = game.find_team(experiment.eval.team, "eval.team");
     std::erase_if(sides_, [&](const Side& side) { return game.team_of(side.front()) != team; });
   }
-  for (std::size_t team = 0; team < game.teams().size(); ++team) try {
+  for (std::size_t team = 0; team < game.teams().size(); ++team) {
+    try {
       match.controllers[team] = {{},
                                  make_opponent(experiment.eval.opponent, experiment, env, team, random_, callbacks)};
     } catch (const InputError& error) {
       throw OptionError("eval.opponent", error.what());
     }
+  }
   match.choose_lineup = [this](std::size_t copy, Match::Lineup lineup) {
     std::ranges::fill(lineup, 1);
     for (const std::size_t player : sides_[numbers_[copy] % sides_.size()]) lineup[player] = 0;

@@ -66,8 +66,9 @@ class GameTask final : public Task {
     Metrics metrics;
     for (std::size_t team = 0; team < learners_.size(); ++team) {
       const std::string ending = "/" + match_.game.teams()[team].name;
-      for (const auto& [name, value] : learners_[team].agent->take_metrics())
+      for (const auto& [name, value] : learners_[team].agent->take_metrics()) {
         metrics[team == 0 ? name : name + ending] = value;
+      }
       if (learners_.size() > 1) returns_[team].move_to(metrics, "return" + ending);
     }
     episodes_.move_to(metrics, Team::alone());
@@ -90,8 +91,9 @@ class GameTask final : public Task {
   }
 
   void set_weights(const NamedArrays& weights) override {
-    for (std::size_t team = 0; team < learners_.size(); ++team)
+    for (std::size_t team = 0; team < learners_.size(); ++team) {
       learners_[team].set_weights(weights_of_team(weights, team));
+    }
   }
 
   /// A knob is one agent's, and a setting is every team's.
@@ -120,8 +122,9 @@ class GameTask final : public Task {
     options.copies *= team.players.size();
     const Spaces spaces = spaces_of(team.spec, Wrappers(team.spec, options.wrappers, options.form), options.copies);
     AgentRecipe recipe = agent_recipe(experiment);
-    if (!learners_.empty())
+    if (!learners_.empty()) {
       recipe.seed = static_cast<std::int64_t>(Random(recipe.seed, "teams").branch(learners_.size()).next() >> 1);
+    }
     // A seat may wait for any time, in which frames that it shared would be written over.
     std::visit(Overloaded{[](HindsightMemory&) {}, [](auto& kind) { kind.share_frames = false; }}, recipe.memory.get());
     TeamLearner& learner = learners_.emplace_back(team.spec, options, make_agent({spaces, recipe, Team::alone()}));

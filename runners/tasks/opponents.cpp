@@ -23,8 +23,9 @@ std::size_t search_depth(std::string_view text, const EnvSpec& spec) {
     throw InputError(
         fmt::format("found {}; expected a depth from 1 to {}, as in search:2", quote(text), most_search_depth));
   }
-  if (!spec.plain_state)
+  if (!spec.plain_state) {
     throw InputError(fmt::format("a search needs a plugin with plain state, and {} has none", spec.id));
+  }
   return depth;
 }
 

@@ -50,8 +50,9 @@ std::set<std::array<float, 5>> relabelled_in(Memory& memory, const Spaces& space
     const std::span after = batch.next_observations().as<float>().subspan(2 * i, 2);
     REQUIRE(before[1] == after[1]);
     const float start = 10 * std::floor(before[0] / 10);
-    if (before[1] != far_goal)
+    if (before[1] != far_goal) {
       rows.insert({before[0] - start, after[0] - start, before[1] - start, batch.get(i).reward, batch.get(i).discount});
+    }
   }
   return rows;
 }

@@ -16,6 +16,7 @@
 #include "runners/export/export.hpp"
 #include "runners/formats/csv.hpp"
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
+#include "runners/store/mirror.hpp"
 #include "runners/store/outputs.hpp"
 #include "runners/store/provenance.hpp"
 #include "runners/store/run_folder.hpp"
@@ -119,6 +120,9 @@ void train_command(const Arguments& arguments, Output& out) {
   }
   Config(is_a_runs ? written_tree(run) : load_tree(input), overrides).use([&](const Experiment& experiment) {
     on_ranks(experiment, request, [&](const TrainRequest& own, const Team& team) {
+      if (team.leads() && stored.is_copy() && !own.restart && experiment.run.mirror != arguments.input) {
+        Mirror(arguments.input, own.out, {}).restore(own.should_stop);
+      }
       const Result result = train(experiment, own, team);
       if (team.leads()) out.print(arguments.json ? to_json(result) + '\n' : in_words(result, request));
     });

@@ -32,12 +32,14 @@ show::PlayRequest request_of(const Arguments& arguments) {
 }
 
 void keep_fresh(const LocalRuns& runs, const std::stop_token& stop) {
-  for (int tenths = 1; !stop.stop_requested(); ++tenths) try {
+  for (int tenths = 1; !stop.stop_requested(); ++tenths) {
+    try {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
       if (tenths % 100 == 0) runs.refresh();
     } catch (const std::exception& error) {
       std::cerr << "warning: " << error.what() << '\n';
     }
+  }
 }
 
 }  // namespace

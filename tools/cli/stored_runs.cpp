@@ -9,7 +9,8 @@ LocalRuns::LocalRuns(const std::filesystem::path& given, const std::function<boo
   if (!is_store_address(given)) return;
   const ObjectStore store(given, should_stop);
   folder_.emplace();
-  path_ = folder_->path() / "runs" / folder_name(store.address().substr(store.address().find_last_of("/:") + 1));
+  const std::string address = store.address().substr(0, store.address().find_last_not_of(':') + 1);
+  path_ = folder_->path() / "runs" / folder_name(address.substr(address.find_last_of("/:") + 1));
   reader_.emplace(store, folder_->path() / "objects", false);
   if (!refresh()) throw InputError(store.address() + ": the store has no run there");
 }

@@ -35,7 +35,6 @@ void run_member(const Arguments& arguments, Output& out) {
   const auto [name, config] = sweep::find_member(arguments.input, arguments.overrides, *arguments.sweep.index);
   TrainRequest request = arguments.train;
   request.out = folder_of(arguments) / name;
-  std::optional<Result> result;
   config.use([&](const Experiment& given) {
     const Experiment experiment = sweep::with_own_mirror(sweep::as_member(given), name);
     // For NumPy and the like, in an environment's own process.
@@ -43,17 +42,16 @@ void run_member(const Arguments& arguments, Output& out) {
     const sweep::ClusterPruning pruning(arguments.input, static_cast<std::size_t>(*arguments.sweep.index),
                                         folder_of(arguments), given.run.mirror);
     on_ranks(experiment, request, [&](const TrainRequest& own, const Team& team) {
-      const Result ended = pruning.train(experiment, own, team);
-      if (team.leads()) result = ended;
+      const Result result = pruning.train(experiment, own, team);
+      if (!team.leads()) return;
+      const bool is_pruned = read_result(request.out)["status"] == "pruned";
+      Json json = Json::parse(to_json(result));
+      if (is_pruned) json["status"] = "pruned";
+      out.print(arguments.json ? dump({{"runs", {json}}}) + '\n'
+                : is_pruned    ? fmt::format("Pruned after {} steps\n", result.steps)
+                               : in_words(result, request));
     });
   });
-  if (!result) return;
-  const bool is_pruned = read_result(request.out)["status"] == "pruned";
-  Json json = Json::parse(to_json(*result));
-  if (is_pruned) json["status"] = "pruned";
-  out.print(arguments.json ? dump({{"runs", {json}}}) + '\n'
-            : is_pruned    ? fmt::format("Pruned after {} steps\n", result->steps)
-                           : in_words(*result, request));
 }
 
 void run_on_cluster(const Arguments& arguments, const sweep::Members& members, const sweep::SweepRequest& request,
@@ -147,8 +145,9 @@ void compare_command(const Arguments& arguments, Output& out) {
   request.wants_curves = !own.svg.empty();
   if (request.wants_curves) check_output(own.svg, has_maker_mark);
   std::list<LocalRuns> copies;
-  for (fs::path& folder : request.folders)
+  for (fs::path& folder : request.folders) {
     folder = copies.emplace_back(folder, arguments.train.should_stop, false).path();
+  }
   const Comparison comparison = compare(request);
   if (request.wants_curves) replace_file(own.svg, {as_svg(comparison)});
   out.print(arguments.json ? dump(as_json(comparison)) + '\n' : own.csv ? as_csv(comparison) : as_table(comparison));

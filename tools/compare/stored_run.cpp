@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_result_bytes = 16 << 20;
 
 bool changes_no_score(const std::string& key) {
-  constexpr std::array idle{"seed",     "comment",    "train.tensorboard", "env.timeout_seconds", "env.working_folder",
-                            "data.dir", "data.mirror"};
+  constexpr std::array idle{"seed",     "comment",     "train.tensorboard", "env.timeout_seconds", "env.working_folder",
+                            "data.dir", "data.mirror", "run.mirror"};
   return std::ranges::count(idle, key) > 0 || key.starts_with("exports.") ||
          (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }

@@ -45,8 +45,9 @@ class BoardText {
       }
       text += fmt::format("{:>3}{}", mark, (cell + 1) % columns_ == 0 ? "\n" : "");
     }
-    for (std::size_t move = 0; count == columns_ && move < count; ++move)
+    for (std::size_t move = 0; count == columns_ && move < count; ++move) {
       text += fmt::format("{:>3}{}", number(move), move + 1 == count ? "\n" : "");
+    }
     return text;
   }
 
@@ -69,8 +70,9 @@ class Person {
     for (const Leaf& leaf : spec_.observation.leaves()) {
       if (leaf.name == "action_mask") continue;
       std::vector<float> numbers(leaf.elements);
-      for (std::size_t i = 0; i < numbers.size(); ++i)
+      for (std::size_t i = 0; i < numbers.size(); ++i) {
         numbers[i] = static_cast<float>(leaf.number(turns.seen.observations.data(), i));
+      }
       if (leaf.space.shape.size() == 3 &&
           std::ranges::all_of(numbers, [](float one) { return one == 0 || one == 1; })) {
         print_(
@@ -86,8 +88,9 @@ class Person {
     const Space& moves = spec_.action.space();
     std::vector<std::string> legal;
     for (std::int32_t i = 0; i < moves.counts[0]; ++i) {
-      if (turns.seen.masks.empty() || turns.seen.masks[static_cast<std::size_t>(i)] != 0)
+      if (turns.seen.masks.empty() || turns.seen.masks[static_cast<std::size_t>(i)] != 0) {
         legal.push_back(std::to_string(moves.starts[0] + i));
+      }
     }
     for (std::string word;;) {
       print_(fmt::format("Your move ({}): ", fmt::join(legal, " ")));
@@ -150,15 +153,17 @@ double play_human(const std::filesystem::path& run, const EvalRequest& request, 
   double total = 0;
   use_saved_config(run, request.overrides, request.extensions, [&](Experiment experiment) {
     std::unique_ptr<Env> env = experiment.task == TaskType::agent ? make_eval_env(experiment) : nullptr;
-    if (!env || !env->spec().is_game())
+    if (!env || !env->spec().is_game()) {
       throw InputError(run.string() + " was not trained on a game of several players");
+    }
     experiment.eval.opponent = "random";
     experiment.eval.teammates = Teammates::rivals;
     GameEvaluator table(experiment, std::move(env), 1, {});
     const Game& game = table.match.game;
     const auto own = static_cast<std::size_t>(seat);
-    if (own >= game.players())
+    if (own >= game.players()) {
       throw InputError(fmt::format("--seat: found {}; expected 0 to {}", seat, game.players() - 1));
+    }
     if (game.teams()[game.team_of(own)].spec.action.space().kind != Space::Kind::discrete) {
       throw InputError("--human needs a game in which each move is one choice");
     }

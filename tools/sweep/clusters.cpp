@@ -211,8 +211,9 @@ std::vector<Submission> for_slurm(const Members& members, const SweepRequest& re
 }
 
 Submission for_kubernetes(const Members& members, SweepRequest request) {
-  if (request.train.restart)
+  if (request.train.restart) {
     throw InputError("--restart cannot reach a cluster's runs; choose another --out and any run.mirror");
+  }
   const ClusterPlan plan = check_for_cluster(members, request);
   if (plan.list.size() > most_config_map_bytes) {
     throw InputError(fmt::format("the runs' settings take {} bytes, past a ConfigMap's limit of {}; split the sweep",

@@ -43,8 +43,9 @@ std::set<std::size_t> best_settings(const std::map<std::size_t, std::vector<doub
   }
   std::ranges::sort(ranking);
   std::set<std::size_t> kept;
-  for (std::size_t place = 0; place * static_cast<std::size_t>(factor) < ranking.size(); ++place)
+  for (std::size_t place = 0; place * static_cast<std::size_t>(factor) < ranking.size(); ++place) {
     kept.insert(ranking[place].second);
+  }
   return kept;
 }
 
@@ -53,10 +54,15 @@ void mark_pruned(const fs::path& folder, const RunOptions& run) {
   result["status"] = "pruned";
   replace_file(result_file(folder), {dump(result), "\n"});
   if (run.mirror.empty()) return;
-  Mirror mirror(run.mirror, folder, make_callbacks(Verbosity::normal).warn);
-  mirror.claim(false);
-  mirror.start(false);
-  mirror.finish();
+  const Mirror::Warn warn = make_callbacks(Verbosity::normal).warn;
+  try {
+    Mirror mirror(run.mirror, folder, warn);
+    mirror.claim(false);
+    mirror.start(false);
+    mirror.finish();
+  } catch (const Error& error) {
+    warn(std::string("the store has the run, but not that it was pruned: ") + error.what());
+  }
 }
 
 std::string ClusterPruning::with_rungs(const Members& members, const Members::Checked& checked, std::size_t ranks) {
@@ -108,8 +114,9 @@ bool ClusterPruning::goes_on(std::int64_t halvings) const {
   const TemporaryPath copy;
   try {
     const auto is_log = [](const Snapshot& /*snapshot*/, const std::string& file) { return file == metrics_file({}); };
-    if (!mirror_.empty())
+    if (!mirror_.empty()) {
       SnapshotReader(ObjectStore(mirror_), copy.path() / ".objects", false).copy_to(copy.path(), is_log);
+    }
   } catch (const InputError&) {
     return true;  // A store that is down stops no training.
   }

@@ -26,12 +26,24 @@ namespace {
 namespace fs = std::filesystem;
 using Indices = std::vector<std::size_t>;
 
+/// What is left to do follows from the run folders, so those in a store must be here first.
+Members::Checked check_with_stored_runs(const Members& members, const SweepRequest& request) {
+  Members::Checked checked = members.check(request);
+  bool has_more = false;
+  for (std::size_t index = 0; index < members.all().size() && !request.train.restart; ++index) {
+    const std::string& name = members.all()[index].name;
+    const std::string address = with_own_mirror(checked.experiment_of(index), name).run.mirror;
+    has_more |= !address.empty() && Mirror(address, request.train.out / name, {}).restore(request.train.should_stop);
+  }
+  return has_more ? members.check(request) : checked;
+}
+
 class Sweep {
  public:
   Sweep(const Members& members, const SweepRequest& request)
       : members_(members),
         request_(request),
-        checked_(members.check(request)),
+        checked_(check_with_stored_runs(members, request)),
         command_(member_command(request, request.ranks > 1 ? mpirun_program() : "",
                                 list_file(request.train.out, checked_.list))),
         progress_(request.train.verbosity, 0, "") {}
@@ -39,11 +51,6 @@ class Sweep {
   Json run() {
     const FolderLock lock = prepare_folder(members_, request_.train);
     replace_file(list_file(request_.train.out, checked_.list), {checked_.list}, checked_.mode);
-    // What is left to do follows from the run folders, so they must be here first.
-    for (std::size_t index = 0; index < members_.all().size(); ++index) {
-      const std::string address = experiment_of(index).run.mirror;
-      if (!address.empty()) Mirror(address, folder_of(index), {}).restore(request_.train.should_stop);
-    }
     is_population_ = can_train_together();
     const std::size_t jobs = is_population_ ? 0 : count_jobs();
 

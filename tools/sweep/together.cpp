@@ -61,7 +61,8 @@ void run_wave(const Gpu& gpu, std::span<const PopulationJob> jobs, const TrainRe
   };
 
   std::vector<std::jthread> threads;
-  for (std::size_t index = 0; index < jobs.size(); ++index) try {
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    try {
       threads.emplace_back(train_member, index);
     } catch (const std::system_error& error) {
       population.leave(index);
@@ -69,6 +70,7 @@ void run_wave(const Gpu& gpu, std::span<const PopulationJob> jobs, const TrainRe
       outcomes[index]->cause = fmt::format("it got no thread: {}", error.what());
       outcomes[index]->has_ended = true;
     }
+  }
   Progress progress(request.verbosity, std::ssize(jobs), "");
   for (std::size_t ended = 0; ended < jobs.size(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
     ended = static_cast<std::size_t>(

@@ -204,3 +204,33 @@ def test_data_may_be_a_file_a_folder_or_a_glob_in_the_store(address):
         assert weights_of(f"stored{number}") == weights_of(f"local{number}")
     assert knurl_json("eval", "stored0")["metrics"] == knurl_json("eval", "local0")["metrics"]
     assert "nothing there" in knurl("train", write_config({"train": f"{address}/no.csv"}), status=2).stderr
+
+
+def test_a_copy_of_a_run_leaves_the_first_ones_mirror_alone(config, address):
+    knurl("train", config, f"run.mirror={address}", "--out", "run")
+    shutil.copytree("run", "copy")
+    before = objects(address)
+    assert "is a copy of" in knurl("train", "copy", "train.steps=1200", status=2).stderr
+    knurl("train", "copy", "train.steps=1200", "run.mirror=null")
+    assert "from step 1000" in knurl("train", address, "train.steps=1200", f"run.mirror={address}2").stderr
+    assert objects(address) == before
+
+
+def test_a_store_that_loses_objects_gets_them_again_even_from_a_renamed_folder(config, address):
+    with started("train", config, *LONG, f"run.mirror={address}", "--out", "run") as trainer:
+        wait_for(lambda: any("index.json" in name for name in objects(address)), trainer)
+        run("rclone", "delete", remote(address), "--include=config.yaml")
+        Path("run").rename("moved")
+        trainer.terminate()
+        assert "not mirrored" not in trainer.communicate(timeout=120)[1]
+    assert knurl_json("eval", address, "--checkpoint=last")["step"] == step_of("moved")
+
+
+def test_a_mirrored_sweep_pools_its_seeds_and_notices_changed_data_on_an_empty_disk(address):
+    file = write_config({"train": write_table("rows.csv", insects()), "target": "kind"})
+    words = ["sweep", file, f"run.mirror={address}", "--out", "out"]
+    knurl(*words, "matrix.seed=[0, 1]")
+    assert len(knurl("compare", address, "--csv").stdout.splitlines()) == 2
+    shutil.rmtree("out")
+    write_table("rows.csv", insects(seed=1))
+    assert "has changed" in knurl(*words, "matrix.seed=[0, 1, 2]", status=2).stderr

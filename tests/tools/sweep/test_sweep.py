@@ -182,7 +182,6 @@ def test_a_gymnasium_worker_is_given_one_thread(config, monkeypatch):
         (["matrix.seed=[1]", "--jobs=0"], ["--jobs"]),
         (["matrix.seed=[1]", "--ranks=65"], ["train.batch_size", "65 ranks"]),
         (["matrix.seed=[1]", "sweep.halvings=1", "eval.every_steps=0"], ["needs evaluations"]),
-        (["matrix.seed=[1]", "sweep.halvings=1", "--on=slurm", "--dry-run"], ["--on", "sweep.halvings"]),
         (["matrix.seed=[1]", "exports=[{out: a.onnx}]"], ["exports", "its own folder"]),
     ],
 )

@@ -151,7 +151,8 @@ class TurnBasedGame(PettingZooGame):
 
 class ParallelGame(PettingZooGame):
     def begin(self, seed: int | None) -> None:
-        self.show_all(*self.env.reset(seed=seed), {}, {})
+        observations, infos = self.env.reset(seed=seed)
+        self.show_all(observations, infos, {}, {})
 
     def advance(self, actions: tuple[Value, ...]) -> None:
         chosen = {agent: actions[self.places[agent]] for agent in self.movers}
@@ -187,7 +188,8 @@ class OpenSpielGame(Game):
         self.game = game
         count = game.num_players()
         shape = game.information_state_tensor_shape() if self.recalls else game.observation_tensor_shape()
-        first, *self.plane = shape if len(shape) == 3 else [int(np.prod(shape))]
+        sizes: list[int] = shape if len(shape) == 3 else [int(np.prod(shape))]
+        first, self.plane = sizes[0], sizes[1:]
         self.marks = np.repeat(np.eye(count, dtype=np.float32), int(np.prod(self.plane)), axis=1)
         seen = spaces.Box(-np.inf, np.inf, (first + count, *self.plane), np.float32)
         actions: spaces.Space[Any] = spaces.Discrete(game.num_distinct_actions())
