@@ -1,7 +1,7 @@
 // `knurl env bench`: steps as training takes them, with resets, checks and wrappers, and no agent.
 #include <fmt/format.h>
 
-#include "envs/driver.hpp"
+#include "agents/games/controllers.hpp"
 #include "runners/formats/json.hpp"
 #include "runners/tasks/copies.hpp"
 #include "runners/tasks/progress.hpp"
@@ -16,6 +16,7 @@ EnvDriver open_driver(const EnvOptions& options) {
   DriverOptions driver{static_cast<std::size_t>(options.copies),
                        options.max_episode_steps.value_or(spec.max_episode_steps), options.wrappers};
   if (spec.action.space().kind != Space::Kind::discrete) driver.form = ActionForm::elements;
+  if (spec.is_game()) driver.wrappers.clear();  // They belong to its players.
   bytes_of_copies(driver.copies, spec, Wrappers(spec, driver.wrappers, driver.form));
   return {std::move(env), driver};
 }
@@ -25,6 +26,14 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   env.start(Random(experiment.seed, "episodes"));
   Random random(experiment.seed, "actions");
   std::vector<float> actions(env.copies() * env.wrappers().actions().width());
+  std::optional<Match> match;
+  if (env.spec().is_game()) {
+    match.emplace(env);
+    for (std::size_t team = 0; team < match->game.teams().size(); ++team) {
+      match->controllers[team] = {random_controller(match->game.teams()[team].spec, random)};
+    }
+    match->begin();
+  }
 
   std::size_t rounds = 0;
   std::size_t episodes = 0;
@@ -32,8 +41,12 @@ Json measure(const Experiment& experiment, double wanted_seconds) {
   for (const Clock::time_point began = Clock::now(); seconds < wanted_seconds;) {
     // Reading the clock can cost more than a step.
     for (std::size_t left = rounds / 64 + 1; left > 0; --left, ++rounds) {
-      env.wrappers().actions().draw(random, env.current().masks, actions);
-      env.step(actions);
+      if (match) {
+        match->step();
+      } else {
+        env.wrappers().actions().draw(random, env.current().masks, actions);
+        env.step(actions);
+      }
       episodes += env.ended().size();
     }
     seconds = seconds_between(began, Clock::now());
