@@ -11,8 +11,11 @@
 #include "runners/store/checkpoints/checkpoint_folder.hpp"
 
 namespace knurl {
+namespace {
 
 namespace fs = std::filesystem;
+
+}  // namespace
 
 fs::path origin_file(const fs::path& folder) { return folder / ".knurl-origin"; }
 
