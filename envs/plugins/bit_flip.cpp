@@ -17,8 +17,9 @@ class BitFlip {
 
   explicit BitFlip(const plugin::Options& options) {
     const double bits = options.number("bits", 20);
-    if (bits < 1 || bits > 64 || bits != std::trunc(bits))
+    if (bits < 1 || bits > 64 || bits != std::trunc(bits)) {
       throw std::invalid_argument("bits must be a whole number from 1 to 64");
+    }
     bits_ = static_cast<int>(bits);
   }
 

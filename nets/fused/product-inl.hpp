@@ -18,8 +18,9 @@ HWY_INLINE void multiply_tile(const Product& product, std::size_t row, std::size
     const float* bias = product.bias != nullptr ? product.bias + column : nullptr;
     const float* start = first_word > 0 ? out + r * product.out.stride : bias;
 #pragma GCC unroll 8
-    for (std::size_t v = 0; v < Vectors; ++v)
+    for (std::size_t v = 0; v < Vectors; ++v) {
       sums[r][v] = start != nullptr ? hn::Load(d, start + v * lanes) : hn::Zero(d);
+    }
   }
 
   for (std::size_t word = first_word; word < end_word; ++word) {
@@ -126,8 +127,9 @@ HWY_INLINE void sum_panel(Matrix matrix, std::size_t column, float* sums) {
   Vec own[Vectors];
   for (Vec& sum : own) sum = hn::Zero(d);
   for (std::size_t row = 0; row < matrix.rows; ++row) {
-    for (std::size_t v = 0; v < Vectors; ++v)
+    for (std::size_t v = 0; v < Vectors; ++v) {
       own[v] = hn::Add(own[v], hn::Load(d, matrix.row(row) + column + v * lanes));
+    }
   }
   for (std::size_t v = 0; v < Vectors; ++v) hn::Store(own[v], d, sums + column + v * lanes);
 }

@@ -27,7 +27,7 @@ target_link_libraries(test_shim_quick PRIVATE knurl_library)
 target_compile_definitions(test_shim_quick PRIVATE KNURL_BLOCK_THREADS=32)
 
 if(LibTorch_FOUND)
-  knurl_shim_module(torch_device kernels.cpp torch_device.cpp OPTIMIZE 0)
+  knurl_shim_module(torch_device kernels.cpp torch/device.cpp OPTIMIZE 0)
   target_link_libraries(test_shim_torch_device PRIVATE knurl_library LibTorch::LibTorch)
   target_compile_definitions(test_shim_torch_device PRIVATE KNURL_TORCH_DEVICE="strict")
 endif()

@@ -24,7 +24,7 @@
 #include <mutex>
 #include <set>
 
-#include "shim/fibers.hpp"
+#include "fibers.hpp"
 
 namespace {
 
