@@ -52,8 +52,9 @@ struct Dqn {
     for (std::int64_t step = *member.steps - member.episodes.copies + 1; step <= *member.steps; ++step) {
       if (own.target_blend == 0 && step % own.target_sync_steps == 0) sync_target(member);
       if (step <= own.warmup_steps || step % own.learn_every_steps != 0 || *own.added == 0) continue;
-      for (std::int64_t left = own.updates_per_learn; left > 0; --left)
+      for (std::int64_t left = own.updates_per_learn; left > 0; --left) {
         update(member, scheduled_at(member, step).learning_rate);
+      }
     }
   }
 
@@ -70,8 +71,9 @@ struct Dqn {
     const Table& table = member.table;
     const int size = observation_size(member);
     const auto held = static_cast<std::size_t>(std::min(*own.added, table.capacity));
-    for (int i = 0; thread() == 0 && i < member.batch_rows; ++i)
+    for (int i = 0; thread() == 0 && i < member.batch_rows; ++i) {
       member.batch[i] = static_cast<std::int32_t>(member.sampling->below(held));
+    }
 
     const float each = 1 / static_cast<float>(member.batch_rows);
     float loss = 0;
@@ -97,8 +99,9 @@ struct Dqn {
       if (has_row) {
         const std::int32_t action = static_cast<const std::int32_t*>(table.actions)[drawn[thread()]];
         const LossAt at = loss_of(member.loss, outputs[action * line + thread()] - target);
-        for (int i = 0; i < outputs_of(member.net); ++i)
+        for (int i = 0; i < outputs_of(member.net); ++i) {
           outputs[i * line + thread()] = i == action ? at.slope * each : 0;
+        }
         loss += at.value * each;
       }
       backward(member.net, rows, outputs, first == 0);

@@ -141,8 +141,9 @@ knurl::Gpu* knurl::knurl_open_gpu(int index, bool wraps) {
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (driver == 0) throw InputError("this machine has no NVIDIA driver");
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) throw InputError("the driver shows no GPU");
-  if (status != cudaSuccess)
+  if (status != cudaSuccess) {
     throw InputError(std::string("the NVIDIA driver cannot be used: ") + cudaGetErrorString(status));
+  }
   if (!wraps && index >= count) {
     throw InputError("there is no GPU " + std::to_string(index) + ", as the driver shows " + std::to_string(count));
   }

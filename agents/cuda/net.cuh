@@ -49,8 +49,9 @@ __device__ void multiply(const float* weights, int unit_step, int depth_step, in
     for (int i = 0; i < depth; ++i) {
       const float x = from[i * line + row];
 #pragma unroll
-      for (int k = 0; k < units_at_once; ++k)
+      for (int k = 0; k < units_at_once; ++k) {
         sums[k] += weights[std::min(first + k, units - 1) * unit_step + i * depth_step] * x;
+      }
     }
 #pragma unroll
     for (int k = 0; k < units_at_once; ++k) {
@@ -65,8 +66,9 @@ __device__ float* forward(const Net& net, int rows, const InputOf& input_of) {
   float* in = shared_floats();
   const int inputs = net.layers[0].inputs;
   __syncthreads();
-  for (int i = thread(); i < rows * inputs; i += threads())
+  for (int i = thread(); i < rows * inputs; i += threads()) {
     in[i % inputs * line + i / inputs] = input_of(i / inputs)[i % inputs] * net.input_scale;
+  }
   for (int index = 0; index < net.depth; ++index) {
     const DenseLayer& layer = net.layers[index];
     float* out = in + layer.inputs * line;
@@ -89,8 +91,9 @@ __device__ inline void backward(const Net& net, int rows, float* gradient, bool 
     __syncthreads();
     for (int i = thread(); i < layer.outputs * layer.inputs; i += threads()) {
       float sum = is_first ? 0 : layer.weight.gradient[i];
-      for (int row = 0; row < rows; ++row)
+      for (int row = 0; row < rows; ++row) {
         sum += gradient[i / layer.inputs * line + row] * in[i % layer.inputs * line + row];
+      }
       layer.weight.gradient[i] = sum;
     }
     for (int unit = thread(); unit < layer.outputs; unit += threads()) {
@@ -145,8 +148,9 @@ __device__ inline void take_step(const Net& net, const Optimizer& optimizer, dou
   Update update = update_of(optimizer, {learning_rate, *net.updates + 1});
   float squares = 0;
   for_own_weights(net, [&](const Trained& array, int i) {
-    if (optimizer.clip_value > 0)
+    if (optimizer.clip_value > 0) {
       array.gradient[i] = std::clamp(array.gradient[i], -optimizer.clip_value, optimizer.clip_value);
+    }
     squares += array.gradient[i] * array.gradient[i];
   });
   const double all_squares = block_sum(squares);
@@ -169,8 +173,9 @@ __device__ inline void take_step(const Net& net, const Optimizer& optimizer, dou
 /// A share of 1 copies.
 __device__ inline void blend(const Net& to, const Net& from, float share) {
   const auto move = [&](float* values, const float* toward, int count) {
-    for (int i = thread(); i < count; i += threads())
+    for (int i = thread(); i < count; i += threads()) {
       values[i] = share == 1 ? toward[i] : values[i] + (toward[i] - values[i]) * share;
+    }
   };
   for (int index = 0; index < to.depth; ++index) {
     const DenseLayer& layer = to.layers[index];

@@ -19,8 +19,9 @@ struct Ppo {
     void* actions = const_cast<void*>(all.batch.actions);
     const int place = member.episodes.first_copy + copy;
     if (own.boxes == 0) static_cast<std::int32_t*>(actions)[place] = static_cast<std::int32_t>(action[0]);
-    for (int i = 0; i < own.boxes; ++i)
+    for (int i = 0; i < own.boxes; ++i) {
       static_cast<float*>(actions)[place * own.boxes + i] = in_own_units(own.action[i], action[i]);
+    }
   }
 
   /// Likewise.
@@ -80,8 +81,9 @@ struct Ppo {
         return static_cast<float>(moments[0] + deviation_of(moments) * outputs[thread()]);
       };
       const float* outputs = run(member.net, member.table.observations);
-      if (thread() < rows)
+      if (thread() < rows) {
         own.old_log_probabilities[row] = policy_of(member, outputs, thread()).log_probability(action_in(member, row));
+      }
       outputs = run(own.critic, member.table.observations);
       if (thread() < rows) own.values[row] = value_in(outputs);
       outputs = run(own.critic, member.table.next_observations);
@@ -190,7 +192,13 @@ struct Ppo {
       }
       backward(own.critic, rows, outputs, first == 0);
     }
+    return take_steps(member, now, policy_loss, entropy, kl, clipped, value_loss);
+  }
 
+  /// Each number is this thread's part of the batch's mean.
+  __device__ static bool take_steps(Member& member, const Scheduled& now, float policy_loss, float entropy, float kl,
+                                    float clipped, float value_loss) {
+    const PpoState& own = member.ppo;
     const double all_kl = block_sum(kl);
     if (thread() == 0) add_to(own.kl, all_kl);
     if (own.target_kl > 0 && all_kl > 1.5 * own.target_kl) return false;

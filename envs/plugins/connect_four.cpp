@@ -33,7 +33,8 @@ class ConnectFour {
     if (!is_legal(player, column)) return {.rewards = {-sign, sign}, .terminated = true};
     int row = rows - 1;
     while (((discs_[0] | discs_[1]) & cell(row, column)) != 0) --row;
-    if (has_line(discs_.at(player) |= cell(row, column))) return {.rewards = {sign, -sign}, .terminated = true};
+    discs_.at(player) |= cell(row, column);
+    if (has_line(discs_.at(player))) return {.rewards = {sign, -sign}, .terminated = true};
     return {.terminated = ++moves_ == rows * columns};
   }
 

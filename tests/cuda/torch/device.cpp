@@ -99,6 +99,7 @@ Tensor empty_strided(Sizes sizes, Sizes strides, std::optional<at::ScalarType> t
   return at::detail::empty_strided_generic(sizes, strides, &device_memory, device_keys, c10::dtype_or_default(type));
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): it is LibTorch's signature.
 const Tensor& resize(const Tensor& tensor, Sizes sizes, std::optional<at::MemoryFormat> format) {
   if (tensor.sizes() == sizes) return tensor;
   const Tensor fresh = empty(sizes, tensor.scalar_type(), {}, {}, {}, format);
@@ -106,6 +107,7 @@ const Tensor& resize(const Tensor& tensor, Sizes sizes, std::optional<at::Memory
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, fresh.strides(), 0);
   return tensor;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 Tensor copy_from(const Tensor& from, const Tensor& to, bool is_queued) {
   const bool is_pinned = from.storage().data_ptr().get_deleter() == PinnedMemory::release;
@@ -139,8 +141,9 @@ void compute(const c10::OperatorHandle& operation, torch::jit::Stack* stack) {
   static const std::set<std::string> waiting{"aten::_local_scalar_dense", "aten::equal", "aten::masked_select",
                                              "aten::nonzero"};
   const std::string& name = operation.schema().name();
-  for (const c10::IValue& argument : torch::jit::last(*stack, operation.schema().arguments().size()))
+  for (const c10::IValue& argument : torch::jit::last(*stack, operation.schema().arguments().size())) {
     require_device(name, argument);
+  }
   if (waiting.contains(name)) ++waits.count;
   const bool was_computing = std::exchange(is_computing, true);
   at::native::cpu_fallback(operation, stack, true);
