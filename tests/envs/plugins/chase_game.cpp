@@ -22,8 +22,9 @@ class Chase {
   knurl::plugin::GameOutcome<3> step(const std::array<std::span<const float>, 3>& actions) {
     knurl::plugin::GameOutcome<3> outcome;
     for (int player = 0; player < player_count; ++player) {
-      if (is_moving(player) && !has_left(player))
+      if (is_moving(player) && !has_left(player)) {
         outcome.rewards.at(player) = actions.at(player)[0] * (player == 1 ? -1.0F : 1.0F);
+      }
     }
     outcome.terminated = ++time_ == 3;
     return outcome;
