@@ -8,6 +8,7 @@
 #include "agents/algorithm.hpp"
 #include "agents/policy_head.hpp"
 #include "agents/recurrent_state.hpp"
+#include "core/parallel.hpp"
 #include "core/running_mean.hpp"
 #include "explorations/noise.hpp"
 #include "memories/memory.hpp"
@@ -67,6 +68,12 @@ class ActorCritic : public ManagedAgent {
   /// Likewise, one that follows `source`.
   Estimator& add_target(const std::string& name, const Estimator& source);
   void blend_targets(double share);
+  /// Calls `use` with 0 and with 1, for two nets: at once, if that pays for the first of them.
+  static void for_both(const Estimator& first, const auto& use) {
+    if (first.gains_beside_another()) return in_parallel(2, use);
+    use(0);
+    use(1);
+  }
   /// A mean that is reported and saved under this name.
   [[nodiscard]] RunningMean& add_metric(const std::string& name) { return means_[name]; }
 

@@ -23,11 +23,24 @@ Metrics summarise(const std::vector<Episode>& played) {
       {"episodes", played.size()}};
 }
 
+void step_while_learning(Agent& agent, EnvDriver& env, ArrayView actions) {
+  std::exception_ptr failure;
+  env.step(actions, [&] {
+    try {
+      agent.learn();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
 }  // namespace
 
-void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
+void train_one_step(Agent& agent, EnvDriver& env, WritableView actions, Learning learning) {
   agent.act(env.inputs(), actions, env.current().masks);
-  env.step(actions);
+  if (learning == Learning::before_step) agent.learn();
+  learning == Learning::during_step ? step_while_learning(agent, env, actions) : env.step(actions);
   const StepResult& result = env.result();
   agent.observe({.observations = env.observations(env.previous()),
                  .actions = actions,
@@ -37,7 +50,7 @@ void train_one_step(Agent& agent, EnvDriver& env, WritableView actions) {
                  .truncated = result.truncated,
                  .next_masks = result.next.masks,
                  .masks = env.previous().masks});
-  agent.learn();
+  if (learning == Learning::after_step) agent.learn();
 }
 
 Chooser chooser_of(Policy& policy, EnvDriver& env) {

@@ -17,8 +17,11 @@ namespace knurl {
   return spaces_of(env.spec(), env.wrappers(), env.copies());
 }
 
+/// The last two give the same weights: the agent learns from all but the step that it has just chosen.
+enum class Learning : std::uint8_t { after_step, before_step, during_step };
+
 /// Act, observe and learn. `actions` is scratch space, with a row for each copy.
-void train_one_step(Agent& agent, EnvDriver& env, WritableView actions);
+void train_one_step(Agent& agent, EnvDriver& env, WritableView actions, Learning learning = Learning::after_step);
 
 struct ScoreRequest {
   std::size_t episodes;

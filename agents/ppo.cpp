@@ -212,7 +212,11 @@ bool Ppo::update() {
   const auto entropy_weight = static_cast<float>(value_at(options.entropy_weight, learned_until));
   const float each = 1 / static_cast<float>(batch.rows());
 
-  const Forward pass = forward(actor, actor_state);
+  const auto for_each_net = [&](const auto& use) { options.shared ? use(0) : for_both(actor, use); };
+  std::array<Forward, 2> passes{};
+  for_each_net(
+      [&](std::size_t i) { passes.at(i) = i == 0 ? forward(actor, actor_state) : forward(critic_, critic_state_); });
+  const Forward& pass = passes[0];
   float policy_loss = 0;
   float entropy = 0;
   float kl = 0;
@@ -235,20 +239,20 @@ bool Ppo::update() {
   if (options.target_kl) {
     std::array team_kl{kl * share};
     team().sum(team_kl);
-    if (team_kl[0] > 1.5 * *options.target_kl) {
+    if (team_kl[0] > kl_stop_factor * *options.target_kl) {
       std::ranges::fill(log_deviations_.gradient(), 0.0F);
       return false;
     }
   }
 
-  const double critic_loss = add_value_gradient(options.shared ? pass : forward(critic_, critic_state_));
+  const double critic_loss = add_value_gradient(passes.at(options.shared ? 0 : 1));
   const double loss = policy_loss - entropy_weight * entropy + options.value_weight * critic_loss;
   check_loss(loss, updates() + 1);
-  for (Estimator* net : {&critic_, &actor}) {
-    net->backward();
-    net->step(learning_rate(), share);
-    if (options.shared) break;
-  }
+  for_each_net([&, rate = learning_rate()](std::size_t i) {
+    Estimator& net = i == 0 ? actor : critic_;
+    net.backward();
+    net.step(rate, share);
+  });
   log_deviations_.step(learning_rate(), share);
   head.set_log_deviations(log_deviations_.values());
 

@@ -8,6 +8,9 @@
 
 namespace knurl {
 
+/// A rollout's updates stop once the divergence is this many times `target_kl`.
+inline constexpr double kl_stop_factor = 1.5;
+
 /// The clipped objective of one row, as a loss, and its derivative by the log probability.
 [[nodiscard]] KNURL_DEVICE inline LossAt clipped_surrogate(float ratio, float advantage, float clip) {
   const float clipped = std::clamp(ratio, 1 - clip, 1 + clip) * advantage;

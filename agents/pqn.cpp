@@ -46,10 +46,12 @@ AgentPlan plan_pqn(const AgentContext& context) {
 const Algorithm pqn_algorithm{
     "pqn", "PQN", pqn_fields, fill_pqn_defaults, plan_pqn, make_as<Pqn>, 16, PolicyKind::action_values, false};
 
-Pqn::Pqn(const AgentContext& context, const AgentPlan& plan)
-    : QAgent(context, plan.nets.front(), minibatches_of(context).rows),
-      rollout_(make_rollout(context, spaces(), false, minibatches_of(context))),
-      minibatches_(minibatches_of(context).count),
+Pqn::Pqn(const AgentContext& context, const AgentPlan& plan) : Pqn(context, plan, minibatches_of(context)) {}
+
+Pqn::Pqn(const AgentContext& context, const AgentPlan& plan, Minibatches minibatches)
+    : QAgent(context, plan.nets.front(), minibatches.rows),
+      rollout_(make_rollout(context, spaces(), false, minibatches)),
+      minibatches_(minibatches.count),
       next_(head, batch.rows()),
       next_values_(rollout_.size()),
       returns_(rollout_.size()) {}

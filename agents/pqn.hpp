@@ -17,6 +17,8 @@ class Pqn final : public QAgent {
   void learn() override;
 
  private:
+  Pqn(const AgentContext& context, const AgentPlan& plan, Minibatches minibatches);
+
   [[nodiscard]] Memory& memory() override { return rollout_; }
   void value_next_states();
 

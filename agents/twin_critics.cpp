@@ -128,7 +128,7 @@ TwinCritics::TwinCritics(const AgentContext& context, const AgentPlan& plan)
       kept_(width_ == 1 ? 1 : 2 * (width_ - static_cast<std::size_t>(options.dropped_quantiles))),
       action_gain_(static_cast<float>(1 / context.recipe.net.input_scale)),
       inputs_(batch.rows() * (spaces.observation_size + head.boxes())),
-      next_values_(batch.rows() * width_),
+      next_values_(2 * batch.rows() * width_),
       targets_(batch.rows() * 2 * width_),
       errors_(batch.rows()) {
   actor.set_weights(initial_weights(actor.spec().net, Random(context.recipe.seed, "weights")));
@@ -185,11 +185,16 @@ ArrayView TwinCritics::joined(ArrayView observations, std::span<const float> act
 /// The lowest of both targets' outputs, which offsets a critic's bias toward high values.
 void TwinCritics::fill_targets(std::span<const float> next_actions, std::span<const float> bonuses) {
   const ArrayView inputs = joined(batch.next_observations(), next_actions);
-  for (std::size_t i = 0; i < 2; ++i) {
-    target_critics_.at(i)->predict(inputs, next_values_, options.dropout > 0 ? &random : nullptr);
-    for (std::size_t at = 0; at < next_values_.size(); at += width_) {
-      for (std::size_t k = 0; k < width_; ++k) targets_[2 * at + i * width_ + k] = next_values_[at + k];
-    }
+  const std::size_t half = next_values_.size() / 2;
+  const auto predict = [&](std::size_t i) {
+    target_critics_.at(i)->predict(inputs, std::span(next_values_).subspan(i * half, half),
+                                   options.dropout > 0 ? &random : nullptr);
+  };
+  // Their dropout draws from one stream, in turn.
+  options.dropout > 0 ? (predict(0), predict(1)) : for_both(*critics_[0], predict);
+  for (std::size_t at = 0; at < half; at += width_) {
+    for (std::size_t k = 0; k < 2 * width_; ++k)
+      targets_[2 * at + k] = next_values_[k / width_ * half + at + k % width_];
   }
   for (std::size_t index = 0; index < batch.rows(); ++index) {
     const Row row = batch.get(index);
@@ -210,8 +215,9 @@ void TwinCritics::fit_critics(std::span<const float> next_actions, std::span<con
   std::ranges::fill(errors_, 0.0F);
   double loss = 0;
   float value = 0;
-  for (Estimator* critic : critics_) {
-    const Forward pass = critic->forward(inputs);
+  std::array<Forward, 2> passes{};
+  for_both(*critics_[0], [&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
+  for (const Forward& pass : passes) {
     for (std::size_t row = 0; row < batch.rows(); ++row) {
       const std::span<const float> outputs(pass.outputs.row(row), width_);
       const std::span<const float> targets(&targets_[row * 2 * width_], kept_);
@@ -223,10 +229,12 @@ void TwinCritics::fit_critics(std::span<const float> next_actions, std::span<con
       value += std::accumulate(outputs.begin(), outputs.end(), 0.0F);
       errors_[row] += (width_ == 1 ? std::abs(outputs[0] - targets[0]) : static_cast<float>(own)) / 2;
     }
-    check_loss(loss, critic->updates() + 1);
-    critic->backward();
-    critic->step(learning_rate(), share);
   }
+  check_loss(loss, critics_[0]->updates() + 1);
+  for_both(*critics_[0], [&, rate = learning_rate()](std::size_t i) {
+    critics_.at(i)->backward();
+    critics_.at(i)->step(rate, share);
+  });
   if (!importance.empty()) memory().prioritize(errors_);
   loss_.add(loss);
   q_value_.add(value * each / static_cast<float>(2 * width_));
@@ -236,7 +244,8 @@ float TwinCritics::value_gradient(std::span<const float> actions, Judge judge, s
   const ArrayView inputs = joined(batch.observations(), actions);
   const std::size_t used = judge == Judge::first ? 1 : 2;
   std::array<Forward, 2> passes{};
-  for (std::size_t i = 0; i < used; ++i) passes.at(i) = critics_.at(i)->forward(inputs);
+  const auto for_each_used = [&](const auto& use) { used == 1 ? use(0) : for_both(*critics_[0], use); };
+  for_each_used([&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
   const float weight = judge == Judge::lower ? 1 : 1 / static_cast<float>(used * width_);
   float sum = 0;
   for (std::size_t row = 0; row < batch.rows(); ++row) {
@@ -247,8 +256,9 @@ float TwinCritics::value_gradient(std::span<const float> actions, Judge judge, s
     }
   }
   std::ranges::fill(gradient, 0.0F);
-  for (std::size_t i = 0; i < used; ++i) {
-    const Matrix slopes = critics_.at(i)->backward(Wanted::inputs);
+  std::array<Matrix, 2> found{};
+  for_each_used([&](std::size_t i) { found.at(i) = critics_.at(i)->backward(Wanted::inputs); });
+  for (const Matrix& slopes : std::span(found).first(used)) {
     for (std::size_t row = 0; row < batch.rows(); ++row) {
       for (std::size_t k = 0; k < head.boxes(); ++k) {
         gradient[row * head.boxes() + k] += slopes.row(row)[spaces.observation_size + k] * action_gain_;

@@ -3,21 +3,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "nets/backends.hpp"
+
 namespace knurl {
-namespace {
-
-void to_chances(std::span<float> logits) {
-  const float largest = std::ranges::max(logits);
-  float sum = 0;
-  for (float& logit : logits) sum += logit = std::exp(logit - largest);
-  for (float& chance : logits) chance /= sum;
-}
-
-}  // namespace
 
 ValueHead::ValueHead(const AgentOptions& options, std::size_t actions) : actions_(actions) {
   if (const auto* c51 = std::get_if<C51>(&options.distribution)) {
-    has_chances_ = true;
+    to_chances_ = chosen_kernels().to_chances;
     support_.resize(static_cast<std::size_t>(c51->atoms));
     for (std::size_t i = 0; i < width(); ++i) {
       const double share = static_cast<double>(i) / static_cast<double>(width() - 1);
@@ -35,8 +27,8 @@ void ValueHead::read(std::span<float> outputs, std::span<float> values) const {
   for (std::size_t row = 0; row < outputs.size(); row += outputs_) {
     for (std::size_t action = 0; action < actions_; ++action) {
       const std::span<float> column = outputs.subspan(row + action * width(), width());
-      if (has_chances_) to_chances(column);
-      *value++ = std::inner_product(column.begin(), column.end(), support_.begin(), 0.0F);
+      *value++ = has_chances() ? to_chances_(column, support_.data())
+                               : std::inner_product(column.begin(), column.end(), support_.begin(), 0.0F);
     }
   }
 }

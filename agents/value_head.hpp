@@ -20,7 +20,7 @@ class ValueHead {
   [[nodiscard]] std::size_t width() const { return support_.size(); }
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
   /// Whether a column is the logits of C51's chances.
-  [[nodiscard]] bool has_chances() const { return has_chances_; }
+  [[nodiscard]] bool has_chances() const { return to_chances_ != nullptr; }
   /// An action's value is the sum of its column, as chances if it has those, times these.
   [[nodiscard]] std::span<const float> support() const { return support_; }
 
@@ -31,7 +31,7 @@ class ValueHead {
   /// has been read.
   void add_return(std::span<float> target, float share, float reward, float discount,
                   std::span<const float> next) const {
-    if (has_chances_) return project(target, share, reward, discount, next);
+    if (has_chances()) return project(target, share, reward, discount, next);
     for (std::size_t i = 0; i < target.size(); ++i) {
       target[i] += share * Return{reward, discount}.with(next[i]);
     }
@@ -43,7 +43,7 @@ class ValueHead {
   std::size_t actions_;
   std::vector<float> support_{1};
   std::size_t outputs_;
-  bool has_chances_ = false;
+  float (*to_chances_)(std::span<float> logits, const float* support) = nullptr;
 };
 
 }  // namespace knurl

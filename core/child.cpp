@@ -78,8 +78,7 @@ std::pair<Child::End, std::string> run_to_end(const std::vector<std::string>& co
     if (should_stop()) throw Error("stopped while waiting for " + command.front());
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  return {*child.end(),
-          read_file(fmt::format("/proc/self/fd/{}", output.get()), std::numeric_limits<std::size_t>::max())};
+  return {*child.end(), read_file(output.path(), std::numeric_limits<std::size_t>::max())};
 }
 
 }  // namespace knurl

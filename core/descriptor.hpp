@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+#include <string>
 #include <utility>
 
 namespace knurl {
@@ -21,6 +23,8 @@ class Descriptor {
   }
 
   [[nodiscard]] int get() const { return number_; }
+  /// Names the file or folder, even after it has been renamed.
+  [[nodiscard]] std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(number_); }
   explicit operator bool() const { return number_ >= 0; }
 
  private:

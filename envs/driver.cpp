@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/parallel.hpp"
 #include "knurl/core/error.hpp"
 
 namespace knurl {
@@ -83,7 +84,7 @@ void EnvDriver::start(const Random& seeds) try {
   throw EnvFailure(error.what());
 }
 
-void EnvDriver::step(ArrayView actions) try {
+void EnvDriver::step(ArrayView actions, const std::function<void()>& meanwhile) try {
   if (failure_) throw Error(*failure_);
   if (spec_.is_game()) {
     std::ranges::copy(actions.as<std::uint8_t>(), own_actions_.begin());
@@ -95,7 +96,7 @@ void EnvDriver::step(ArrayView actions) try {
   ended_.clear();
   if (wrappers_.repeats() == 1) env_->set_next_seeds(next_seeds_);
   for (std::int64_t left = wrappers_.repeats() - 1;; --left) {
-    take_turn(left == 0);
+    take_turn(left == 0, meanwhile && left + 1 == wrappers_.repeats() ? &meanwhile : nullptr);
     if (left == 0 || ended_.size() == copies()) break;
     prepare_repeat();
   }
@@ -136,9 +137,10 @@ void EnvDriver::judge(const GoalPairs& pairs) try {
 }
 
 /// One of the environment's own steps.
-void EnvDriver::take_turn(bool is_last) {
+void EnvDriver::take_turn(bool is_last, const std::function<void()>* meanwhile) {
   raw_.clear();
-  env_->step(own_actions_, raw_);
+  in_parallel(meanwhile != nullptr ? 2 : 1,
+              [&](std::size_t task) { task == 0 ? env_->step(own_actions_, raw_) : (*meanwhile)(); });
   // For a small environment, whole batches cost far less than rows.
   const bool is_checked = !spec_.has_masks && spec_.observation.is_finite_box(raw_.next.observations);
   const bool is_shown = is_last && ended_.empty() && !wrappers_.changes_observations() &&

@@ -61,7 +61,8 @@ class EnvDriver {
   /// Steps every copy, with the agent's actions, and resets those whose episodes end. A reset is not a step.
   /// Throws EnvFailure, also for a value that is not finite, or a live state with no legal action.
   /// A game takes the bytes of its own rows.
-  void step(ArrayView actions);
+  /// Another thread calls any `meanwhile`, which must not throw, while only the environment itself is at work.
+  void step(ArrayView actions, const std::function<void()>& meanwhile = {});
 
   /// For goals as the agent sees them. The rewards pass the wrappers that need no statistics.
   void judge(const GoalPairs& pairs);
@@ -106,7 +107,7 @@ class EnvDriver {
   [[nodiscard]] bool persist_states(const Archive& archive);
   [[nodiscard]] std::uint64_t seed_of(std::size_t copy, std::int64_t episode) const;
   [[nodiscard]] bool take_snapshot(std::span<std::uint8_t> states);
-  void take_turn(bool is_last);
+  void take_turn(bool is_last, const std::function<void()>* meanwhile);
   void prepare_repeat();
   void separate_current();
   void reset_all();

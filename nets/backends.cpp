@@ -48,15 +48,14 @@ std::unique_ptr<Estimator> make_torch_estimator(const EstimatorSpec& spec) {
   return std::unique_ptr<Estimator>(make(spec));
 }
 
-const fused::Kernels& chosen_kernels() {
-  const char* wanted = std::getenv("KNURL_KERNELS");
-  if (wanted == nullptr || *wanted == 0) return fused::best_kernels();
-  static const std::vector<const fused::Kernels*> all = fused::all_kernels();
-  std::vector<std::string_view> names;
-  for (const fused::Kernels* kernels : all) {
-    if (names.emplace_back(kernels->target) == wanted) return *kernels;
-  }
-  throw InputError(fmt::format("KNURL_KERNELS: found '{}'; this CPU has {}", wanted, fmt::join(names, ", ")));
+void check_cpu_precision(Precision precision, bool is_torch) {
+  if (precision == Precision::float32) return;
+  const char* obstacle = precision == Precision::tf32                ? "only a GPU has tf32"
+                         : is_torch                                  ? "on a CPU, only the fused back end has bf16"
+                         : chosen_kernels().multiply_bf16 == nullptr ? "bf16 needs a CPU with AVX-512 BF16"
+                                                                     : nullptr;
+  if (obstacle == nullptr) return;
+  throw OptionError("run.precision", fmt::format("{}; use float32, or set run.device to cuda", obstacle));
 }
 
 BackendChoice choose_gpu(const RunOptions& run, const EstimatorSpec& spec) {
@@ -70,6 +69,17 @@ BackendChoice choose_gpu(const RunOptions& run, const EstimatorSpec& spec) {
 }
 
 }  // namespace
+
+const fused::Kernels& chosen_kernels() {
+  const char* wanted = std::getenv("KNURL_KERNELS");
+  if (wanted == nullptr || *wanted == 0) return fused::best_kernels();
+  static const std::vector<const fused::Kernels*> all = fused::all_kernels();
+  std::vector<std::string_view> names;
+  for (const fused::Kernels* kernels : all) {
+    if (names.emplace_back(kernels->target) == wanted) return *kernels;
+  }
+  throw InputError(fmt::format("KNURL_KERNELS: found '{}'; this CPU has {}", wanted, fmt::join(names, ", ")));
+}
 
 RunOptions on_cpu(RunOptions run) {
   run.device = DeviceChoice::cpu;
@@ -91,9 +101,6 @@ std::unique_ptr<Estimator> make_estimator(const RunOptions& run, EstimatorSpec s
 
 BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
   if (run.device == DeviceChoice::cuda) return choose_gpu(run, spec);
-  if (run.precision != Precision::float32) {
-    throw OptionError("run.precision", "only a GPU has it; use float32, or set run.device to cuda");
-  }
   const Backend wanted = run.backend;
   const std::optional<std::string> obstacle = fused::find_obstacle(spec);
   if (obstacle && wanted == Backend::fused) {
@@ -104,14 +111,17 @@ BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec) {
                       fmt::format("only the torch back end runs {}, and Knurl was built without LibTorch", *obstacle));
   }
   const bool chooses = wanted == Backend::automatic;
+  check_cpu_precision(run.precision, obstacle || wanted == Backend::torch);
+  const std::size_t count = threads_for(spec);
+  const std::string threads = fmt::format("{} thread{}", count, count == 1 ? "" : "s");
   if (obstacle || wanted == Backend::torch) {
     load_pytorch(obstacle ? "net" : "run.backend");
-    const std::size_t threads = threads_for(spec);
-    return {Backend::torch, fmt::format("torch, {} thread{}{}", threads, threads == 1 ? "" : "s",
-                                        chooses ? "; chosen as fused cannot run " + *obstacle : "")};
+    return {Backend::torch,
+            fmt::format("torch, {}{}", threads, chooses ? "; chosen as fused cannot run " + *obstacle : "")};
   }
-  return {Backend::fused, fmt::format("fused ({}), 1 thread{}", chosen_kernels().target,
-                                      chooses ? "; chosen as the fastest that runs every layer" : "")};
+  return {Backend::fused,
+          fmt::format("fused ({}{}), {}{}", chosen_kernels().target, run.precision == Precision::bf16 ? ", bf16" : "",
+                      threads, chooses ? "; chosen as the fastest that runs every layer" : "")};
 }
 
 std::size_t threads_for(const EstimatorSpec& spec) { return spec.threads > 0 ? spec.threads : usable_cores(); }
@@ -127,6 +137,9 @@ double estimator_bytes(const EstimatorSpec& spec) {
     const auto outputs = static_cast<double>(layer.outputs());
     const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
+    // A convolution sums its gradient in up to 16 parts.
+    if (spec.optimizer && is_one_of<Conv1d, Conv2d>(layer.options))
+      floats += 16 * static_cast<double>(layer.parameters());
   }
   // The gates of a recurrent layer, from its inputs and from its state, and that state before and after.
   floats += 8 * rows * static_cast<double>(spec.net.state_size());

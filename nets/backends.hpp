@@ -5,6 +5,7 @@
 #include <string>
 
 #include "nets/estimator.hpp"
+#include "nets/fused/kernels.hpp"
 #include "nets/gpu.hpp"
 
 namespace knurl {
@@ -20,6 +21,9 @@ struct BackendChoice {
 
 /// Throws OptionError if the back end or device that is wanted cannot run it.
 [[nodiscard]] BackendChoice choose_backend(const RunOptions& run, const EstimatorSpec& spec);
+
+/// Those that KNURL_KERNELS names, or else the best.
+[[nodiscard]] const fused::Kernels& chosen_kernels();
 
 [[nodiscard]] std::size_t threads_for(const EstimatorSpec& spec);
 

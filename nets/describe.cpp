@@ -127,10 +127,13 @@ Section describe(RunOptions& options) {
                     {"backend", backends(options.backend), "What computes the net"},
                     {"device", device, "Where the net is computed: `cuda` or `cuda:N` for a GPU. `auto` is the CPU"},
                     {"precision", choice_of(options.precision, {"float32", "tf32", "bf16"}),
-                     "Of the products in dense layers and convolutions, on a GPU"},
+                     "Of the products in dense layers and convolutions. A CPU may have `bf16`"},
                     defaulted("threads", options.threads,
-                              "For `torch`; `fused` uses one. 0, a supervised task's default, is one on each core",
+                              "The most that nets use. 0 is one on each core, and the default for supervised tasks and "
+                              "for nets that Knurl chooses",
                               at_least(0).up_to(1024)),
+                    {"overlap", &options.overlap,
+                     "An agent with a replay learns on another core while its environment steps, and so a step later"},
                     {"mirror", &options.mirror,
                      "Where the run is kept while it trains: `s3://BUCKET/PATH`, `hdfs://HOST:PORT/PATH` or rclone's "
                      "`REMOTE:PATH`"}};

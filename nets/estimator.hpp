@@ -76,6 +76,9 @@ class Estimator {
   [[nodiscard]] const EstimatorSpec& spec() const { return spec_; }
   [[nodiscard]] std::int64_t updates() const { return updates_; }
 
+  /// Whether it may, and should, work on another thread while a net like it works on this one.
+  [[nodiscard]] virtual bool gains_beside_another() const { return false; }
+
   /// Its learning rates, penalties and objectives' weights, in `spec`.
   [[nodiscard]] std::vector<Knob> knobs();
 

@@ -30,6 +30,8 @@ struct Matrix {
   [[nodiscard]] Matrix slice(std::size_t first, std::size_t count) const {
     return {row(first), count, columns, stride};
   }
+  /// `first` is a whole number of lines.
+  [[nodiscard]] Matrix panel(std::size_t first, std::size_t count) const { return {data + first, rows, count, stride}; }
   [[nodiscard]] std::span<float> with_padding() const { return {data, rows * stride}; }
 };
 

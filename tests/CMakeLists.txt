@@ -20,7 +20,7 @@ function(knurl_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-knurl_test(core core/schedule_test.cpp core/state_test.cpp core/host_test.cpp)
+knurl_test(core core/schedule_test.cpp core/state_test.cpp core/host_test.cpp core/parallel_test.cpp)
 knurl_test(envs envs/driver_test.cpp envs/plugin_test.cpp envs/wrappers_test.cpp)
 knurl_test(protocol envs/protocol_test.cpp envs/protocol_fuzzer.cpp)
 target_link_libraries(test_protocol PRIVATE knurl_transport)
@@ -28,6 +28,10 @@ knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/p
                     memories/rollout_test.cpp memories/hindsight_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
 knurl_test(nets nets/estimator_test.cpp)
+add_executable(test_targets nets/targets_agree.cpp)
+knurl_compile(test_targets OPTIMIZE 0)
+target_link_libraries(test_targets PRIVATE knurl fmt::fmt)
+add_test(NAME targets COMMAND test_targets)
 knurl_test(agents agents/dqn_test.cpp agents/targets_test.cpp agents/true_values_test.cpp
                   agents/policy_head_test.cpp agents/actor_critic_test.cpp agents/recurrent_test.cpp)
 knurl_test(allocations agents/allocation_test.cpp)
@@ -71,6 +75,7 @@ endfunction()
 knurl_pytest(remote tests/envs/remote)
 knurl_pytest(data tests/supervised -k "not streaming")
 knurl_pytest(streaming tests/supervised/test_tasks.py -k streaming) # Apart, for ThreadSanitizer.
+knurl_pytest(cores tests/agents/test_cores.py) # Likewise.
 knurl_pytest(resume tests/runners/train/resume)
 knurl_pytest(export tests/runners/export)
 knurl_pytest(sweep tests/tools/sweep)
@@ -88,7 +93,7 @@ if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it mu
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
-             --ignore tests/cuda --ignore tests/runners/store/test_mirror.py
+             --ignore tests/cuda --ignore tests/agents/test_cores.py --ignore tests/runners/store/test_mirror.py
              --ignore tests/python --ignore tests/tools/board --ignore tests/envs/test_bundled.py --ignore tests/envs/test_mujoco.py)
 if(NOT KNURL_SANITIZE MATCHES thread) # It cannot follow fibers.
   add_subdirectory(cuda)

@@ -201,7 +201,7 @@ struct Ppo {
     const PpoState& own = member.ppo;
     const double all_kl = block_sum(kl);
     if (thread() == 0) add_to(own.kl, all_kl);
-    if (own.target_kl > 0 && all_kl > 1.5 * own.target_kl) return false;
+    if (own.target_kl > 0 && all_kl > kl_stop_factor * own.target_kl) return false;
     const auto report = [](const Mean& mean, float part) {
       const double total = block_sum(part);
       if (thread() == 0) add_to(mean, total);

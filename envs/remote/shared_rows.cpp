@@ -27,8 +27,7 @@ SharedRows::SharedRows(const std::string& path, interprocess::mode_t mode, std::
 std::unique_ptr<SharedRows> SharedRows::create(std::size_t bytes) try {
   Descriptor file(open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   if (!file || posix_fallocate(file.get(), 0, static_cast<off_t>(header_bytes + bytes)) != 0) return nullptr;
-  std::unique_ptr<SharedRows> shared(
-      new SharedRows(fmt::format("/proc/self/fd/{}", file.get()), interprocess::read_write, bytes));
+  std::unique_ptr<SharedRows> shared(new SharedRows(file.path().string(), interprocess::read_write, bytes));
   shared->file_ = std::move(file);
   random_token().copy(static_cast<char*>(shared->region_.get_address()), token_bytes);
   return shared;

@@ -87,3 +87,26 @@ void zero_where_inactive(std::span<float> gradients, const float* relu_outputs) 
     hn::Store(hn::IfThenElseZero(active, hn::Load(d, &gradients[i])), d, &gradients[i]);
   }
 }
+
+float to_chances(std::span<float> logits, const float* support) {
+  const Vec least = splat(-INFINITY);
+  const auto logits_at = [&](std::size_t i, std::size_t count) HWY_ATTR {
+    return hn::IfThenElse(hn::FirstN(d, count), load_some(&logits[i], count), least);
+  };
+  Vec largest = least;
+  for_each_vector(logits.size(),
+                  [&](std::size_t i, std::size_t count) HWY_ATTR { largest = hn::Max(largest, logits_at(i, count)); });
+  largest = hn::MaxOfLanes(d, largest);
+  Vec sum = hn::Zero(d);
+  Vec mean = hn::Zero(d);
+  for_each_vector(logits.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vec x = hn::Sub(logits_at(i, count), largest);
+    const Vec odds = hn::IfThenElse(hn::IsNaN(x), x, exp_of_negative(x));
+    store_some(odds, &logits[i], count);
+    sum = hn::Add(sum, odds);
+    mean = hn::MulAdd(odds, load_some(support + i, count), mean);
+  });
+  const float share = 1 / total(sum);
+  for (float& chance : logits) chance *= share;
+  return total(mean) * share;
+}

@@ -10,8 +10,10 @@
 namespace knurl::fused {
 namespace {
 
-/// Moving a line takes about as long as this many multiply-adds of one.
-constexpr std::size_t packing_cost = 8;
+/// Threads share inputs or outputs in bands of this many, whose weights stay in cache.
+constexpr std::size_t band = 128;
+
+std::size_t bands_for(std::size_t count) { return (count + band - 1) / band; }
 
 /// In the room of a matrix that is at least a line wider.
 Matrix narrowed(Matrix room, std::size_t columns) {
@@ -64,32 +66,20 @@ class DenseLayer final : public FusedLayer {
         inputs_(plan.inputs()),
         of_inputs_(context.most_rows * words_for(inputs_)) {
     if (plan.is_noisy) noisy_ = Buffer(inputs_ + 1, plan.outputs());
+    // So that no step has to make this room.
+    const std::size_t banded = is_narrow_ ? inputs_ : std::min(inputs_, band);
+    if (is_narrow_ || context.trains) std::ignore = scratch(Scratch::transposed, plan.outputs(), banded);
     if (!context.trains) return;
+    std::ignore = scratch(Scratch::packed, banded, plan.outputs());
     by_input_.resize(inputs_ * words_for(context.most_rows));
     of_gradient_.resize(context.most_rows * words_for(plan.outputs()));
     live_.reserve(plan.outputs());
     packed_gradient_ = Buffer(context.most_rows, plan.outputs());
-    packed_weights_ = Buffer(inputs_, plan.outputs());
-    transposed_weights_ = Buffer(plan.outputs(), inputs_);
   }
 
   void exchange(Slot slot, const Archive& archive) const override {
-    for (std::size_t index = 0; index < plan.arrays.size(); index += 2) {
-      // Saved weights have a row for each output, as in PyTorch.
-      const Matrix ours = (index == 0 ? parameters(slot) : sigmas(slot)).top(inputs_);
-      std::vector<float> saved(ours.rows * ours.columns);
-      const auto for_each_weight = [&](const auto& assign) {
-        for (std::size_t row = 0; row < ours.rows; ++row) {
-          for (std::size_t column = 0; column < ours.columns; ++column) {
-            assign(ours.row(row)[column], saved[column * ours.rows + row]);
-          }
-        }
-      };
-      if (!archive.restoring()) for_each_weight([](float live, float& stored) { stored = live; });
-      archive.array(plan.arrays[index].name, std::span(saved), plan.arrays[index].shape);
-      if (archive.restoring()) for_each_weight([](float& live, float stored) { live = stored; });
-      archive.array(plan.arrays[index + 1].name, std::span(ours.row(ours.rows), ours.columns));
-    }
+    exchange_weights(weights(slot), 0, archive);
+    if (plan.is_noisy) exchange_weights(sigmas(slot).top(inputs_), 2, archive);
   }
 
  private:
@@ -101,18 +91,39 @@ class DenseLayer final : public FusedLayer {
       float* noisy = noisy_.matrix().row(row);
       for (std::size_t i = 0; i < across.size(); ++i) noisy[i] = mean[i] + sigma[i] * (factor * across[i]);
     });
-    const Nonzeros nonzeros{of_inputs_.data(), in.rows};
-    kernels.find_nonzeros(in, nonzeros);
     const Matrix used = weights_in_use();
-    const bool relu = options_.activation == Activation::relu;
-    kernels.multiply({in.data, in.stride, 1, used, out, nonzeros, used.row(used.rows), relu});
+    if (is_narrow_) {
+      kernels.multiply_narrow(in, transposed(used), used.row(inputs_), applies_relu_, out);
+    } else {
+      multiply_forward(in, used, out);
+    }
     if (plan.state_outputs > 0) duel(out, plan.state_outputs, false);
   }
 
-  float run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) override {
+  /// Threads share whichever is larger, the batch or the weights.
+  void multiply_forward(Matrix in, Matrix used, Matrix out) {
+    const Nonzeros nonzeros{of_inputs_.data(), in.rows};
+    const float* bias = used.row(inputs_);
+    // A bf16 product chooses its precision from all its rows, so those are not shared out.
+    if (in.rows >= out.columns && !engine.is_bf16) {
+      return engine.share(in.rows, inputs_ * lines_for(out.columns), [&](std::size_t first, std::size_t count) {
+        kernels.find_nonzeros(in.slice(first, count), nonzeros.from_row(first));
+        kernels.multiply({in.row(first), in.stride, 1, used, out.slice(first, count), nonzeros.from_row(first), bias,
+                          applies_relu_});
+      });
+    }
+    kernels.find_nonzeros(in, nonzeros);
+    for_each_band(out.columns, in.rows * inputs_, [&](std::size_t first, std::size_t count) {
+      engine.multiply({in.data, in.stride, 1, used.panel(first, count), out.panel(first, count), nonzeros, bias + first,
+                       applies_relu_});
+    });
+  }
+
+  void run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) override {
     if (plan.state_outputs > 0) duel(gradient, plan.state_outputs, true);
-    multiply_back(in, gradient, in_gradient, wanted);
-    if (wanted == Wanted::inputs) return 0;
+    is_narrow_ ? multiply_back_narrow(in, gradient, in_gradient, wanted)
+               : multiply_back(in, gradient, in_gradient, wanted);
+    if (wanted == Wanted::inputs) return;
     const Matrix weight_gradient = weights(Slot::gradients);
     kernels.sum_columns(gradient, weight_gradient.row(inputs_));
     if (plan.is_noisy && noise_.empty()) std::ranges::fill(sigmas(Slot::gradients).with_padding(), 0.0F);
@@ -121,40 +132,66 @@ class DenseLayer final : public FusedLayer {
       float* of_sigma = sigmas(Slot::gradients).row(row);
       for (std::size_t i = 0; i < across.size(); ++i) of_sigma[i] = of_mean[i] * (factor * across[i]);
     });
-    if (options_.l1 == 0 && options_.l2 == 0) return 0;
-    return kernels.penalize(weights(Slot::weights).with_padding(), static_cast<float>(options_.l1),
-                            static_cast<float>(options_.l2), weight_gradient.data);
   }
 
   /// A trained ReLU layer has many units that no row of a batch activates, so the others are first packed side by side.
   void multiply_back(Matrix in, Matrix whole, Matrix in_gradient, Wanted wanted) {
     const Nonzeros of_gradient{of_gradient_.data(), in.rows};
-    const bool may_pack = wanted == Wanted::weights && inputs_ > 2 * packing_cost;
+    const Nonzeros by_input{by_input_.data(), inputs_};
+    const bool may_pack = wanted == Wanted::weights && inputs_ > 2 * moving_cost;
     if (may_pack || in_gradient.data != nullptr) kernels.find_nonzeros(whole, of_gradient);
     const Indices outputs = may_pack ? live_columns(of_gradient, whole.columns, live_) : Indices();
     const std::size_t lines = lines_for(whole.columns);
     const bool packs = may_pack && (lines - lines_for(outputs.size())) * inputs_ * in.rows >
-                                       packing_cost * lines * (in.rows + 2 * inputs_);
-    const Matrix packed = narrowed(packed_weights_.matrix(), outputs.size());
+                                       moving_cost * lines * (in.rows + 2 * inputs_);
     const Matrix gradient = packs ? narrowed(packed_gradient_.top(in.rows), outputs.size()) : whole;
     if (packs) kernels.pack(whole, outputs, gradient);
-    if (wanted == Wanted::weights) {
-      const Nonzeros by_input{by_input_.data(), inputs_};
-      kernels.transpose_nonzeros(in, {of_inputs_.data(), in.rows}, by_input);
-      kernels.multiply({in.data, 1, in.stride, gradient, packs ? packed : weights(Slot::gradients), by_input});
-      if (packs) kernels.unpack(packed, outputs, weights(Slot::gradients));
-    }
-    if (in_gradient.data == nullptr) return;
-    if (packs) {
-      kernels.pack(weights_in_use(), outputs, packed);
-      kernels.find_nonzeros(gradient, of_gradient);
-    }
-    const Matrix transposed = transposed_weights_.top(gradient.columns);
-    kernels.transpose(packs ? packed : weights_in_use(), transposed);
-    kernels.multiply({gradient.data, gradient.stride, 1, transposed, in_gradient, of_gradient});
+    if (packs && in_gradient.data != nullptr) kernels.find_nonzeros(gradient, of_gradient);
+    if (wanted == Wanted::weights) kernels.transpose_nonzeros(in, {of_inputs_.data(), in.rows}, by_input);
+
+    for_each_band(inputs_, 2 * in.rows * gradient.columns, [&](std::size_t first, std::size_t count) {
+      const Matrix packed = narrowed(scratch(Scratch::packed, count, whole.columns), outputs.size());
+      if (wanted == Wanted::weights) {
+        const Matrix found = weights(Slot::gradients).slice(first, count);
+        engine.multiply({in.data + first, 1, in.stride, gradient, packs ? packed : found, by_input.from_row(first)});
+        if (packs) kernels.unpack(packed, outputs, found);
+      }
+      if (in_gradient.data == nullptr) return;
+      const Matrix used = weights_in_use().slice(first, count);
+      const Matrix by_output = scratch(Scratch::transposed, whole.columns, count).top(gradient.columns);
+      if (packs) kernels.pack(used, outputs, packed);
+      kernels.transpose(packs ? packed : used, by_output);
+      engine.multiply({gradient.data, gradient.stride, 1, by_output, in_gradient.panel(first, count), of_gradient});
+    });
   }
 
-  [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(inputs_); }
+  /// The vectors run along the inputs in both products.
+  void multiply_back_narrow(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) {
+    const Nonzeros of_gradient{of_gradient_.data(), in.rows};
+    kernels.find_nonzeros(gradient, of_gradient);
+    if (wanted == Wanted::weights) {
+      const Nonzeros by_output{by_input_.data(), gradient.columns};
+      const Matrix found = scratch(Scratch::transposed, gradient.columns, inputs_);
+      kernels.transpose_nonzeros(gradient, of_gradient, by_output);
+      kernels.multiply({gradient.data, 1, gradient.stride, in, found, by_output});
+      kernels.transpose(found, weights(Slot::gradients));
+    }
+    if (in_gradient.data == nullptr) return;
+    kernels.multiply({gradient.data, gradient.stride, 1, transposed(weights_in_use()), in_gradient, of_gradient});
+  }
+
+  /// `products` is the multiply-adds for each of the `size` inputs or outputs.
+  void for_each_band(std::size_t size, std::size_t products, const auto& use) const {
+    engine.share(bands_for(size), products * band / line_floats, [&](std::size_t first, std::size_t count) {
+      for (std::size_t at = first * band; at < (first + count) * band; at += band) use(at, std::min(band, size - at));
+    });
+  }
+
+  [[nodiscard]] Matrix transposed(Matrix used) const {
+    const Matrix room = scratch(Scratch::transposed, used.columns, used.rows);
+    kernels.transpose(used, room);
+    return room;
+  }
 
   [[nodiscard]] Matrix sigmas(Slot slot) const {
     Matrix block = parameters(slot).top(inputs_ + 1);
@@ -173,11 +210,11 @@ class DenseLayer final : public FusedLayer {
     }
   }
 
-  const Dense& options_ = std::get<Dense>(plan.options);
   std::size_t inputs_;
+  bool applies_relu_ = plan.activation() == Activation::relu;
+  /// Adding up the lanes of a vector costs about as much as moving one.
+  bool is_narrow_ = 4 * plan.outputs() * (lines_for(inputs_) + moving_cost) <= 3 * inputs_;
   Buffer packed_gradient_;
-  Buffer packed_weights_;
-  Buffer transposed_weights_;
   Buffer noisy_;
   std::span<const float> noise_;
   /// The nonzeros of the last pass's inputs.

@@ -6,9 +6,11 @@
 #include <cmath>
 #include <vector>
 
+#include "nets/backends.hpp"
 #include "nets/describe.hpp"
 #include "nets/fused/graph.hpp"
 #include "nets/fused/optimizer.hpp"
+#include "nets/window.hpp"
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -41,15 +43,16 @@ class FusedEstimator final : public Estimator {
  public:
   FusedEstimator(const EstimatorSpec& given, const Kernels& kernels)
       : Estimator(given),
-        kernels_(&kernels),
-        graph_(spec(), kernels),
+        engine_{kernels, threads_for(given), given.precision == Precision::bf16},
+        graph_(spec(), engine_),
         losses_(spec().terms, given.column_width, given.batch_size, given.net.outputs()) {
     for (const Graph::Node& node : graph_.nodes) layers_.push_back(node.layer.get());
   }
 
   Matrix backward(Wanted wanted) override {
     [[maybe_unused]] const FlushDenormals mode;
-    const Matrix in_gradient = graph_.backward(rows_, wanted, loss_);
+    const Matrix in_gradient = graph_.backward(rows_, wanted);
+    if (wanted == Wanted::weights) add_penalties();
     for (float& slope : in_gradient.with_padding()) slope *= narrow(spec().net.input_scale);
     return in_gradient;
   }
@@ -61,6 +64,15 @@ class FusedEstimator final : public Estimator {
     std::copy_n(losses_.errors.begin(), std::min(rows.size(), losses_.errors.size()), rows.begin());
   }
 
+  [[nodiscard]] bool gains_beside_another() const override {
+    constexpr std::size_t least_products = 250'000;
+    constexpr std::size_t most_products = 64'000'000;
+    const std::size_t products = spec().net.parameters() * spec().batch_size;
+    // With more threads, a large net gains more by sharing out each of its layers.
+    return spec().team->size() == 1 && engine_.threads > 1 && products >= least_products &&
+           (engine_.threads < 4 || products < most_products);
+  }
+
   void blend_from(const Estimator& source, double share) override {
     const auto& theirs = dynamic_cast<const FusedEstimator&>(source).layers_;
     for (std::size_t i = 0; i < layers_.size(); ++i) {
@@ -69,7 +81,7 @@ class FusedEstimator final : public Estimator {
       if (share == 1) {
         std::ranges::copy(from, to.begin());
       } else {
-        kernels_->blend(to, from.data(), narrow(share));
+        engine_.kernels.blend(to, from.data(), narrow(share));
       }
     }
   }
@@ -106,33 +118,58 @@ class FusedEstimator final : public Estimator {
     backward(Wanted::weights);
   }
 
+  void add_penalties() {
+    for (const Graph::Node& node : graph_.nodes) {
+      const auto add = [&](const auto& kind) {
+        if constexpr (requires { kind.l1; }) {
+          if (kind.l1 == 0 && kind.l2 == 0) return;
+          loss_ += engine_.kernels.penalize(node.layer->weights(Slot::weights).with_padding(), narrow(kind.l1),
+                                            narrow(kind.l2), node.layer->weights(Slot::gradients).data);
+        }
+      };
+      if (node.plan != nullptr) std::visit(add, node.plan->options);
+    }
+  }
+
+  /// Batch norm's statistics too, so that every rank keeps the same net.
   void average_with_team(float share) {
     std::vector<float> losses(losses_.term_losses.begin(), losses_.term_losses.end());
     losses.push_back(narrow(loss_));
     std::vector<std::span<float>> parts{losses};
-    for (const auto& layer : layers_) parts.push_back(layer->parameters(Slot::gradients).with_padding());
+    for (const auto& layer : layers_) {
+      if (!layer->plan.trains) continue;
+      parts.insert(parts.end(), {layer->trained(Slot::gradients).with_padding(), layer->statistics().with_padding()});
+    }
     average(parts, share);
     std::copy_n(losses.begin(), losses_.term_losses.size(), losses_.term_losses.begin());
     loss_ = losses.back();
   }
 
   void exchange(Slot slot, const Archive& archive) override {
-    for (const auto& layer : layers_) layer->exchange(slot, archive.part(layer->plan.name));
+    for (const auto& layer : layers_) {
+      if (slot != Slot::gradients || layer->plan.trains) layer->exchange(slot, archive.part(layer->plan.name));
+    }
   }
 
   Matrix run_layers(ArrayView inputs, std::size_t first, std::size_t rows, Pass pass) {
     Matrix values = graph_.input(rows);
-    const auto load = [&, scale = narrow(spec().net.input_scale)](auto elements) {
-      for (std::size_t row = 0; row < rows; ++row) {
-        std::ranges::transform(elements.subspan((first + row) * values.columns, values.columns), values.row(row),
-                               [&](float element) { return element * scale; });
+    const float scale = narrow(spec().net.input_scale);
+    if (inputs.type() == DType::float32) {
+      const float* next = &inputs.as<float>()[first * values.columns];
+      for (std::size_t row = 0; row < rows; ++row, next += values.columns) {
+        for (std::size_t i = 0; i < values.columns; ++i) values.row(row)[i] = next[i] * scale;
       }
-    };
-    inputs.type() == DType::uint8 ? load(inputs.as<std::uint8_t>()) : load(inputs.as<float>());
+    } else if (graph_.takes_bytes()) {
+      pass.bytes = inputs.as<std::uint8_t>().subspan(first * values.columns, rows * values.columns);
+      pass.bytes_scale = scale;
+    } else {
+      engine_.kernels.widen_rows(&inputs.as<std::uint8_t>()[first * values.columns], scale, values);
+    }
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       const LayerPlan* plan = graph_.nodes[i].plan;
       pass.noise = plan != nullptr ? noise_of(*plan) : std::span<const float>();
       values = layers_[i]->forward(graph_.gather(i, rows), pass);
+      pass.bytes = {};
     }
     return values;
   }
@@ -144,9 +181,9 @@ class FusedEstimator final : public Estimator {
     double squares = 0;
     for (const auto& layer : layers_) {
       if (!layer->plan.trains) continue;
-      const std::span<float> gradients = layer->parameters(Slot::gradients).with_padding();
-      if (optimizer.clip_value) kernels_->clamp(gradients, narrow(*optimizer.clip_value));
-      if (optimizer.clip_norm) squares += kernels_->sum_of_squares(gradients);
+      const std::span<float> gradients = layer->trained(Slot::gradients).with_padding();
+      if (optimizer.clip_value) engine_.kernels.clamp(gradients, narrow(*optimizer.clip_value));
+      if (optimizer.clip_norm) squares += engine_.kernels.sum_of_squares(gradients);
     }
     Update update =
         std::visit([&](const auto& rule) { return update_for(rule, {learning_rate, updates()}); }, optimizer.type);
@@ -155,12 +192,16 @@ class FusedEstimator final : public Estimator {
     }
     for (const auto& layer : layers_) {
       if (!layer->plan.trains) continue;
-      kernels_->update(update, layer->parameters(Slot::weights).with_padding(), layer->parameters(Slot::gradients).data,
-                       layer->parameters(Slot::first_moment).data, layer->parameters(Slot::second_moment).data);
+      const Matrix weights = layer->trained(Slot::weights);
+      engine_.share(weights.rows, 4 * moving_work(weights), [&](std::size_t first, std::size_t count) {
+        const auto from = [&](Slot slot) { return layer->parameters(slot).row(first); };
+        engine_.kernels.update(update, weights.slice(first, count).with_padding(), from(Slot::gradients),
+                               from(Slot::first_moment), from(Slot::second_moment));
+      });
     }
   }
 
-  const Kernels* kernels_;
+  Engine engine_;
   Graph graph_;
   BatchLoss losses_;
   std::vector<FusedLayer*> layers_;
@@ -174,8 +215,9 @@ class FusedEstimator final : public Estimator {
 std::optional<std::string> find_obstacle(const EstimatorSpec& spec) {
   for (const LayerPlan& layer : spec.net.layers) {
     const Layer& kind = layer.options;
-    if (!is_one_of<Dense, LayerNorm, Dropout, Flatten, Reshape, GlobalMaxPooling, GlobalAveragePooling>(kind) &&
-        !is_pointwise(kind) && layer.state_size == 0) {
+    if (!is_one_of<Dense, LayerNorm, BatchNorm, Dropout, Flatten, Reshape, ChannelsLast, Residual, GlobalMaxPooling,
+                   GlobalAveragePooling>(kind) &&
+        !Window::slides(kind) && layer.state_size == 0) {
       return fmt::format("the {} layer {}", name_of(kind), quote(layer.name));
     }
   }

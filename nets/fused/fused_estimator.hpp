@@ -1,4 +1,4 @@
-// The tuned back end, for dense nets on one CPU core.
+// The tuned back end, for the CPU.
 #pragma once
 
 #include <memory>

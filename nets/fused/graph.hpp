@@ -25,12 +25,16 @@ class Graph {
     std::size_t from;
     std::size_t to;
     std::size_t size;
+    /// Between the places that it goes to.
+    std::size_t step = 1;
   };
 
   /// A source is 0 for the net's input, or one more than a node's index.
   struct Route {
     std::size_t source;
     std::vector<Run> runs;
+    /// To what the routes before it have brought.
+    bool adds = false;
   };
 
   struct Node {
@@ -44,14 +48,17 @@ class Graph {
     Buffer in_gradient{};
   };
 
-  /// The spec must outlive it.
-  Graph(const EstimatorSpec& spec, const Kernels& kernels);
+  /// Both must outlive it.
+  Graph(const EstimatorSpec& spec, const Engine& engine);
+
+  /// Whether only its first node reads the input, and can do so from `Pass::bytes`.
+  [[nodiscard]] bool takes_bytes() const { return takes_bytes_; }
 
   [[nodiscard]] Matrix input(std::size_t rows) const { return in_.top(rows); }
   /// A node's inputs, once those before it have run.
   [[nodiscard]] Matrix gather(std::size_t node, std::size_t rows) const;
-  /// After a training pass. It adds each layer's penalty to `loss`, and returns the input's gradient if that is wanted.
-  Matrix backward(std::size_t rows, Wanted wanted, double& loss) const;
+  /// After a training pass. It returns the input's gradient if that is wanted.
+  Matrix backward(std::size_t rows, Wanted wanted) const;
   /// Of the plan's layer with this index, after a pass.
   [[nodiscard]] Values outputs_of(std::size_t layer, std::size_t rows) const { return values(sources_[layer], rows); }
 
@@ -59,7 +66,8 @@ class Graph {
   std::vector<Node> nodes;
 
  private:
-  void add(const LayerPlan& plan, const EstimatorSpec& spec, const Kernels& kernels);
+  void add(const LayerPlan& plan, const EstimatorSpec& spec, std::size_t planes = 1);
+  void scatter(const Node& node, const Route& route, std::size_t rows) const;
   [[nodiscard]] std::size_t source_of(const Link& link) const {
     return link.from == Link::From::layer ? sources_[link.index] : 0;
   }
@@ -67,6 +75,10 @@ class Graph {
   [[nodiscard]] Values gradients(std::size_t source, std::size_t rows) const;
   void read_in_place();
 
+  const Engine& engine_;
+  bool takes_bytes_ = false;
+  /// For each source, whether it or anything before it has weights to train.
+  std::vector<bool> learns_{false};
   Buffer in_;
   Buffer in_gradient_;
   /// For each layer of the plan.

@@ -24,6 +24,7 @@ struct Nonzeros {
 
   /// Every row's word with this index.
   [[nodiscard]] std::uint64_t* words(std::size_t index) const { return data + index * rows; }
+  [[nodiscard]] Nonzeros from_row(std::size_t first) const { return {data + first, rows}; }
 };
 
 /// out = left * right + bias. `left` is read an element at a time, so its steps can also express a transpose.
@@ -36,6 +37,41 @@ struct Product {
   /// Those of `left`. Leaving out its zeros changes no sum, and after a ReLU there are many.
   Nonzeros nonzeros;
   const float* bias = nullptr;
+  bool relu = false;
+  /// To what `out` holds, in place of a bias.
+  bool adds = false;
+};
+
+/// Where a convolution's window lies in a picture at each of some places. It is runs of neighbouring numbers.
+struct Windows {
+  Indices corners;
+  /// From the corner.
+  Indices runs;
+  std::size_t run_size;
+};
+
+/// One output of a pooling layer: its window's first place and its size, without the padding.
+struct Pool {
+  std::uint32_t corner;
+  std::uint32_t height;
+  std::uint32_t width;
+};
+
+struct Pools {
+  std::span<const Pool> each;
+  std::size_t channels;
+  /// The numbers in a line of the picture.
+  std::size_t line;
+  bool averages;
+};
+
+/// A number for each channel: gain * (x - mean) + shift, and going back, plus slope * the gradient.
+struct ChannelScales {
+  std::size_t channels;
+  const float* mean;
+  const float* gain;
+  const float* shift;
+  const float* slope = nullptr;
   bool relu = false;
 };
 
@@ -77,11 +113,15 @@ struct Update {
   float epsilon = 0;
 };
 
-/// Spans are whole lines of floats.
+/// Spans are whole lines of floats, except where it says otherwise.
 struct Kernels {
   std::string_view target;
 
   void (*multiply)(const Product& product);
+  /// Rounds both sides into these, two numbers to a float, unless skipping zeros is faster. Null if the CPU cannot.
+  void (*multiply_bf16)(const Product& product, Matrix left_room, Matrix right_room);
+  /// For few outputs, which would leave most of a vector idle. `weights` has a row for each.
+  void (*multiply_narrow)(Matrix in, Matrix weights, const float* bias, bool relu, Matrix out);
   void (*find_nonzeros)(Matrix matrix, Nonzeros found);
   /// From those of `matrix`, to those of its transpose.
   void (*transpose_nonzeros)(Matrix matrix, Nonzeros from, Nonzeros to);
@@ -91,6 +131,23 @@ struct Kernels {
   void (*unpack)(Matrix from, Indices columns, Matrix to);
   void (*transpose)(Matrix from, Matrix to);
   void (*sum_columns)(Matrix matrix, float* sums);
+
+  // In these, rows need not be aligned, or whole lines.
+  void (*copy_rows)(Matrix from, Matrix to);
+  void (*widen_rows)(const std::uint8_t* from, float scale, Matrix to);
+  /// Copies each window to a row. The picture and each row need a line to spare.
+  void (*unfold)(const float* picture, const Windows& windows, Matrix rows);
+  /// Adds each row to its window.
+  void (*fold)(Matrix rows, const Windows& windows, float* picture);
+  void (*pool)(const Pools& pools, const float* in, float* out);
+  /// Adds to `in_gradient`.
+  void (*pool_back)(const Pools& pools, const float* in, const float* out, const float* gradient, float* in_gradient);
+  /// For each channel, the sum of y and of y * (x - mean). y is the gradient, or where that is null, x - mean.
+  void (*sum_channels)(std::span<const float> x, const float* gradient, std::span<const float> mean, float* sums,
+                       float* products);
+  void (*scale_channels)(std::span<const float> x, const float* gradient, const ChannelScales& scales, float* out);
+  /// A softmax in place. Returns the mean of `support` under it.
+  float (*to_chances)(std::span<float> logits, const float* support);
 
   /// In place. Also writes each derivative, unless `slopes` is null.
   void (*activate)(Activation activation, std::span<float> values, float* slopes);

@@ -21,10 +21,9 @@ class NormLayer final : public FusedLayer {
     kernels.normalize(in, normalization(pass.is_training), parameters(Slot::weights).row(1), epsilon, out);
   }
 
-  float run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
+  void run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
     kernels.sum_columns(gradient, parameters(Slot::gradients).row(1));
     kernels.normalize_back(gradient, normalization(true), parameters(Slot::gradients).data, in_gradient);
-    return 0;
   }
 
   [[nodiscard]] Normalization normalization(bool is_training) const {
@@ -52,118 +51,112 @@ class DropoutLayer final : public FusedLayer {
     kernels.scale_by(out.with_padding(), factors_.data());
   }
 
-  float run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
-    if (in_gradient.data == nullptr) return 0;
+  void run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
+    if (in_gradient.data == nullptr) return;
     std::ranges::copy(gradient.with_padding(), in_gradient.data);
     if (drops_) kernels.scale_by(in_gradient.with_padding(), factors_.data());
-    return 0;
   }
 
   Buffer factors_;
   bool drops_ = false;
 };
 
-/// For a layer that only joins or reshapes.
+/// For a layer that only joins, adds or moves its inputs, which the graph does for it.
 class CopyLayer final : public FusedLayer {
  public:
   explicit CopyLayer(const LayerContext& context) : FusedLayer(context, {}) {}
 
  private:
-  void run_forward(Matrix in, const Pass& /*pass*/, Matrix out) override {
-    std::ranges::copy(in.with_padding(), out.data);
+  void run_forward(Matrix in, const Pass& /*pass*/, Matrix out) override { copy(in, out); }
+
+  void run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
+    if (in_gradient.data != nullptr) copy(gradient, in_gradient);
   }
 
-  float run_backward(Matrix /*in*/, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
-    if (in_gradient.data != nullptr) std::ranges::copy(gradient.with_padding(), in_gradient.data);
-    return 0;
+  void copy(Matrix from, Matrix to) const {
+    engine.share(from.rows, moving_work(from), [&](std::size_t first, std::size_t count) {
+      std::ranges::copy(from.slice(first, count).with_padding(), to.row(first));
+    });
   }
-};
-
-class GlobalPoolingLayer final : public FusedLayer {
- public:
-  explicit GlobalPoolingLayer(const LayerContext& context) : FusedLayer(context, {}), ties_(plan.outputs()) {}
-
- private:
-  void run_forward(Matrix in, const Pass& /*pass*/, Matrix out) override {
-    const std::size_t channels = out.columns;
-    const float each = static_cast<float>(channels) / static_cast<float>(in.columns);
-    for (std::size_t row = 0; row < in.rows; ++row) {
-      float* pooled = out.row(row);
-      std::fill_n(pooled, channels, averages_ ? 0 : -INFINITY);
-      for (const float* place = in.row(row); place < in.row(row) + in.columns; place += channels) {
-        for (std::size_t i = 0; i < channels; ++i) {
-          pooled[i] = averages_ ? pooled[i] + each * place[i] : std::max(pooled[i], place[i]);
-        }
-      }
-    }
-  }
-
-  /// Places that tie for a maximum share its gradient, as in PyTorch.
-  float run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted /*wanted*/) override {
-    const std::size_t channels = gradient.columns;
-    for (std::size_t row = 0; row < in.rows && in_gradient.data != nullptr; ++row) {
-      const float* pooled = out(in.rows).row(row);
-      float* slopes = in_gradient.row(row);
-      std::ranges::fill(ties_, 0.0F);
-      for (std::size_t first = 0; first < in.columns; first += channels) {
-        for (std::size_t i = 0; i < channels; ++i) {
-          ties_[i] += slopes[first + i] = averages_ || in.row(row)[first + i] == pooled[i] ? 1 : 0;
-        }
-      }
-      for (std::size_t first = 0; first < in.columns; first += channels) {
-        for (std::size_t i = 0; i < channels; ++i) slopes[first + i] *= gradient.row(row)[i] / ties_[i];
-      }
-    }
-    return 0;
-  }
-
-  bool averages_ = is_one_of<GlobalAveragePooling>(plan.options);
-  std::vector<float> ties_;
 };
 
 }  // namespace
 
 FusedLayer::FusedLayer(const LayerContext& context, const Buffer& parameters, bool applies_relu)
     : plan(context.plan),
-      kernels(context.kernels),
-      is_rectified_(applies_relu && plan.activation() == Activation::relu),
-      separate_activation_(is_rectified_ ? Activation::linear : plan.activation()),
+      engine(context.engine),
+      kernels(engine.kernels),
+      trained_rows_(parameters.matrix().rows - std::ranges::count_if(plan.arrays, &ParameterPlan::is_buffer)),
+      fan_in_(plan.arrays.empty() ? 0 : elements_in(plan.arrays[0].shape) / plan.arrays[0].shape[0]),
+      separate_activation_(applies_relu && plan.activation() == Activation::relu ? Activation::linear
+                                                                                 : plan.activation()),
       out_(context.most_rows, plan.outputs()) {
   std::fill_n(slots_.begin(), context.trains ? slots_.size() : 1, parameters);
   if (context.trains) out_gradient_ = out_;
-  if (context.trains && separate_activation_ != Activation::linear) slopes_ = out_;
+  if (context.trains && keeps_slopes()) slopes_ = out_;
 }
 
 Matrix FusedLayer::forward(Matrix in, const Pass& pass) {
   const Matrix result = out(in.rows);
   run_forward(in, pass, result);
-  if (separate_activation_ != Activation::linear) {
-    kernels.activate(separate_activation_, result.with_padding(), pass.is_training ? slopes_.data() : nullptr);
-  }
+  if (separate_activation_ == Activation::linear) return result;
+  engine.share(in.rows, moving_work(result), [&](std::size_t first, std::size_t count) {
+    kernels.activate(separate_activation_, result.slice(first, count).with_padding(),
+                     pass.is_training && keeps_slopes() ? slopes_.matrix().row(first) : nullptr);
+  });
   return result;
 }
 
-float FusedLayer::backward(Matrix in, Matrix in_gradient, Wanted wanted) {
+void FusedLayer::backward(Matrix in, Matrix in_gradient, Wanted wanted) {
   const Matrix gradient = out_gradient(in.rows);
-  if (is_rectified_) kernels.zero_where_inactive(gradient.with_padding(), out_.data());
-  if (separate_activation_ != Activation::linear) kernels.scale_by(gradient.with_padding(), slopes_.data());
-  return run_backward(in, gradient, in_gradient, wanted);
+  if (plan.activation() != Activation::linear) {
+    engine.share(in.rows, moving_work(gradient), [&](std::size_t first, std::size_t count) {
+      const std::span<float> own = gradient.slice(first, count).with_padding();
+      keeps_slopes() ? kernels.scale_by(own, slopes_.matrix().row(first))
+                     : kernels.zero_where_inactive(own, out_.matrix().row(first));
+    });
+  }
+  run_backward(in, gradient, in_gradient, wanted);
 }
 
 void FusedLayer::exchange(Slot slot, const Archive& archive) const {
-  const Matrix all = parameters(slot);
-  for (std::size_t row = 0; row < plan.arrays.size(); ++row) {
+  // Statistics have no moments, but a frozen layer saves zeros for all its arrays.
+  const Matrix all = slot == Slot::weights || !plan.trains ? parameters(slot) : trained(slot);
+  for (std::size_t row = 0; row < all.rows; ++row) {
     archive.array(plan.arrays[row].name, std::span(all.row(row), all.columns));
   }
 }
 
+void FusedLayer::exchange_weights(Matrix ours, std::size_t array, const Archive& archive,
+                                  const std::function<std::size_t(std::size_t)>& row_of) const {
+  std::vector<float> saved(ours.rows * ours.columns);
+  const auto for_each_weight = [&](const auto& assign) {
+    // A line at a time, as one side is read down its columns.
+    for (std::size_t first = 0; first < ours.columns; first += line_floats) {
+      for (std::size_t place = 0; place < ours.rows; ++place) {
+        float* row = ours.row(row_of(place));
+        for (std::size_t column = first; column < std::min(first + line_floats, ours.columns); ++column) {
+          assign(row[column], saved[column * ours.rows + place]);
+        }
+      }
+    }
+  };
+  if (!archive.restoring()) for_each_weight([](float live, float& stored) { stored = live; });
+  archive.array(plan.arrays[array].name, std::span(saved), plan.arrays[array].shape);
+  if (archive.restoring()) for_each_weight([](float& live, float stored) { live = stored; });
+  archive.array(plan.arrays[array + 1].name, std::span(ours.row(ours.rows), ours.columns));
+}
+
 std::unique_ptr<FusedLayer> make_layer(const LayerContext& context) {
-  if (is_one_of<Dense>(context.plan.options)) return make_dense(context);
+  const Layer& kind = context.plan.options;
+  if (is_one_of<Dense>(kind)) return make_dense(context);
+  if (is_one_of<Conv1d, Conv2d>(kind)) return make_convolution(context);
+  if (is_one_of<BatchNorm>(kind)) return make_batch_norm(context);
   if (context.plan.state_size > 0) return make_recurrent(context);
-  if (is_one_of<LayerNorm>(context.plan.options)) return std::make_unique<NormLayer>(context);
-  if (is_one_of<Dropout>(context.plan.options)) return std::make_unique<DropoutLayer>(context);
-  if (is_one_of<Flatten, Reshape>(context.plan.options)) return std::make_unique<CopyLayer>(context);
-  return std::make_unique<GlobalPoolingLayer>(context);
+  if (is_one_of<LayerNorm>(kind)) return std::make_unique<NormLayer>(context);
+  if (is_one_of<Dropout>(kind)) return std::make_unique<DropoutLayer>(context);
+  if (is_one_of<Flatten, Reshape, ChannelsLast, Residual>(kind)) return std::make_unique<CopyLayer>(context);
+  return make_pooling(context);
 }
 
 }  // namespace knurl::fused

@@ -2,19 +2,22 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "nets/estimator.hpp"
-#include "nets/fused/kernels.hpp"
+#include "nets/fused/engine.hpp"
 
 namespace knurl::fused {
 
 /// A layer allocates all that it will need for `most_rows` rows when it is made.
 struct LayerContext {
   const LayerPlan& plan;
-  const Kernels& kernels;
+  const Engine& engine;
   std::size_t most_rows;
   bool trains;
+  /// A convolution's input is this many pictures, one after another, which share its channels.
+  std::size_t planes = 1;
 };
 
 struct Pass {
@@ -24,6 +27,9 @@ struct Pass {
   // These must last until the next pass.
   Sequences sequences{};
   std::span<const float> noise{};
+  /// Unless it is empty, a convolution reads these, times the scale, in place of its inputs.
+  std::span<const std::uint8_t> bytes{};
+  float bytes_scale = 1;
 };
 
 class FusedLayer {
@@ -35,31 +41,49 @@ class FusedLayer {
   /// The result lasts until the next call.
   Matrix forward(Matrix in, const Pass& pass);
   /// After a training pass on `in`: fills the gradients slot if that is wanted, and `in_gradient` unless it is empty.
-  /// Returns the layer's L1 and L2 penalty.
-  float backward(Matrix in, Matrix in_gradient, Wanted wanted);
+  void backward(Matrix in, Matrix in_gradient, Wanted wanted);
 
   [[nodiscard]] Matrix out(std::size_t rows) const { return out_.top(rows); }
   /// Where the next layer, or the loss, writes the gradient of this layer's outputs.
   [[nodiscard]] Matrix out_gradient(std::size_t rows) const { return out_gradient_.top(rows); }
   /// All of them, in an order of the layer's own.
   [[nodiscard]] Matrix parameters(Slot slot) const { return slots_.at(static_cast<std::size_t>(slot)).matrix(); }
+  /// The first rows of those are for the optimizer, and the rest are statistics.
+  [[nodiscard]] Matrix trained(Slot slot) const { return parameters(slot).top(trained_rows_); }
+  [[nodiscard]] Matrix statistics() const {
+    return parameters(Slot::weights).slice(trained_rows_, parameters(Slot::weights).rows - trained_rows_);
+  }
+  /// A dense layer's or a convolution's, without the biases: a row for each number that an output reads.
+  [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(fan_in_); }
   /// By default, each array is one row of `parameters`.
   virtual void exchange(Slot slot, const Archive& archive) const;
 
   const LayerPlan& plan;
 
  protected:
-  /// A layer that `applies_relu` does so in `run_forward`, and its outputs show where the slope is 0.
+  /// A layer that `applies_relu` does so in `run_forward`.
   FusedLayer(const LayerContext& context, const Buffer& parameters, bool applies_relu = false);
 
+  /// For a matrix whose columns are the first axis of this array. `row_of` gives the row for a place on its other axes.
+  /// The next array is the row of biases after it.
+  void exchange_weights(Matrix ours, std::size_t array, const Archive& archive,
+                        const std::function<std::size_t(std::size_t)>& row_of = std::identity()) const;
+
+  const Engine& engine;
   const Kernels& kernels;
 
  private:
   // Before the activation.
   virtual void run_forward(Matrix in, const Pass& pass, Matrix out) = 0;
-  virtual float run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) = 0;
+  virtual void run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) = 0;
 
-  bool is_rectified_;
+  /// A ReLU's outputs show where its slope is 0.
+  [[nodiscard]] bool keeps_slopes() const {
+    return separate_activation_ != Activation::linear && separate_activation_ != Activation::relu;
+  }
+
+  std::size_t trained_rows_;
+  std::size_t fan_in_;
   Activation separate_activation_;
   std::array<Buffer, 4> slots_;
   Buffer out_;
@@ -68,6 +92,9 @@ class FusedLayer {
 };
 
 [[nodiscard]] std::unique_ptr<FusedLayer> make_dense(const LayerContext& context);
+[[nodiscard]] std::unique_ptr<FusedLayer> make_convolution(const LayerContext& context);
+[[nodiscard]] std::unique_ptr<FusedLayer> make_pooling(const LayerContext& context);
+[[nodiscard]] std::unique_ptr<FusedLayer> make_batch_norm(const LayerContext& context);
 [[nodiscard]] std::unique_ptr<FusedLayer> make_recurrent(const LayerContext& context);
 [[nodiscard]] std::unique_ptr<FusedLayer> make_layer(const LayerContext& context);
 

@@ -73,7 +73,7 @@ class RecurrentLayer final : public FusedLayer {
     }
   }
 
-  float run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) override {
+  void run_backward(Matrix in, Matrix gradient, Matrix in_gradient, Wanted wanted) override {
     const std::size_t count = in.rows / sequences_.steps;
     const Matrix carried = carried_.top(count);
     const auto add = [&](const float* more, float* sums) {
@@ -96,10 +96,9 @@ class RecurrentLayer final : public FusedLayer {
       find_gradients(in, from_inputs_.top(in.rows), input_weights(Slot::gradients));
       find_gradients(outputs_in(before_.top(in.rows)), from_state_.top(in.rows), state_weights(Slot::gradients));
     }
-    if (in_gradient.data == nullptr) return 0;
+    if (in_gradient.data == nullptr) return;
     kernels.transpose(input_weights(Slot::weights), transposed_inputs_.matrix());
     multiply(from_inputs_.top(in.rows), transposed_inputs_.matrix(), in_gradient);
-    return 0;
   }
 
   void multiply(Matrix left, Matrix right, Matrix out, const float* bias = nullptr) {

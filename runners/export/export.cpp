@@ -36,9 +36,7 @@ void check_holds(ExportFormat format, const Experiment& experiment, const NetPla
   if (!is_c && !onnx::is_built()) throw InputError("Knurl was built without protobuf, which ONNX needs");
   for (const LayerPlan& layer : net.layers) {
     const bool is_custom = is<CustomLayer>(layer.options);
-    // Knurl adds this layer itself, before the one that needs it.
-    const bool is_added = layer.name.ends_with(".frames") && is<ChannelsLast>(layer.options);
-    if (!is_custom && (!is_c || is_added || layer.state_size > 0 || c::holds(layer.options))) continue;
+    if (!is_custom && (!is_c || layer.state_size > 0 || c::holds(layer.options))) continue;
     throw refuse(fmt::format("the {} layer {}", name_of(layer.options), quote(layer.name)), !is_custom);
   }
   if (std::ranges::count_if(experiment.env.wrappers, is<StackFrames, Wrapper>) > 1) {

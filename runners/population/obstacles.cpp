@@ -56,6 +56,7 @@ Obstacle in_agent(const Experiment& experiment) {
                    {is_dqn ? !is_greedy : sample == nullptr || sample->correlation != 0, "that exploration"},
                    {is_ppo && agent.shared, "agent.shared"},
                    {!is_regression(experiment.loss), "that loss"},
+                   {experiment.run.overlap, "run.overlap"},
                    {experiment.run.backend == Backend::torch, "run.backend: torch"},
                    {experiment.run.precision != Precision::float32, "any precision but float32"}});
 }

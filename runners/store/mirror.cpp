@@ -106,7 +106,7 @@ void Mirror::keep_in_step(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any never;
-  const CheckpointFolder last(path_to(folder_), Checkpoint::last);
+  const CheckpointFolder last(folder_.path(), Checkpoint::last);
   auto sent = last.time();
   auto due = steady_clock::now() + log_period;
   bool has_failed = false;
@@ -194,7 +194,7 @@ std::optional<Json> Mirror::stage(const Versions& now, const fs::path& into) con
 
 void Mirror::upload(bool is_last) {
   // It may have been renamed, or removed. An empty snapshot must not replace the store's.
-  run_ = canonical(path_to(folder_));
+  run_ = canonical(folder_.path());
   if (!holds_a_run(run_)) throw Error(run_.string() + ": the run has been removed");
   const TemporaryPath staged(transfer_folder(run_));
   const std::string name = fmt::format("{:09}", ++number_);

@@ -34,7 +34,7 @@ FolderLock::FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_
     }
     // Its last holder may have removed the file since it was opened.
     std::error_code missing;
-    if (!is_refused(file_, LOCK_EX) && equivalent(path_to(file_), folder / lock_name, missing)) return;
+    if (!is_refused(file_, LOCK_EX) && equivalent(file_.path(), folder / lock_name, missing)) return;
   }
   throw InputError(
       fmt::format("{}: another process is training in this folder; choose another --out", folder.string()));
@@ -43,8 +43,6 @@ FolderLock::FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_
 FolderLock::~FolderLock() {
   if (file_) unlinkat(folder_.get(), lock_name, 0);
 }
-
-fs::path path_to(const Descriptor& opened) { return fmt::format("/proc/self/fd/{}", opened.get()); }
 
 bool is_being_trained(const fs::path& run) {
   return is_refused(Descriptor(open((run / lock_name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)), LOCK_SH);

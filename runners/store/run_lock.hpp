@@ -7,9 +7,6 @@
 
 namespace knurl {
 
-/// A path that leads to it even after it is renamed.
-[[nodiscard]] std::filesystem::path path_to(const Descriptor& opened);
-
 class FolderLock {
  public:
   /// Throws InputError if another process has it.
@@ -19,7 +16,7 @@ class FolderLock {
   /// Removes the lock's file.
   ~FolderLock();
 
-  [[nodiscard]] std::filesystem::path folder() const { return path_to(folder_); }
+  [[nodiscard]] std::filesystem::path folder() const { return folder_.path(); }
 
  private:
   Descriptor folder_;

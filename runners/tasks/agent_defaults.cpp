@@ -178,6 +178,7 @@ std::vector<std::string> choose_agent_defaults(Experiment& experiment, const Env
   const bool is_ppo = experiment.agent.type == AgentType::ppo;
   if (is_tuned && !is_ppo) return notes;
 
+  if (!experiment.net.layers.is_given()) experiment.run.threads.default_to(0);
   const Wrappers wrappers(spec, experiment.env.wrappers, algorithm.action_form());
   const Layers layers = picture_layers(spec, wrappers);
   const bool has_pictures = !layers.empty();

@@ -193,6 +193,10 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   check_players(experiment, spec, team.size());
 
   std::vector<std::string> notes = choose_agent_defaults(experiment, spec);
+  if (team.size() > 1) experiment.run.threads.default_to(1);
+  if (experiment.run.overlap && (spec.is_game() || !algorithm_of(experiment.agent.type).has_replay)) {
+    throw OptionError("run.overlap", "it needs one player and an agent with a replay, such as ddqn or sac");
+  }
   std::vector<std::string> defaults = defaulted_keys(experiment);
   experiment = with_all_given(std::move(experiment));
   check_goals(experiment, spec);

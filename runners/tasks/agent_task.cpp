@@ -29,6 +29,9 @@ class AgentTask final : public Task {
     agent_options_ = experiment.agent;
     stage_ = env_options_.curriculum.size();
     plan_ = std::move(plan);
+    // LibTorch and MPI stay on the thread that began with them.
+    const bool may_overlap = plan_.backend.backend == Backend::fused && team_.size() == 1;
+    if (experiment.run.overlap) learning_ = may_overlap ? Learning::during_step : Learning::before_step;
     agent_ = make_agent({spaces, agent_recipe(experiment), team_});
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
     const DriverOptions options = driver_options(experiment, env->spec());
@@ -59,7 +62,7 @@ class AgentTask final : public Task {
 
   void advance() override {
     follow_curriculum();
-    train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_));
+    train_one_step(*agent_, *env_, actions_.empty() ? WritableView(choices_) : WritableView(actions_), learning_);
     for (const Episode& episode : env_->ended()) episodes_.add_ending(episode, *env_);
     episodes_.add_step(*env_);
     if (team_.size() > 1 && steps() % (plan_.stride * pooling_period) == 0) env_->pool_statistics(team_);
@@ -176,6 +179,7 @@ class AgentTask final : public Task {
   AgentOptions agent_options_;
   /// Of the curriculum. The last is `env.options` as they are.
   std::size_t stage_ = 0;
+  Learning learning_ = Learning::after_step;
   // One of these is empty.
   std::vector<std::int32_t> choices_;
   std::vector<float> actions_;

@@ -133,7 +133,6 @@ def test_the_back_ends_agree(agent):
         assert weights("torch")[name] == pytest.approx(array, rel=1e-4, abs=1e-4), name
 
 
-@TORCH
 @pytest.mark.parametrize(("agent", "wrappers"), [("ppo", []), ("sac", []), ("td3", ["stack_frames"])])
 def test_pictures_go_through_convolutions(agent, wrappers):
     layers = [{"conv2d": {"filters": 2, "activation": "tanh"}}, "flatten", *SMALL["layers"]]

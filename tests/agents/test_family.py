@@ -108,7 +108,7 @@ def test_a_ready_config_learns(name, least):
     [("lunar_lander", "Box2D"), ("minatar_breakout", "minatar"), ("atari", "ale_py")],
 )
 def test_the_longer_ones_start(name, module):
-    require(modules=[module], parts=["backend_torch"] if name == "atari" else [])
+    require(modules=[module])
     brief = ["train.steps=320", "agent.warmup_steps=256", "memory.capacity=1000", "train.stop_at=null"]
     scoring = "eval={every_steps: 0, episodes: 1, max_episode_steps: 20}"
     assert knurl_json("train", ROOT / f"configs/{name}.yaml", *brief, scoring, "--out", "run")["updates"] > 0

@@ -31,6 +31,9 @@ struct Case {
   std::size_t column_width = 1;
   bool weighs = false;
   std::vector<InputPart> parts{};
+  /// In place of a row of `inputs`.
+  Shape shape{};
+  bool has_bytes = false;
 };
 
 std::vector<float> noise(Random& random, std::size_t count, double scale) {
@@ -74,7 +77,10 @@ void shift_biases(Estimator& estimator, float shift) {
 }
 
 void compare_step(const Case& test, Estimator& ours, Estimator& reference, Random& random) {
-  const std::vector<float> inputs = noise(random, test.rows * test.inputs, test.input_scale);
+  const std::vector<float> floats = noise(random, test.rows * ours.spec().net.inputs(), test.input_scale);
+  std::vector<std::uint8_t> bytes(test.has_bytes ? floats.size() : 0);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.below(256));
+  const ArrayView inputs = test.has_bytes ? ArrayView(bytes) : ArrayView(floats);
   std::vector<float> values = noise(random, test.rows * (test.by_column ? test.column_width : test.outputs), 2);
   for (std::size_t row = 0; row < test.rows; ++row) {
     for (const Term& term : test.terms) {
@@ -113,13 +119,19 @@ void compare_step(const Case& test, Estimator& ours, Estimator& reference, Rando
   for (const Slot slot : {Slot::weights, Slot::first_moment, Slot::second_moment}) check_slot(ours, reference, slot);
 }
 
-void compare(const Case& test) {
+EstimatorSpec spec_of(const Case& test) {
+  const double scale = test.has_bytes ? 1.0 / 255 : test.weighs ? 0.5 : 1;
   const NetPlan net =
-      plan_net({.layers = test.layers, .trainable = test.trainable, .input_scale = test.weighs ? 0.5 : 1},
-               {{test.inputs}, test.parts}, test.outputs, {}, test.changes);
+      plan_net({.layers = test.layers, .trainable = test.trainable, .input_scale = scale},
+               {test.shape.empty() ? Shape{test.inputs} : test.shape, test.parts}, test.outputs, {}, test.changes);
   EstimatorSpec spec = knurl::test::fitting(net, test.loss, test.optimizer, test.rows);
   if (!test.terms.empty()) spec.terms = test.terms;
   spec.column_width = test.column_width;
+  return spec;
+}
+
+void compare(const Case& test) {
+  const EstimatorSpec spec = spec_of(test);
   for (const fused::Kernels* kernels : fused::all_kernels()) {
     INFO(kernels->target);
     const auto ours = fused::make_estimator(spec, *kernels);
@@ -312,4 +324,106 @@ TEST_CASE("the back ends agree where each row has zeros of its own") {
   compare({.layers = {Dense{150, Activation::relu}, Dense{260, Activation::relu}, Dense{129, Activation::relu}},
            .inputs = 70,
            .rows = 67});
+}
+
+TEST_CASE("the back ends agree on convolutions at awkward sizes") {
+  const auto [height, width, channels] =
+      GENERATE(table<std::size_t, std::size_t, std::size_t>({{5, 4, 1}, {9, 13, 3}, {21, 19, 16}}));
+  const auto [filters, kernel, stride] =
+      GENERATE(table<std::int64_t, std::int64_t, std::int64_t>({{1, 1, 2}, {16, 3, 1}, {17, 2, 3}, {33, 4, 2}}));
+  const Padding padding = GENERATE(Padding::valid, Padding::same);
+  CAPTURE(height, width, channels, filters, kernel, stride, padding);
+  compare(
+      {.layers = {Conv2d{static_cast<std::int64_t>(channels), {2, 3}, {1}, Padding::same, Activation::tanh, 1e-3, 1e-2},
+                  Conv2d{filters, {kernel}, {stride, 1}, padding, Activation::tanh}},
+       .rows = 7,
+       .bias_shifts = {0, 0},
+       .shape = {height, width, channels}});
+}
+
+TEST_CASE("the back ends agree on pooling, batch norm, residual blocks and sequences") {
+  const std::int64_t filters = GENERATE(3, 16, 37);
+  const Padding padding = GENERATE(Padding::valid, Padding::same);
+  CAPTURE(filters, padding);
+  const Conv2d convolution{filters, {3}, {1}, Padding::same, Activation::tanh};
+  compare({.layers = {convolution, MaxPooling2d{.pool_size = {3, 2}, .strides = {2, 1}, .padding = padding},
+                      BatchNorm{}, Residual{{convolution, BatchNorm{Activation::elu, 0.3, 1e-2}}, Activation::tanh},
+                      AveragePooling2d{.pool_size = {2, 3}, .padding = padding}},
+           .rows = 5,
+           .shape = {9, 8, 2}});
+  compare(
+      {.layers = {BatchNorm{}, Conv1d{filters, {4}, {2}, padding, Activation::tanh}, MaxPooling1d{.padding = padding},
+                  AveragePooling1d{.strides = {1}}, Dense{7, Activation::tanh}, BatchNorm{Activation::relu}},
+       .rows = 9,
+       .shape = {23, 3}});
+}
+
+TEST_CASE("the back ends agree on pictures of bytes, with their channels or frames first or last") {
+  const Shape shape = GENERATE(Shape{4, 20, 17}, Shape{2, 12, 9, 3});
+  const bool has_bytes = GENERATE(false, true);
+  const Layer next = GENERATE(Layer(Conv2d{32, {4}, {2}, Padding::same, Activation::relu}), Layer(MaxPooling2d{}));
+  CAPTURE(shape, has_bytes, next.index());
+  compare({.layers = {ChannelsLast{}, next, Conv2d{5, {2}}}, .rows = 3, .shape = shape, .has_bytes = has_bytes});
+  compare({.layers = {next}, .rows = 3, .shape = Shape(shape.begin() + 1, shape.end()), .has_bytes = has_bytes});
+}
+
+TEST_CASE("the back ends agree on frozen convolutions and batch norm, and on one row") {
+  const std::vector<Layer> layers{Conv2d{.filters = 4, .l2 = 0.1}, BatchNorm{}, Conv2d{.filters = 4, .name = "own"},
+                                  BatchNorm{Activation::tanh},     Dense{5},    BatchNorm{.name = "last"}};
+  compare({.layers = layers, .rows = GENERATE(1UL, 9UL), .trainable = {"own", "last"}, .shape = {6, 7, 2}});
+}
+
+namespace {
+
+const Case large{.layers = {Conv2d{32, {3}, {1}, Padding::same, Activation::relu}, BatchNorm{Activation::relu},
+                            MaxPooling2d{}, Conv2d{48, {3}, {1}, Padding::valid, Activation::tanh},
+                            Dense{300, Activation::tanh}, Dense{131, Activation::relu}},
+                 .rows = 67,
+                 .optimizer = {.type = Adam{}, .clip_norm = 1},
+                 .shape = {20, 20, 5}};
+
+NamedArrays after_fits(const EstimatorSpec& spec, Slot slot, int fits) {
+  const auto net = make_estimator(Backend::fused, spec);
+  Random random(1, "data");
+  net->set_weights(initial_weights(spec.net, random));
+  for (; fits > 0; --fits) {
+    const std::vector<float> inputs = noise(random, spec.batch_size * spec.net.inputs(), 2);
+    net->fit(inputs, {noise(random, spec.batch_size * spec.net.outputs(), 1)}, 0.01);
+  }
+  return net->read(slot);
+}
+
+}  // namespace
+
+TEST_CASE("fused has the same weights on any number of threads") {
+  EstimatorSpec spec = spec_of(large);
+  if (GENERATE(false, true) && fused::best_kernels().multiply_bf16 != nullptr) spec.precision = Precision::bf16;
+  const NamedArrays alone = after_fits(spec, Slot::weights, 3);
+  spec.threads = GENERATE(2, 3, 7);
+  for (const auto& [name, array] : after_fits(spec, Slot::weights, 3)) {
+    INFO(name);
+    CHECK(std::ranges::equal(array.view().as<float>(), alone.at(name).view().as<float>()));
+  }
+}
+
+TEST_CASE("bf16 gives gradients that are near those of float32, or is refused") {
+  EstimatorSpec spec = spec_of(large);
+  if (fused::best_kernels().multiply_bf16 == nullptr) {
+    CHECK_THROWS_WITH(choose_backend({.precision = Precision::bf16}, spec), says("AVX-512 BF16"));
+    return;
+  }
+  const NamedArrays exact = after_fits(spec, Slot::gradients, 1);
+  spec.precision = Precision::bf16;
+  for (const auto& [name, array] : after_fits(spec, Slot::gradients, 1)) {
+    if (!name.ends_with(".weight")) continue;
+    double error = 0;
+    double size = 0;
+    for (std::size_t i = 0; const float wanted : exact.at(name).view().as<float>()) {
+      error += std::pow(array.view().as<float>()[i++] - wanted, 2);
+      size += std::pow(wanted, 2);
+    }
+    INFO(name);
+    CHECK(std::sqrt(error / size) < 0.15);
+    CHECK(error > 0);
+  }
 }

@@ -4,6 +4,7 @@
 #include <boost/crc.hpp>
 
 #include "supervised/data/encoding.hpp"
+#include "supervised/readers/dates.hpp"
 #include "supervised/readers/record.hpp"
 #include "support/catch.hpp"
 #include "support/mutate.hpp"
@@ -76,6 +77,26 @@ TEST_CASE("any change to a file of any format is read or refused") {
   }
   CHECK(taken > 400);
   CHECK(taken < 4000);
+}
+
+TEST_CASE("any change to a date gives finite numbers, or no date") {
+  Random random(0, "dates");
+  const std::array good{"2024-07-18T13:05:59.25+02:00"s, "18.07.2024 1:05 PM"s, "7/18/2024"s, "2024-07"s};
+  int taken = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    std::string text = good.at(random.below(good.size()));
+    for (std::size_t left = 1 + random.below(3); left > 0; --left)
+      test::mutate(text, good[0], "0123999-./:+ TZ", random);
+    const std::optional<Date> date = parse_date(text, round % 2 == 0);
+    if (!date) continue;
+    CAPTURE(text);
+    ++taken;
+    REQUIRE(std::abs(date->seconds) < 3e11);
+    const auto [days, day, month, weekday, hour] = date->calendar;
+    REQUIRE(
+        (day >= 1 && day <= 31 && month >= 1 && month < 13 && weekday >= 0 && weekday < 7 && hour >= 0 && hour <= 24));
+  }
+  CHECK(taken > 1000);
 }
 
 TEST_CASE("a record is split as it was written, wherever the text that has arrived ends") {

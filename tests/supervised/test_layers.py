@@ -174,4 +174,6 @@ def test_shapes_that_do_not_fit_name_their_layer(layers, cause):
 
 def test_fused_says_what_it_cannot_run():
     data = {"train": write_table("all.csv", insects()), "target": "kind"}
-    assert "cannot run the batch_norm layer" in refusal(data, net={"layers": ["batch_norm"]}, run={"backend": "fused"})
+    assert "cannot run the gru layer" in refusal(
+        data, net={"layers": [{"gru": {"units": 2}}]}, run={"backend": "fused"}
+    )

@@ -29,7 +29,7 @@ def test_a_run_repeats_from_its_config_and_evaluation_changes_nothing(table):
         "validation": 20,
         "test": 40,
     }
-    assert (result["steps"], result["backend"]) == (27, "torch")
+    assert (result["steps"], result["backend"]) == (27, "fused")
     knurl("train", "run/config.yaml", "eval.every_steps=1", "--out", "again")
     assert weights_of("again") == weights_of("run")
     knurl("train", "run/config.yaml", "seed=1", "--out", "other")

@@ -18,12 +18,14 @@ def changed(first, second):
     return {name.rpartition(".")[0] for name in first if first[name] != second[name]}
 
 
-@pytest.mark.parametrize("layers", [[BODY, "layer_norm"], [BODY, BLOCK]], ids=["fused", "torch"])
-def test_with_only_the_head_trainable_every_other_tensor_stays_the_same(table, layers):
+@pytest.mark.parametrize("backend", ["fused", "torch"])
+def test_with_only_the_head_trainable_every_other_tensor_stays_the_same(table, backend):
+    layers = [BODY, "layer_norm", BLOCK]
     train(table, net={"layers": layers}, out="base")
     write_table("all.csv", [row[::-1] for row in insects(seed=1)])
     optimizer = {"type": "adamw", "weight_decay": 0.5, "clip_norm": 1}
-    train(table, net={"layers": layers, "init_from": "base", "trainable": ["head"]}, optimizer=optimizer)
+    net = {"layers": layers, "init_from": "base", "trainable": ["head"]}
+    train(table, net=net, optimizer=optimizer, run={"backend": backend})
     assert changed(weight_bytes("base"), weight_bytes()) == {"head"}
     assert list(fields()) == list(fields("base"))
     assert fields()["mass"]["mean"] == fields("base")["mass"]["mean"]

@@ -123,6 +123,7 @@ struct RunOptions {
   Precision precision = Precision::float32;
   /// An address in object storage, where the run folder is kept in step.
   std::string mirror{};
+  bool overlap = false;
 };
 
 }  // namespace knurl

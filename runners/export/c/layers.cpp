@@ -4,6 +4,7 @@
 #include "core/option.hpp"
 #include "envs/wrappers/filter.hpp"
 #include "nets/estimator.hpp"
+#include "nets/window.hpp"
 #include "runners/export/c/header.hpp"
 #include "runners/export/c/source.hpp"
 
@@ -141,11 +142,40 @@ Name carry_state(Source& source, const Model& model, const LayerPlan& layer, con
   return state;
 }
 
+Name slide(Source& source, const Model& model, const LayerPlan& layer, std::size_t member, const Name& x) {
+  const Window window(layer);
+  std::vector<std::int64_t> sizes;
+  for (const Window::Pair& pair : {window.in, window.out, window.size, window.strides, window.margin,
+                                   Window::Pair{layer.input_shape.back(), layer.shape.back()}}) {
+    sizes.insert(sizes.end(), pair.begin(), pair.end());
+  }
+  const Name table = source.wholes(sizes);
+  Name y = source.buffer(layer.outputs());
+  if (layer.arrays.empty()) {
+    source.line("{}({}, {}, {}, {:d});", source.routine("pool_windows"), y, x, table,
+                is_one_of<AveragePooling1d, AveragePooling2d>(layer.options));
+    return y;
+  }
+  const Name weight = source.reals(model.array(layer, 0, member).view().as<float>());
+  const Name bias = source.reals(model.array(layer, 1, member).view().as<float>());
+  source.line("{}({}, {}, {}, {}, {});", source.routine("convolve"), y, x, table, weight, bias);
+  return y;
+}
+
+Name with_channels_last(Source& source, const LayerPlan& layer, const Name& x) {
+  const std::size_t planes = layer.input_shape.front();
+  return for_each(source, layer.inputs(),
+                  fmt::format("{0}[i / {1} % {2} * {3} + i / {4} * {1} + i % {1}]", x, layer.shape.back() / planes,
+                              planes, layer.inputs() / planes, layer.shape.back()));
+}
+
 Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size_t member, const Name& x) {
   if (layer.state_size > 0) return carry_state(source, model, layer, x);
   if (const auto* norm = std::get_if<BatchNorm>(&layer.options)) {
     return add_step(source, model.step_of(*norm, layer, member), x);
   }
+  if (Window::slides(layer.options)) return slide(source, model, layer, member, x);
+  if (is_one_of<ChannelsLast>(layer.options)) return with_channels_last(source, layer, x);
   const bool pools = is_one_of<GlobalMaxPooling, GlobalAveragePooling>(layer.options);
   if (layer.arrays.empty() && !pools) return x;
   Name y = source.buffer(layer.outputs());
@@ -164,10 +194,6 @@ Name apply(Source& source, const Model& model, const LayerPlan& layer, std::size
   if (const auto* norm = std::get_if<LayerNorm>(&layer.options)) {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("layer_norm"), y, x, layer.inputs(), weight, bias,
                 literal(static_cast<float>(norm->epsilon)));
-  } else if (is_pointwise(layer.options)) {
-    source.line("for (long i = 0; i < {0}; ++i) {1}({2} + i * {3}, {3}, {4} + i * {5}, {5}, {6}, {7});",
-                layer.shape.front(), source.routine("dense"), y, layer.shape.back(), x, layer.input_shape.back(),
-                weight, bias);
   } else {
     source.line("{}({}, {}, {}, {}, {}, {});", source.routine("dense"), y, layer.outputs(), x, layer.inputs(), weight,
                 bias);
@@ -200,9 +226,9 @@ Name add_member(Source& source, const Model& model, std::size_t member, const Na
 }  // namespace
 
 bool holds(const Layer& layer) {
-  return is_one_of<Dense, LayerNorm, BatchNorm, Embedding, Residual, Dropout, Flatten, Reshape, GlobalMaxPooling,
-                   GlobalAveragePooling>(layer) ||
-         is_pointwise(layer);
+  return is_one_of<Dense, LayerNorm, BatchNorm, Embedding, Residual, Dropout, Flatten, Reshape, ChannelsLast,
+                   GlobalMaxPooling, GlobalAveragePooling>(layer) ||
+         Window::slides(layer);
 }
 
 Name add_steps(Source& source, std::span<const Step> steps, Name x) {

@@ -94,6 +94,42 @@ static inline void @_pool(float *y, long channels, const float *x, long places, 
     if (averages) y[i] /= (float)places;
   }
 })"}},
+                      {"place", {{}, R"(
+/* Where a cell of an output's window is in the input, or -1 in the padding. `n` has pairs: the height and width of the
+   input, the output, the window, the strides and the margin, and then the channels of the input and of the output. */
+static inline long @_place(const int32_t *n, long place, long cell) {
+  const long down = place / n[3] * n[6] + cell / n[5] - n[8], across = place % n[3] * n[7] + cell % n[5] - n[9];
+  return down < 0 || down >= n[0] || across < 0 || across >= n[1] ? -1 : (down * n[1] + across) * n[10];
+})"}},
+                      {"convolve", {{"place"}, R"(
+static inline void @_convolve(float *y, const float *x, const int32_t *n, const float *weight, const float *bias) {
+  const long cells = (long)n[4] * n[5];
+  for (long place = 0; place < (long)n[2] * n[3]; ++place, y += n[11]) {
+    for (long filter = 0; filter < n[11]; ++filter) y[filter] = bias[filter];
+    for (long cell = 0; cell < cells; ++cell) {
+      const long from = @_place(n, place, cell);
+      for (long i = 0; from >= 0 && i < n[10]; ++i) {
+        for (long filter = 0; filter < n[11]; ++filter) y[filter] += weight[(filter * n[10] + i) * cells + cell] * x[from + i];
+      }
+    }
+  }
+})"}},
+                      {"pool_windows", {{"place"}, R"(
+static inline void @_pool_windows(float *y, const float *x, const int32_t *n, int averages) {
+  for (long place = 0; place < (long)n[2] * n[3]; ++place, y += n[11]) {
+    long seen = 0;
+    for (long cell = 0; cell < (long)n[4] * n[5]; ++cell) {
+      const long from = @_place(n, place, cell);
+      if (from < 0) continue;
+      for (long i = 0; i < n[11]; ++i) {
+        const float value = x[from + i];
+        y[i] = !seen ? value : averages ? y[i] + value : value > y[i] ? value : y[i];
+      }
+      ++seen;
+    }
+    for (long i = 0; averages && i < n[11]; ++i) y[i] /= (float)seen;
+  }
+})"}},
                       {"layer_norm", {{"root"}, R"(
 static inline void @_layer_norm(float *y, const float *x, long size, const float *gain, const float *bias, float epsilon) {
   double mean = 0, squares = 0, deviation;

@@ -5,7 +5,7 @@ from models import numbers, predict, train
 from program import knurl_json
 
 ACTIVATIONS = ["linear", "relu", "leaky_relu", "elu", "gelu", "silu", "softplus", "sigmoid", "tanh"]
-DENSE = {
+NETS = {
     "activations": (
         (5,),
         [{"dense": {"units": 6, "activation": name, "name": name, "input": "features"}} for name in ACTIVATIONS]
@@ -35,8 +35,6 @@ DENSE = {
         [{"residual": {"layers": [{"dense": {"units": 3}}], "shortcut": [{"dense": {"units": 3}}, "batch_norm"]}}],
     ),
     "ids": ((4,), [{"embedding": {"units": 3, "count": 5}}]),
-}
-OTHERS = {
     "conv2d": (
         (9, 8, 2),
         [
@@ -97,9 +95,9 @@ OTHERS = {
 }
 
 
-@pytest.mark.parametrize("name", [*DENSE, *OTHERS])
+@pytest.mark.parametrize("name", NETS)
 def test_each_layer_gives_what_predict_does(name):
-    shape, layers = {**DENSE, **OTHERS}[name]
+    shape, layers = NETS[name]
     draw = np.random.default_rng(0)
     x = (draw.integers(0, 5, (9, *shape)) if name == "ids" else draw.normal(0, 4, (9, *shape))).astype("f4")
     np.save("x.npy", x)
@@ -110,12 +108,12 @@ def test_each_layer_gives_what_predict_does(name):
     assert np.ptp(expected, 0).min() > 1e-4
     assert agrees(run_onnx({"features": x})["values"], expected)
     assert session_of().run(["values"], {"features": x[:0]})[0].shape == (0, 3)
-    if name in DENSE:
+    if name not in ("transposed", "recurrent", "sequences"):
         assert agrees(run_c([[row] for row in x])["values"], expected)
 
 
 def test_no_built_in_layer_is_left_out():
     forms = knurl_json("config", "schema")["$defs"]["dense_or_another"]["anyOf"]
     kinds = {name for form in forms if "patternProperties" in form for name in form["properties"]}
-    layers = [layer for _, some in [*DENSE.values(), *OTHERS.values()] for layer in some]
+    layers = [layer for _, some in NETS.values() for layer in some]
     assert {layer if isinstance(layer, str) else next(iter(layer)) for layer in layers} == kinds - {"custom"}

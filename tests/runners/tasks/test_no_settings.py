@@ -7,7 +7,7 @@ import pytest
 import yaml
 from exported import run_c, run_onnx
 from models import numbers, predict
-from program import BUILD, TORCH, knurl, knurl_json, metrics_of, weights_of
+from program import BUILD, knurl, knurl_json, metrics_of, weights_of
 from runs import write
 
 PROBLEMS = Path(__file__).with_name("problems.py")
@@ -91,7 +91,6 @@ def test_what_was_chosen_is_kept_when_a_run_goes_on_or_is_repeated_or_is_started
     assert scores[1] == pytest.approx(scores[0], rel=0.2)
 
 
-@TORCH
 @pytest.mark.parametrize(
     ("seen", "actions", "steps"), [("picture", "choice", 2500), ("both", "choice", 2500), ("both", "number", 1300)]
 )

@@ -58,7 +58,7 @@ def test_ranks_give_one_ranks_losses_and_metrics(backend, ranks):
     assert alone["metrics"]["rows"] == 101
     for ours, theirs in zip(metrics_of("run"), metrics_of("alone"), strict=True):
         assert ours == pytest.approx(theirs, rel=1e-4)
-    threads = max(len(os.sched_getaffinity(0)) // ranks, 1) if backend == "torch" else 1
+    threads = max(len(os.sched_getaffinity(0)) // ranks, 1)
     assert int(done.stderr.split(" thread")[0].split()[-1]) <= threads
     assert done.stderr.count(f"On each of {ranks} ranks") == 1
     assert "Resuming" in knurl(*command, "train.epochs=4", "--out", "run").stderr

@@ -14,7 +14,7 @@ from knurl_gym.spaces import Rows
 
 # Many environments pass their seed on to NumPy's old generator, or to C.
 SEEDS = 2**31
-NUMBER = (float, int)
+NUMBER = (float, int, np.floating, np.integer)
 STEP_RESULT = "(observation, reward, terminated, truncated, info)"
 
 
@@ -54,7 +54,7 @@ class Copies:
                 raise RefusalError(f"step must return {STEP_RESULT}")
             observation, reward, terminated, truncated, info = result
             write(row, observation)
-            rewards.append(reward if isinstance(reward, NUMBER) else number_in(reward, "the reward"))
+            rewards.append(reward if type(reward) is float else number_in(reward, "the reward"))
             terminations.append(terminated if type(terminated) is bool else flag_in(terminated, "terminated"))
             truncations.append(truncated if type(truncated) is bool else flag_in(truncated, "truncated"))
             if not isinstance(info, dict):
@@ -92,6 +92,8 @@ class Copies:
 
 def flag_in(value: object, name: str) -> bool:
     """A float is more likely the reward, returned in the wrong place."""
+    if type(value) is np.bool_:
+        return bool(value)
     held = np.asarray(value)
     if held.size != 1 or held.dtype.kind not in "biu" or held.item() not in (0, 1):
         raise RefusalError(f"{name} is {value!r:.100}; expected a bool, as in {STEP_RESULT}")
@@ -99,6 +101,8 @@ def flag_in(value: object, name: str) -> bool:
 
 
 def number_in(value: object, name: str) -> float:
+    if isinstance(value, NUMBER):
+        return float(value)
     held = np.asarray(value)
     if held.size != 1 or held.dtype.kind not in "biuf":
         raise RefusalError(f"{name} is {value!r:.100}; expected one number")

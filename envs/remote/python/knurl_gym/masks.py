@@ -49,6 +49,15 @@ def flattened(mask: object) -> NDArray[Any]:
 
 
 def write_mask(row: NDArray[np.bool_], mask: object) -> None:
+    # The usual case, of bytes that are each 0 or 1, needs no conversion.
+    if (
+        type(mask) is np.ndarray
+        and mask.shape == row.shape
+        and mask.dtype.char in "?bB"
+        and not mask.tobytes().strip(b"\0\1")
+    ):
+        row[:] = mask
+        return
     flat = flattened(mask)
     if flat.shape != row.shape:
         raise RefusalError(

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from knurl_gym.protocol import Message, RefusalError
 
 Path = tuple[Any, ...]
+MOST_LISTED = 4096
+INT32 = range(-(2**31), 2**31)
 SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict"
 
 
@@ -57,6 +59,11 @@ class Layout:
         self.description = self.describe(space, ())
         self.row = np.dtype([(str(i), leaf.dtype, leaf.shape) for i, leaf in enumerate(self.leaves)], align=True)
         self.is_plain_box = isinstance(space, spaces.Box) and space.dtype == np.float32 and space.shape != ()
+        # Making a NumPy number takes longer than a small environment's step, so these are made once.
+        self.choices: dict[int, Any] = {}
+        if whose == "action" and isinstance(space, spaces.Discrete) and space.n <= MOST_LISTED:
+            numbers = np.arange(int(space.start), int(space.start) + int(space.n))
+            self.choices = dict(zip(numbers.tolist(), numbers.astype(space.dtype), strict=True))
 
     def describe(self, space: spaces.Space[Any], path: Path) -> Message:
         if isinstance(space, spaces.Tuple):
@@ -99,6 +106,11 @@ class Layout:
         """Each as the environment's own space would sample it."""
         if self.is_plain_box:  # The usual case, which needs no conversion.
             return list(np.frombuffer(bytearray(data), np.float32).reshape(-1, *self.leaves[0].shape))
+        if self.choices:
+            try:
+                return [self.choices[number] for number in memoryview(data).cast("i")]
+            except KeyError:
+                raise RefusalError(f"bad request: an action is not in {self.space}") from None
         table = np.frombuffer(data, self.row)
         return actions_of(self.space, (table[name] for name in self.row.names or ()))
 
@@ -131,38 +143,53 @@ class Rows:
         self.buffer = buffer
         self.row_bytes = layout.row.itemsize
         table = np.frombuffer(buffer, layout.row)
-        self.columns: list[tuple[Leaf, NDArray[Any]]] = [(leaf, table[str(i)]) for i, leaf in enumerate(layout.leaves)]
+        self.columns = [(leaf, table[str(i)], types_that_fit(leaf)) for i, leaf in enumerate(layout.leaves)]
 
     def write(self, row: int, observation: Any) -> None:  # noqa: ANN401
-        for leaf, column in self.columns:
+        for leaf, column, fitting in self.columns:
             part = observation
-            if (
-                type(part) is np.ndarray
-                and part.shape == leaf.shape
-                and not leaf.path
-                and (part.dtype is leaf.dtype or part.dtype.kind == "f" == leaf.dtype.kind)
-            ):
-                column[row] = part  # The usual case needs no other check.
-                return
             try:
                 for key in leaf.path:
                     part = part[key]
-                value = np.asarray(part)
-                if value.dtype == object and isinstance(part, np.ndarray):
-                    value = np.array(value.tolist())
             except (LookupError, TypeError, ValueError) as error:
                 raise RefusalError(f"{name_of('observation', leaf.path)} is missing or ragged: {error!r}") from error
-            if value.size == 1 == math.prod(leaf.shape):
-                value = value.reshape(leaf.shape)
-            # NumPy would stretch a wrong shape, and wrap or cut a wrong number, in silence.
-            if value.shape != leaf.shape or value.dtype.kind not in "biuf":
-                found = (
-                    f"shape {value.shape}"
-                    if value.dtype.kind in "biuf"
-                    else f"the type {getattr(part, 'dtype', type(part).__name__)}"
+            # The usual cases need no other check.
+            if type(part) is np.ndarray:
+                fits = part.shape == leaf.shape and part.dtype in fitting
+            else:
+                fits = (
+                    type(part) in (int, np.int64) and leaf.dtype == np.int32 and not leaf.shape and int(part) in INT32
                 )
-                raise RefusalError(f"{name_of('observation', leaf.path)} has {found}; its space has shape {leaf.shape}")
-            column[row, ...] = value
-            if leaf.dtype.kind != "f" and value.dtype != leaf.dtype and (column[row] != value).any():
-                lost = value[column[row, ...] != value].flat[0]
-                raise RefusalError(f"{name_of('observation', leaf.path)} holds {lost}, which is no {leaf.dtype}")
+            if fits:
+                column[row] = part
+            else:
+                write_checked(leaf, column[row, ...], part)
+
+
+def types_that_fit(leaf: Leaf) -> set[np.dtype[Any]]:
+    names = "?bBhHiIlLefd"
+    return {np.dtype(name) for name in names if leaf.dtype.kind == "f" or np.can_cast(np.dtype(name), leaf.dtype)}
+
+
+def write_checked(leaf: Leaf, place: NDArray[Any], part: Any) -> None:  # noqa: ANN401
+    """NumPy would stretch a wrong shape, and wrap or cut a wrong number, in silence."""
+    try:
+        value = np.asarray(part)
+        if value.dtype == object and isinstance(part, np.ndarray):
+            value = np.array(value.tolist())
+    except (LookupError, TypeError, ValueError) as error:
+        raise RefusalError(f"{name_of('observation', leaf.path)} is missing or ragged: {error!r}") from error
+    if value.size == 1 == math.prod(leaf.shape):
+        value = value.reshape(leaf.shape)
+    if value.shape != leaf.shape or value.dtype.kind not in "biuf":
+        found = (
+            f"shape {value.shape}"
+            if value.dtype.kind in "biuf"
+            else f"the type {getattr(part, 'dtype', type(part).__name__)}"
+        )
+        raise RefusalError(f"{name_of('observation', leaf.path)} has {found}; its space has shape {leaf.shape}")
+    place[...] = value
+    if leaf.dtype.kind != "f" and value.dtype != leaf.dtype and (place != value).any():
+        raise RefusalError(
+            f"{name_of('observation', leaf.path)} holds {value[place != value].flat[0]}, which is no {leaf.dtype}"
+        )

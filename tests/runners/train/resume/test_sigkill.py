@@ -33,6 +33,7 @@ CASES = {
     "self_play": (GAME, ["agent={type: ppo, rollout_steps: 10}", "net.layers=[{gru: {units: 8}}]"]),
     "pettingzoo": (GAME, ["env={pettingzoo: 'pettingzoo.classic.tictactoe_v3:env'}", "agent={type: ddqn, n_step: 2}"]),
     "pictures": (PICTURES, []),
+    "overlap": (AGENT, ["run.overlap=true", "env.wrappers=[{normalize_observations: {on_replay: true}}]"]),
     "streamed": (PICTURES, ["data.stream=always", "data.shuffle_buffer=20", "net.layers=[{dense: {units: 8}}]"]),
 }
 KILLS = math.ceil(int(os.environ.get("KNURL_KILLS", "90")) / len(CASES))
@@ -59,7 +60,7 @@ def kill_once(command, run, number, seconds, draw):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_run_that_is_killed_at_any_moment_ends_as_an_unbroken_one(case):
-    if case in ("torch", "pictures"):
+    if case == "torch":
         require(parts=["backend_torch"])
     if case == "lunar_lander":
         require(modules=["Box2D"])
