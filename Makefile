@@ -1,7 +1,7 @@
 # Each target does all its own set-up. The first run creates .env/, with the compiler and libraries, and build/.
 export PATH := $(CURDIR)/.env/bin:$(PATH):$(CURDIR)/.env/kubernetes/bin:$(CURDIR)/.env/storage/bin:/usr/sbin
 
-.PHONY: build run extras test-tools test test-package test-asan test-tsan cuda test-cuda lint format docs package wheel benchmark benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
+.PHONY: build run extras test-tools test test-package test-asan test-tsan test-arm cuda test-cuda lint format docs package wheel benchmark benchmark-features benchmark-envs benchmark-data benchmark-scale benchmark-growth scores everything configure
 
 build: configure
 	cmake --build --preset env --target knurl_program
@@ -31,6 +31,10 @@ test-asan test-tsan: test-%: .env/test-ready
 	rm -f build-$*/report.*
 	ctest --preset $* --parallel $$(nproc)
 	! grep . build-$*/report.* --no-messages
+
+# The kernels for Arm, under QEMU.
+test-arm: .env/ready
+	scripts/test-arm.sh
 
 # The program is build-cuda/bin/knurl. Building it needs no GPU.
 cuda: .env/nvcc-ready .env/cuda-torch-ready
@@ -63,6 +67,14 @@ wheel: .env/ready
 
 benchmark: .env/test-ready extras everything
 	python benchmarks/versus_trainers.py $(ARGS)
+ifeq ($(ARGS),)
+	python benchmarks/versus_scripts.py --only ppo
+	python benchmarks/versus_gymnasium.py
+	python benchmarks/versus_torch.py
+endif
+
+benchmark-features: .env/test-ready extras everything
+	python benchmarks/versus_trainers.py --only odd small-avx2 zoo-avx2 scaling recurrent
 	python benchmarks/overhead.py
 	python benchmarks/versus_scripts.py
 

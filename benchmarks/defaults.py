@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from measure import KNURL, ROOT, install_peer, run_process
@@ -48,7 +47,6 @@ HELD_OUT = {
 }
 
 
-@cache
 def peer_python() -> Path:
     return install_peer(
         "stable-baselines3>=2.7,<3",

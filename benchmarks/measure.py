@@ -9,6 +9,7 @@ import venv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Measurement:
     megabytes: float
 
 
+@cache
 def install_peer(*packages: str) -> Path:
     folder = ROOT / "benchmarks/.peers"
     python = folder / "bin/python"

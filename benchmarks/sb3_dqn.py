@@ -1,13 +1,10 @@
 """The peer: Stable-Baselines3's DQN on CartPole-v1. Prints one JSON object, whose `seconds` is learn() alone."""
 
-import argparse
 import json
-import time
 from typing import Any
 
 import gymnasium
-import stable_baselines3
-import torch
+from libraries import parse, time_learning
 from stable_baselines3.common.callbacks import EvalCallback, StopTrainingOnRewardThreshold
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
@@ -44,26 +41,17 @@ WORKLOADS = {"small": SMALL, "zoo": ZOO, "solve": ZOO, "odd": ODD}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("seed", type=int)
-    arguments = parser.parse_args()
-
-    torch.set_num_threads(1)
-    settings = WORKLOADS[arguments.workload]
-    agent = stable_baselines3.DQN("MlpPolicy", ENV, learning_starts=1000, seed=arguments.seed, device="cpu", **settings)
+    library, workload, seed = parse(__doc__, WORKLOADS)
+    agent = library.DQN("MlpPolicy", ENV, learning_starts=1000, seed=seed, device="cpu", **WORKLOADS[workload])
     trial = Monitor(gymnasium.make(ENV))
-    trial.reset(seed=arguments.seed + 1000)
+    trial.reset(seed=seed + 1000)
     until_solved = EvalCallback(
         trial, StopTrainingOnRewardThreshold(GOAL), n_eval_episodes=10, eval_freq=2500, verbose=0
     )
 
-    began = time.perf_counter()
-    agent.learn(STEPS, callback=until_solved if arguments.workload == "solve" else None)
-    seconds = time.perf_counter() - began
-
+    seconds, updates = time_learning(agent, STEPS, until_solved if workload == "solve" else None)
     mean_return, _ = evaluate_policy(agent, trial, n_eval_episodes=20)
-    print(json.dumps({"seconds": seconds, "updates": agent._n_updates, "mean_return": mean_return}))
+    print(json.dumps({"seconds": seconds, "updates": updates, "mean_return": mean_return}))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import argparse
 import statistics
 from pathlib import Path
 
+from floors import in_floors
 from measure import ROOT, install_peer, run_process, train
 
 PEER = "torch>=2.8,<3"
@@ -24,6 +25,7 @@ def main() -> None:
         ratios.append(theirs["seconds"] / seconds)
         print(f"Knurl   {seconds:6.1f} s  accuracy {ours['metrics']['accuracy']:.4f} {peak:5.0f} MB", end="")
         print(f"  and {whole - seconds:.1f} s outside training")
+        print(f"        {in_floors('lenet', seconds / ours['updates'], python, theirs['threads'])}")
         print(f"PyTorch {theirs['seconds']:6.1f} s  accuracy {theirs['accuracy']:.4f} {their_peak:5.0f} MB", flush=True)
     print(f"Knurl is {statistics.median(ratios):.2f}x as fast ({min(ratios):.2f} to {max(ratios):.2f})")
 

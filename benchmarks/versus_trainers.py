@@ -1,4 +1,4 @@
-"""Runs Knurl and Stable-Baselines3 or RLtools in turn on the same workloads, and prints ratios and peak memory."""
+"""Runs Knurl and Stable-Baselines3, SBX or RLtools in turn on the same workloads, and prints ratios and memory."""
 
 import argparse
 import os
@@ -9,27 +9,16 @@ from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
 
+from floors import in_floors
 from measure import KNURL, ROOT, Measurement, install_peer, one_core, run_process, train_knurl
 
 HERE = ROOT / "benchmarks"
 SB3 = "stable-baselines3>=2.7,<3"
 RLTOOLS = "rltools[mkl]>=2.2,<3"
-WORKLOADS = (
-    "small",
-    "zoo",
-    "solve",
-    "odd",
-    "small-avx2",
-    "zoo-avx2",
-    "scaling",
-    "ppo",
-    "sac",
-    "hopper",
-    "cheetah",
-    "recurrent",
-)
+SBX = "sbx-rl>=0.28,<1"
+WORKLOADS = ("small", "zoo", "solve", "ppo", "sac", "hopper", "cheetah", "pixels")
+FURTHER = ("odd", "small-avx2", "zoo-avx2", "scaling", "recurrent")
 SOLVE_SEEDS = range(10_000, 10_005)  # configs/cartpole.yaml was tuned on seeds below 200.
-WIDTH_AND_BATCH = {"small": (64, 64), "zoo": (256, 64), "odd": (100, 37)}
 ONLY_AVX2 = {"KNURL_KERNELS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 TENFOLD = {
     "steps": ["train.steps=500_000"],
@@ -39,8 +28,8 @@ TENFOLD = {
 }
 
 
-def train_peer(python: Path, script: str, workload: str, seed: int) -> Measurement:
-    result, _, megabytes = run_process([python, HERE / script, workload, str(seed)], last_line=True)
+def train_peer(python: Path, script: str, workload: str, seed: int, *words: str) -> Measurement:
+    result, _, megabytes = run_process([python, HERE / script, workload, str(seed), *words], last_line=True)
     return Measurement(result["seconds"], result["updates"], result["mean_return"], megabytes)
 
 
@@ -53,16 +42,8 @@ def report(name: str, runs: Sequence[Measurement]) -> float:
     return seconds
 
 
-def report_floor(python: Path, seconds_each: float, width: int, batch: int) -> None:
-    """An update is two products forward and two back, through each layer's weights."""
-    rate, _, _ = run_process([python, HERE / "peak.py"])
-    floor = 4 * batch * (4 * width + width * width + width * 2) / rate
-    print(f"  An update takes {seconds_each * 1e6:.0f} us, {seconds_each / floor:.2f}x the dense floor", end="")
-    print(f" at {2 * rate / 1e9:.0f} GFLOP/s")
-
-
-def compare(workload: str, peer: str, python: Path, script: str, peer_runs: int = 1) -> float:
-    """Knurl runs before and after each of the peer's runs, and at least three times. Returns its seconds an update."""
+def compare(workload: str, peer: str, python: Path, script: str, peer_runs: int = 1) -> None:
+    """Knurl runs before and after each of the peer's runs, and at least three times."""
     config = HERE / f"{workload}.yaml"
     ours, theirs = [], []
     with one_core():
@@ -70,15 +51,22 @@ def compare(workload: str, peer: str, python: Path, script: str, peer_runs: int 
             ours.append(train_knurl(config))
             theirs.append(train_peer(python, script, workload, 0))
         ours += [train_knurl(config) for _ in range(max(1, 3 - peer_runs))]
-    seconds, their_seconds = report("Knurl", ours), report(peer, theirs)
-    if abs(ours[0].updates - theirs[0].updates) > 0.01 * theirs[0].updates:
+        peers = {peer: theirs}
+        if workload in ("zoo", "cheetah") and "KNURL_KERNELS" not in os.environ:
+            peers["SBX"] = [train_peer(install_peer(SBX), script, workload, 0, "--library=sbx")]
+        sides = {"Knurl": ours}
+        if "avx512_bf16" in Path("/proc/cpuinfo").read_text() and "KNURL_KERNELS" not in os.environ:
+            sides["Knurl, bf16"] = [train_knurl(config, "run.precision=bf16")]
+    sides["Knurl, 2 cores"] = [train_knurl(config, "run.threads=2")]
+
+    their_seconds = {name: report(name, runs) for name, runs in peers.items()}
+    if any(abs(ours[0].updates - runs[0].updates) > 0.01 * runs[0].updates for runs in peers.values()):
         sys.exit(f"error: the update counts of {workload} differ by over 1%, so the times cannot be compared")
-    print(f"  Knurl is {their_seconds / seconds:.2f}x as fast")
-    return seconds / ours[0].updates
-
-
-def compare_dqn(workload: str, python: Path) -> None:
-    report_floor(python, compare(workload, "SB3", python, "sb3_dqn.py"), *WIDTH_AND_BATCH[workload])
+    for side, runs in sides.items():
+        seconds = report(side, runs)
+        ratios = ", ".join(f"{other / seconds:.2f}x {name}" for name, other in their_seconds.items())
+        floors = in_floors(workload, seconds / runs[0].updates, install_peer(SB3), 2 if "cores" in side else 1)
+        print(f"    {ratios}; {floors}", flush=True)
 
 
 def compare_with_rltools(workload: str) -> None:
@@ -105,7 +93,7 @@ def scale() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=WORKLOADS, nargs="+", default=WORKLOADS)
+    parser.add_argument("--only", choices=WORKLOADS + FURTHER, nargs="+", default=WORKLOADS)
     workloads = parser.parse_args().only
     if not KNURL.exists():
         parser.error(f"{KNURL} does not exist; run `make benchmark`, which builds it")
@@ -121,11 +109,13 @@ def main() -> None:
         elif workload in ("hopper", "cheetah"):
             python = install_peer(SB3, "gymnasium[mujoco]", f"mujoco=={version('mujoco')}")
             compare(workload, "SB3", python, "sb3_mujoco.py")
+        elif workload == "pixels":
+            compare(workload, "SB3", install_peer(SB3, "msgpack", "nanobind-backend", "tqdm"), "sb3_pixels.py")
         elif workload == "recurrent":
             compare(workload, "sb3-contrib", install_peer(SB3, "sb3-contrib", "popgym"), "sb3_recurrent.py")
         else:
             with patch.dict(os.environ, ONLY_AVX2 if workload.endswith("-avx2") else {}):
-                compare_dqn(workload.removesuffix("-avx2"), install_peer(SB3))
+                compare(workload.removesuffix("-avx2"), "SB3", install_peer(SB3), "sb3_dqn.py")
 
 
 if __name__ == "__main__":
