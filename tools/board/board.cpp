@@ -77,17 +77,26 @@ Reply Board::get(const Request& request) {
   auto query = request.query;
   if (request.path == "/api/runs") return as_json(catalog_.list());
   if (request.path == "/api/run") return as_json(catalog_.run(query["id"]));
-  if (request.path == "/api/sweep") return as_json(catalog_.sweep(query["folder"], query["metric"]));
   return refusal(404, "there is no such page");
 }
 
 Reply Board::post(const Request& request) {
+  if (request.path == "/api/compare") return compare(request);
   if (request.path != "/api/steer" && request.path != "/api/show") return refusal(404, "there is no such action");
   const Json wish = parse_shallow(request.body);
   if (!wish.contains("id") || !wish["id"].is_string()) throw InputError("expected a JSON object with a run's id");
   const auto [run, task] = catalog_.find(wish["id"]);
   return request.path == "/api/steer" ? as_json(steer(run, wish))
                                       : Reply{200, "application/json", show(run, task, wish)};
+}
+
+/// It changes nothing, but a thousand ids do not fit in an address.
+Reply Board::compare(const Request& request) try {
+  const Json wish = parse_shallow(request.body);
+  return as_json(catalog_.compare(wish.at("ids"), {wish.value("metrics", std::vector<std::string>()),
+                                                   wish.value("time", false), wish.value("apart", false)}));
+} catch (const Json::exception&) {
+  throw InputError("expected a JSON object with a list of runs' ids");
 }
 
 Json Board::steer(const fs::path& run, const Json& wish) const {

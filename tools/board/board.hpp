@@ -18,6 +18,7 @@ class Board {
  private:
   [[nodiscard]] Reply get(const Request& request);
   [[nodiscard]] Reply post(const Request& request);
+  [[nodiscard]] Reply compare(const Request& request);
   [[nodiscard]] Json steer(const std::filesystem::path& run, const Json& wish) const;
   [[nodiscard]] std::string show(const std::filesystem::path& run, TaskType task, const Json& wish);
 

@@ -8,15 +8,11 @@
 #include "runners/store/run_lock.hpp"
 #include "runners/store/steering.hpp"
 #include "supervised/describe.hpp"
-#include "tools/compare/comparison.hpp"
 
 namespace knurl::board {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t band_points = 150;
-constexpr std::size_t most_drawn_groups = 8;
 
 Json points_of(const Series& series) {
   Json points = Json::array();
@@ -24,10 +20,13 @@ Json points_of(const Series& series) {
   return points;
 }
 
-Json points_of(const std::vector<Band>& bands) {
-  Json points = Json::array();
-  for (const auto& [step, middle] : bands) points.push_back({step, middle.value, middle.low, middle.high});
-  return points;
+std::optional<double> seconds_per_step(const fs::path& run) {
+  Json live = read_live(run);
+  Json result = read_result(run);
+  const Json seconds = live.is_null() ? result["train_seconds"] : live["seconds"];
+  const Json steps = live.is_null() ? result["steps"] : live["step"];
+  if (!seconds.is_number() || !steps.is_number() || steps <= 0) return std::nullopt;
+  return seconds.get<double>() / steps.get<double>();
 }
 
 }  // namespace
@@ -117,6 +116,7 @@ Json Catalog::run(const std::string& id) {
   entry.curves.update(entry.folder);
   Json json = summary_of(id, entry);
   json["settings"] = {{"seed", entry.stored->seed}};
+  json["seconds_per_step"] = seconds_per_step(entry.folder).value_or(0);
   json["settings"].update(entry.stored->settings);
   json.update(
       {{"live", read_live(entry.folder)}, {"edits", steering::read_edits(entry.folder)}, {"curves", Json::object()}});
@@ -124,47 +124,19 @@ Json Catalog::run(const std::string& id) {
   return json;
 }
 
-Json Catalog::sweep(const std::string& folder, std::string metric) {
+Json Catalog::compare(const std::vector<std::string>& ids, const ChartWish& wish) {
   const std::scoped_lock lock(mutex_);
   if (entries_.empty()) scan();
-  std::vector<const StoredRun*> runs;
-  std::vector<const Curves*> curves;
-  std::set<std::string> names;
+  const std::set<std::string> wanted(ids.begin(), ids.end());
+  std::vector<ChartedRun> runs;
   for (auto& [id, entry] : entries_) {
-    if (fs::path(id).parent_path() != folder) continue;
+    if (!wanted.contains(id)) continue;
     refresh(entry);
     if (!entry.stored) continue;
     entry.curves.update(entry.folder);
-    runs.push_back(&*entry.stored);
-    curves.push_back(&entry.curves);
-    for (const std::string& name : entry.curves.names()) names.insert(name);
+    runs.push_back({id, &*entry.stored, &entry.curves, wish.by_time ? seconds_per_step(entry.folder) : std::nullopt});
   }
-  if (runs.empty()) throw InputError("there is no run that can be read in " + quote(folder));
-  if (metric.empty()) metric = "eval/" + runs.front()->metric;
-  if (!names.contains(metric) && !names.empty()) {
-    metric = names.contains("return") ? "return" : names.contains("loss") ? "loss" : *names.begin();
-  }
-
-  const Grouping grouping = group_runs(runs);
-  std::vector<std::pair<std::vector<Band>, const std::vector<std::size_t>*>> groups;
-  for (const std::vector<std::size_t>& places : grouping.groups) {
-    std::vector<Series> own(places.size());
-    std::ranges::transform(places, own.begin(), [&](std::size_t place) { return curves[place]->series(metric); });
-    if (std::vector<Band> bands = bands_over(own, band_points); !bands.empty()) {
-      groups.emplace_back(std::move(bands), &places);
-    }
-  }
-  const bool names_a_split = metric.starts_with("eval/") || metric.starts_with("train/");
-  const double sign = runs.front()->is_lower_better(metric.substr(names_a_split ? metric.find('/') + 1 : 0)) ? 1 : -1;
-  std::ranges::stable_sort(groups, {}, [&](const auto& group) { return sign * group.first.back().middle.value; });
-
-  Json drawn = Json::array();
-  for (const auto& [bands, places] : std::span(groups).first(std::min(groups.size(), most_drawn_groups))) {
-    drawn.push_back({{"label", label_of(*runs[places->front()], grouping.telling_keys)},
-                     {"runs", places->size()},
-                     {"points", points_of(bands)}});
-  }
-  return {{"metric", metric}, {"metrics", names}, {"groups", drawn}, {"count", groups.size()}};
+  return charts_of(runs, wish);
 }
 
 std::pair<fs::path, TaskType> Catalog::find(const std::string& id) {

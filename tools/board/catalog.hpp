@@ -3,8 +3,7 @@
 
 #include <mutex>
 
-#include "tools/board/curves.hpp"
-#include "tools/compare/stored_run.hpp"
+#include "tools/board/charts.hpp"
 
 namespace knurl::board {
 
@@ -18,8 +17,8 @@ class Catalog {
   [[nodiscard]] Json list();
   /// One run's settings, curves and edits.
   [[nodiscard]] Json run(const std::string& id);
-  /// The runs that are directly in a folder, grouped over seeds, with bands of one metric.
-  [[nodiscard]] Json sweep(const std::string& folder, std::string metric);
+  /// Charts of those runs that can be read.
+  [[nodiscard]] Json compare(const std::vector<std::string>& ids, const ChartWish& wish);
 
   /// Its folder and task.
   [[nodiscard]] std::pair<std::filesystem::path, TaskType> find(const std::string& id);

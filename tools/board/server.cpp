@@ -11,7 +11,7 @@ namespace {
 
 constexpr int usual_port = 8642;
 constexpr const char* loopback = "127.0.0.1";
-constexpr std::size_t most_body_bytes = 16 << 10;
+constexpr std::size_t most_body_bytes = 4 << 20;
 
 int bind_to(httplib::Server& server, std::optional<int> wanted) {
   const int port = wanted.value_or(usual_port);

@@ -28,6 +28,21 @@ bool changes_no_score(const std::string& key) {
          (key.starts_with("train.") && key.find("_every_") != std::string::npos);
 }
 
+/// An option that is text may choose another game. A number is more likely what a sweep varies.
+std::string problem_of(const Json& settings) {
+  constexpr std::array naming{"env.id",      "env.plugin",     "env.name",       "env.gym",
+                              "env.connect", "env.pettingzoo", "env.open_spiel", "data.dataset",
+                              "data.train",  "data.target",    "data.train.0",   "data.target.0"};
+  std::string words;
+  for (const auto& [key, value] : settings.items()) {
+    if (!value.is_string() || (std::ranges::count(naming, key) == 0 && !key.starts_with("env.options."))) continue;
+    const std::string text = value;
+    const bool is_file = text.starts_with('/') && fs::path(text).has_filename();
+    if (!text.empty()) words += (words.empty() ? "" : ", ") + (is_file ? fs::path(text).filename().string() : text);
+  }
+  return words;
+}
+
 }  // namespace
 
 StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::object()) {
@@ -48,6 +63,7 @@ StoredRun::StoredRun(fs::path run) : folder(std::move(run)), settings(Json::obje
     if (!one.name.empty() && supervised::is_error(one.type)) errors.push_back(folded(one.name));
   }
   task = experiment.task;
+  problem = problem_of(settings);
   seed = experiment.seed;
   metric = experiment.eval.best_by;
   if (metric.empty()) metric = experiment.task == TaskType::agent ? "mean_return" : "loss";

@@ -20,6 +20,8 @@ struct StoredRun {
   /// does the hash of each thing that it read.
   Json settings;
   TaskType task;
+  /// Its environment or its data, in a few words.
+  std::string problem;
   std::int64_t seed;
   /// `eval.best_by`, or its default.
   std::string metric;

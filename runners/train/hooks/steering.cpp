@@ -172,11 +172,9 @@ class SteeringHook final : public Hook {
       const double value = std::visit([&](auto* held) { return value_at(Schedule(*held), run_.step()); }, knob.value);
       knobs.push_back({{"key", knob.key}, {"value", value}, {"edited", is_edited_[knob.key]}});
     }
-    const Json live{{"step", run_.step()},
-                    {"budget", run_.budget()},
-                    {"paused", is_paused_},
-                    {"knobs", knobs},
-                    {"replies", replies_}};
+    const Json live{{"step", run_.step()},     {"seconds", run_.seconds()},
+                    {"budget", run_.budget()}, {"paused", is_paused_},
+                    {"knobs", knobs},          {"replies", replies_}};
     // Not synced, as it means nothing after a crash. Nor is failing to write it a reason to stop training.
     const fs::path file = live_file(run_.folder());
     const std::string partial = file.string() + ".partial";  // Only the process that has the run's lock writes it.

@@ -71,6 +71,43 @@ def test_a_sweep_has_bands_and_two_runs_show_how_they_differ_by_keyboard(page, b
     assert find(page, "main tr + tr").text == "agent.gamma 0.75 0.5"
 
 
+def test_ticked_runs_have_a_chart_for_each_environment_and_metric_and_a_link_keeps_them(page, board, config):
+    runs = {"a": ["agent.gamma=0.5"], "b": ["agent.gamma=0.75", "agent.n_step=2"], "c": ["env.id=Acrobot-v1"], "d": []}
+    for name, words in runs.items():
+        knurl("train", config, "train.summary_every_steps=100", *words, "--out", f"runs/{name}")
+
+    def titles():
+        return page.execute_script("return [...document.querySelectorAll('h2')].map(one => one.textContent)")
+
+    def legend():
+        return find(page, "[aria-label='CartPole-v1: epsilon'] .readout").text.splitlines()
+
+    page.get(board.url)
+    for name in "abc":
+        find(page, f"[aria-label='Compare {name}']").click()
+    wait_until(lambda: titles() == ["Acrobot-v1: eval/mean_return", "CartPole-v1: eval/mean_return"])
+    find(page, "summary").click()
+    find(page, "input[value=epsilon]").click()
+    wait_until(lambda: len(titles()) == 4)
+    wait_until(legend)
+    assert [line.split(":")[0] for line in legend()] == ["agent.gamma=0.5", "agent.gamma=0.75"]
+
+    last = float(legend()[0].split()[1])
+    find(page, "[name=smooth]").send_keys(Keys.END)
+    wait_until(lambda: float(legend()[0].split()[1]) > last)
+    for name in ("log", "time"):
+        find(page, f"[name={name}]").click()
+    wait_until(lambda: legend()[0].endswith(" s"))
+    sees(page, "no log scale: a value is 0 or less")
+    seen, link = legend(), page.current_url
+    page.get("about:blank")
+    page.get(link)
+    wait_until(lambda: legend() == seen)
+
+    find(page, "#filter").send_keys("c")
+    wait_until(lambda: titles() == ["Acrobot-v1: eval/mean_return", "Acrobot-v1: epsilon"])
+
+
 def test_an_episode_plays_beside_its_q_values(page, board, config):
     knurl("train", config, "env.id=TicTacToe-v0", "--out", "runs/board")
     knurl("train", config, f"env={{gym: '{GAMES}:Game'}}", "train.steps=10", "--out", "runs/blind")
@@ -79,6 +116,8 @@ def test_an_episode_plays_beside_its_q_values(page, board, config):
     wait_until(lambda: find(page, ".stage img").get_property("naturalWidth") == 300)
     sees(page, "Q(8)")
     sees(page, "masked")
+    shares = [int(word[:-1]) for word in find(page, "[aria-label^=Actions]").text.split() if word.endswith("%")]
+    assert (len(shares), sum(shares)) == (9, pytest.approx(100, abs=2))
     page.get(board.url + "#run=blind")
     sees(page, "step 10 of 10")
     press(page, "Play an episode")

@@ -80,7 +80,7 @@ def test_a_damaged_run_or_a_half_written_line_hides_nothing_else(board, config, 
     log.write_text(whole + '{"step":2000,"epsilon":0.1')
     assert board.get("runs")["runs"][1]["status"] == "finished"
     assert board.get("run", id="sweep/seed=1")["curves"]["epsilon"] == expected
-    assert board.get("sweep", folder="sweep")["groups"]
+    assert board.request("/api/compare", {"ids": ["sweep/seed=0", "sweep/seed=1"]})["charts"][0]["lines"]
 
     log.write_text(whole + '{"step":2000,"epsilon":0.125}\n')
     assert board.get("run", id="sweep/seed=1")["curves"]["epsilon"] == [*expected, [2000, 0.125]]

@@ -16,7 +16,7 @@
 /** @typedef {{key: string, value: number, edited: boolean}} Knob */
 /** @typedef {{step: number, paused: boolean, knobs: Knob[]}} Live */
 /** @typedef {{step: number, action: string, key?: string, value?: number | null}} Edit */
-/** @typedef {Summary & {settings: Settings, live: Live | null, edits: Edit[], curves: Record<string, Points>}} Run */
+/** @typedef {Summary & {settings: Settings, live: Live | null, edits: Edit[], seconds_per_step: number, curves: Record<string, Points>}} Run */
 /** @typedef {{nodes: Node[], update: (runs: Summary[]) => Promise<void>}} View */
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -37,16 +37,6 @@ export async function get(name, query) {
 export async function post(name, wish) {
   const headers = { "X-Knurl-Token": token, "Content-Type": "application/json" };
   return read(await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(wish) }));
-}
-
-/** @param {"run" | "sweep"} kind @param {string} id @returns {string} */
-export function linkTo(kind, id) {
-  return `#${new URLSearchParams({ [kind]: id })}`;
-}
-
-/** @param {string} id @returns {string} */
-export function folderOf(id) {
-  return id.slice(0, Math.max(id.lastIndexOf("/"), 0));
 }
 
 /** @param {Summary} run @returns {number} From 0 to 1. */

@@ -1,7 +1,8 @@
 // Curves with axes, bands and marks, as SVG.
 import { make, number } from "./dom.js";
+import { scales } from "./scales.js";
 
-/** @typedef {{label: string, points: import("./api.js").Points}} Line */
+/** @typedef {{label: string, color?: number, points: import("./api.js").Points}} Line */
 /** @typedef {{step: number, text: string}} Mark */
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
@@ -35,16 +36,46 @@ function scale(values, from, to, spacing) {
   };
 }
 
+/** As `scale`, between powers of ten. @param {number[]} values @param {number} from @param {number} to @returns {ReturnType<typeof scale>} */
+function logScale(values, from, to) {
+  const least = Math.floor(Math.log10(Math.min(...values)));
+  const decades = Math.max(Math.ceil(Math.log10(Math.max(...values))) - least, 1);
+  const every = Math.ceil(decades / 6);
+  const powers = Array.from({ length: Math.floor(decades / every) + 1 }, (_, index) => 10 ** (least + index * every));
+  return {
+    ticks: powers.flatMap((power, index) =>
+      decades <= 2 && index < decades ? [power, 2 * power, 5 * power] : [power],
+    ),
+    at: (value) => from + ((to - from) * (Math.log10(value) - least)) / decades,
+  };
+}
+
+/** A moving average that is not drawn toward 0 at its start, as in TensorBoard. @param {Line} line @param {number} kept @returns {Line} */
+function smoothed(line, kept) {
+  /** @type {number[]} */
+  let sums = [];
+  let weight = 0;
+  const points = line.points.map(([step, ...values]) => {
+    sums = values.map((value, part) => kept * (sums[part] ?? 0) + value);
+    weight = kept * weight + 1;
+    return [step, ...sums.map((sum) => sum / weight)];
+  });
+  return { ...line, points };
+}
+
 /** @param {number} value @returns {string} */
 function tickText(value) {
   return Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? compact.format(value) : number(value);
 }
 
 export class Chart extends HTMLElement {
+  /** @type {Line[]} */ #given = [];
   /** @type {Line[]} */ #lines = [];
   /** @type {Mark[]} */ #marks = [];
   #drawn = "";
-  /** The place, among the first line's points, that is read out. Infinity follows the newest. */
+  /** @type {number[]} Every line's, in order. */
+  #steps = [];
+  /** The place among those that is read out. Infinity follows the newest. */
   #place = Infinity;
   #x = scale([0], 0, 1, 1);
   #height;
@@ -58,27 +89,32 @@ export class Chart extends HTMLElement {
     this.#height = height;
     this.#svg.setAttribute("height", String(height));
     this.#svg.onpointermove = (event) => {
-      const distances = this.#lines[0]?.points.map(([step]) => Math.abs(this.#x.at(step) - event.offsetX)) ?? [];
+      const distances = this.#steps.map((step) => Math.abs(this.#x.at(step) - event.offsetX));
       this.#read(distances.indexOf(Math.min(...distances)));
     };
     this.#svg.onpointerleave = this.#svg.onblur = () => this.#read(Infinity);
     this.#svg.onkeydown = (event) => {
-      const last = (this.#lines[0]?.points.length ?? 1) - 1;
+      const last = this.#steps.length - 1;
       const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (move) this.#read(Math.max(Math.min(this.#place, last) + move * Math.ceil(last / 100), 0));
     };
-    new ResizeObserver(() => this.show(this.#lines, this.#marks)).observe(this.#readout);
+    new ResizeObserver(() => this.show(this.#given, this.#marks)).observe(this.#readout);
   }
 
   /** @param {Line[]} lines @param {Mark[]} marks */
   show(lines, marks = []) {
-    [this.#lines, this.#marks] = [lines, marks];
+    [this.#given, this.#marks] = [lines, marks];
     if (!this.firstChild) this.append(this.#svg, this.#readout);
     const width = this.#readout.clientWidth;
-    const state = JSON.stringify([width, lines, marks]);
+    const state = JSON.stringify([width, lines, marks, scales()]);
     if (state === this.#drawn || width === 0) return;
     this.#drawn = state;
-    this.#svg.setAttribute("aria-label", `${lines.map((line) => line.label).join("; ")}, by step`);
+    this.#lines = lines.map((line, color) => smoothed({ color, ...line }, scales().smooth));
+    this.#steps = [...new Set(lines.flatMap((line) => line.points.map(([step]) => step)))].sort((a, b) => a - b);
+    this.#svg.setAttribute(
+      "aria-label",
+      `${lines.map((line) => line.label).join("; ")}, by ${scales().time ? "time" : "step"}`,
+    );
     this.#svg.replaceChildren(...(lines.some((line) => line.points.length) ? this.#shapes(width) : []));
     this.#read(this.#place);
   }
@@ -93,12 +129,11 @@ export class Chart extends HTMLElement {
       right,
       55,
     );
-    const y = scale(
-      points.flatMap((point) => point.slice(1)),
-      bottom,
-      margin.top,
-      26,
-    );
+    const values = points.flatMap((point) => point.slice(1));
+    const isLog = scales().log && values.every((value) => value > 0);
+    const y = isLog ? logScale(values, bottom, margin.top) : scale(values, bottom, margin.top, 26);
+    const axis =
+      (scales().time ? "seconds" : "step") + (scales().log && !isLog ? " (no log scale: a value is 0 or less)" : "");
     this.#x = x;
     const shapes = [
       ...y.ticks.flatMap((value) => [
@@ -108,10 +143,10 @@ export class Chart extends HTMLElement {
       ...x.ticks.map((step) =>
         shape("text", { x: x.at(step), y: bottom + 16, "text-anchor": "middle" }, tickText(step)),
       ),
-      shape("text", { x: (margin.left + right) / 2, y: bottom + 30, "text-anchor": "middle" }, "step"),
+      shape("text", { x: (margin.left + right) / 2, y: bottom + 30, "text-anchor": "middle" }, axis),
     ];
-    for (const [index, line] of this.#lines.entries()) {
-      const color = `var(--c${index})`;
+    for (const line of this.#lines) {
+      const color = `var(--c${line.color})`;
       /** @param {number} part @returns {string[]} */
       const along = (part) =>
         line.points.map((point) => `${x.at(point[0]).toFixed(1)},${y.at(point[part]).toFixed(1)}`);
@@ -143,16 +178,18 @@ export class Chart extends HTMLElement {
   /** @param {number} place */
   #read(place) {
     this.#place = place;
-    const step = this.#lines[0]?.points[place]?.[0];
+    const step = this.#steps[place];
     this.#cursor.setAttribute(
       "d",
       step === undefined ? "" : `M${this.#x.at(step)} ${margin.top}V${this.#height - margin.bottom}`,
     );
-    const entries = this.#lines.map((line, index) => {
+    const entries = this.#lines.map((line) => {
       const point = line.points.findLast(([at]) => at <= (step ?? Infinity));
       const swatch = make("span", "swatch");
-      swatch.style.background = `var(--c${index})`;
-      return make("div", "", swatch, line.label, point ? `: ${number(point[1])} at step ${number(point[0])}` : "");
+      swatch.style.background = `var(--c${line.color})`;
+      const when = (/** @type {number} */ at) =>
+        scales().time ? `${number(Number(at.toPrecision(3)))} s` : `step ${number(at)}`;
+      return make("div", "", swatch, line.label, point ? `: ${number(point[1])} at ${when(point[0])}` : "");
     });
     this.#readout.replaceChildren(...entries);
   }

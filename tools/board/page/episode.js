@@ -34,6 +34,39 @@ function barsOf(episode, move) {
   });
 }
 
+/** @param {number[]} values @returns {Node[]} */
+function histogramOf(values) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const counts = new Array(16).fill(0);
+  for (const value of values) counts[Math.min(Math.floor((16 * (value - least)) / (most - least || 1)), 15)]++;
+  const bars = counts.map((count) => {
+    const bar = make("div", "");
+    bar.style.height = `${(100 * count) / Math.max(...counts)}%`;
+    return bar;
+  });
+  return [make("div", "histogram", ...bars), make("span", "", `${number(least)} to ${number(most)}`)];
+}
+
+/** How often each choice was made, and how each number was spread. @param {Episode} episode @returns {HTMLElement} */
+function actionsOf({ labels, moves }) {
+  const rows = labels.map((label, action) => ({
+    label,
+    action,
+    taken: moves.filter((move) => move.chosen.includes(action)),
+  }));
+  if (rows.length > mostActions) rows.sort((a, b) => b.taken.length - a.taken.length);
+  const cells = rows.slice(0, mostActions).flatMap(({ label, action, taken }) => {
+    const choice = label.match(/^[PQ]\((.*)\)$/)?.[1];
+    if (choice === undefined)
+      return [make("span", "soft", label), ...histogramOf(taken.map((move) => move.values[action] ?? 0))];
+    const bar = make("div", "bar chosen");
+    bar.style.width = `${(100 * taken.length) / moves.length}%`;
+    const name = label.startsWith("Q") ? `action = ${choice}` : choice;
+    return [make("span", "soft", name), bar, make("span", "", `${Math.round((100 * taken.length) / moves.length)}%`)];
+  });
+  return make("div", { className: "values", role: "group", ariaLabel: "Actions in this episode" }, ...cells);
+}
+
 /** @param {Episode} episode @returns {HTMLElement} */
 function playerOf(episode) {
   const picture = make("img", { alt: "The environment", hidden: !episode.pictures.length });
@@ -76,6 +109,8 @@ function playerOf(episode) {
     make("p", { hidden: !episode.render_error }, episode.render_error),
     make("div", "stage", picture, values),
     make("div", "row", toggle, slider, count),
+    make("p", "soft", "Actions in this episode"),
+    actionsOf(episode),
   );
   const timer = setInterval(() => {
     if (!node.isConnected) clearInterval(timer);

@@ -1,11 +1,12 @@
 // The list of runs, and which view is beside it.
-import { folderOf, get, linkTo, shareOf } from "./api.js";
+import { choices, choose, folderOf, linkTo, picksWith } from "./address.js";
+import { get, shareOf } from "./api.js";
+import { compareView, tallyOf } from "./compare.js";
 import { causeOf, keep, make, write } from "./dom.js";
 import { runView, stateOf } from "./run.js";
-import { sweepView, tallyOf } from "./sweep.js";
 
 /** @import {Summary, View} from "./api.js" */
-/** @typedef {{name: string, text: string, share: number, link: string}} Entry */
+/** @typedef {{name: string, text: string, share: number, link: string, pick: string}} Entry */
 
 const periodMilliseconds = 1000;
 
@@ -24,10 +25,17 @@ function entriesFor(wanted) {
   const entries = [];
   for (const [folder, runs] of Map.groupBy(catalog.runs, (run) => folderOf(run.id))) {
     const name = folder || "All runs in this folder";
-    if (runs.length > 1 && !wanted) entries.push({ name, ...tallyOf(runs), link: linkTo("sweep", folder) });
+    if (runs.length > 1 && !wanted)
+      entries.push({ name, ...tallyOf(runs), link: linkTo("sweep", folder), pick: `${folder}/` });
     for (const run of wanted || !folder || runs.length === 1 ? runs : []) {
       if (run.id.toLowerCase().includes(wanted))
-        entries.push({ name: run.id, text: stateOf(run), share: shareOf(run), link: linkTo("run", run.id) });
+        entries.push({
+          name: run.id,
+          text: stateOf(run),
+          share: shareOf(run),
+          link: linkTo("run", run.id),
+          pick: run.id,
+        });
     }
   }
   return entries;
@@ -36,10 +44,15 @@ function entriesFor(wanted) {
 function showList() {
   const entries = entriesFor(filter.value.toLowerCase());
   /** @param {Entry} entry @returns {HTMLElement} */
-  const create = ({ name, link }) =>
-    make("li", "", make("a", { href: link }, name, make("small", "soft"), make("progress", { value: 0 })));
+  const create = ({ name, link, pick }) => {
+    const box = make("input", { type: "checkbox", ariaLabel: `Compare ${name}` });
+    box.onchange = () => choose({ run: [], sweep: [], pick: picksWith(pick, box.checked) });
+    return make("li", "", make("a", { href: link }, name, make("small", "soft"), make("progress", { value: 0 })), box);
+  };
+  const picks = new Set(choices().getAll("pick"));
   keep(list, new Map(entries.map((entry) => [entry.link, entry])), create, (item, entry) => {
     const link = item.children[0];
+    Object.assign(item.children[1], { checked: picks.has(entry.pick) });
     link.ariaCurrent = String(entry.link === shown?.link);
     write(link.children[0], entry.text);
     link.children[1].setAttribute("value", String(entry.share));
@@ -62,12 +75,12 @@ async function showView() {
     const live = catalog.runs.filter((run) => run.status === "training" || run.status === "paused");
     history.replaceState(null, "", live.length === 1 ? linkTo("run", live[0].id) : entriesFor("")[0].link);
   }
-  if (shown?.link !== location.hash) {
-    const choice = new URLSearchParams(location.hash.slice(1));
-    const [run, folder] = [choice.get("run"), choice.get("sweep")];
-    const view = run !== null ? runView(run, refresh) : folder !== null ? sweepView(folder, refresh) : welcome();
-    shown = { link: location.hash, view };
-    main.replaceChildren(...view.nodes);
+  const [run, folder] = [choices().get("run"), choices().get("sweep")];
+  const link =
+    run !== null ? linkTo("run", run) : folder !== null ? linkTo("sweep", folder) : catalog.runs.length ? "ticked" : "";
+  if (shown?.link !== link) {
+    shown = { link, view: run !== null ? runView(run, refresh) : link ? compareView(folder) : welcome() };
+    main.replaceChildren(...shown.view.nodes);
     document.title = `${run || folder || "Runs"} - Knurl`;
   }
   showList();
@@ -85,7 +98,9 @@ async function refresh() {
   }
 }
 
-filter.oninput = showList;
+filter.value = choices().get("filter") ?? "";
+filter.oninput = () => choose({ filter: filter.value ? [filter.value] : [] });
+addEventListener("choice", showView);
 theme.onclick = () => {
   const isDark = localStorage.theme
     ? localStorage.theme === "dark"
@@ -94,6 +109,8 @@ theme.onclick = () => {
 };
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
 addEventListener("hashchange", () => {
+  filter.value = choices().get("filter") ?? "";
+  shown = null;
   showView();
   main.focus();
 });

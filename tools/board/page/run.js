@@ -1,15 +1,22 @@
 // One run: its progress, controls, curves and settings.
-import { folderOf, get, linkTo, shareOf } from "./api.js";
+import { folderOf, linkTo } from "./address.js";
+import { get, shareOf } from "./api.js";
 import { batchPanel } from "./batch.js";
 import { Chart } from "./chart.js";
 import { causeOf, keep, make, number, offer, table, write } from "./dom.js";
 import { episodePanel } from "./episode.js";
+import { scaleControls, scales } from "./scales.js";
 import { steering } from "./steering.js";
 
 /** @import {Edit, Run, Summary, View} from "./api.js" */
 /** @import {Line} from "./chart.js" */
 
 const counters = /(^|\/)(episodes|updates|target_syncs|rows|epoch)$/;
+
+/** @param {Run} run @param {number} step @returns {number} */
+function placeOf(run, step) {
+  return scales().time ? step * run.seconds_per_step : step;
+}
 
 /** One chart has a metric on each split. @param {Run} run @returns {Map<string, Line[]>} */
 function chartsOf(run) {
@@ -34,7 +41,11 @@ function chartsOf(run) {
   /** @type {Map<string, Line[]>} */
   const charts = new Map();
   for (const name of names.sort((a, b) => rankOf(a) - rankOf(b) || a.length - b.length)) {
-    charts.set(titleOf(name), [...(charts.get(titleOf(name)) ?? []), { label: name, points: run.curves[name] }]);
+    const points =
+      scales().time && !run.seconds_per_step
+        ? []
+        : run.curves[name].map(([step, value]) => [placeOf(run, step), value]);
+    charts.set(titleOf(name), [...(charts.get(titleOf(name)) ?? []), { label: name, points }]);
   }
   return charts;
 }
@@ -94,6 +105,7 @@ export function runView(id, refresh) {
       make("header", "stack", make("h1", "", ...title), state, progress, problem),
       controls.node,
       model,
+      scaleControls(),
       charts,
       edits,
       comparing,
@@ -118,7 +130,7 @@ export function runView(id, refresh) {
       controls.update(run.live);
       const marks = run.edits
         .filter((edit) => edit.action === "set")
-        .map((edit) => ({ step: edit.step, text: editText(edit) }));
+        .map((edit) => ({ step: placeOf(run, edit.step), text: editText(edit) }));
       keep(edits, new Map(marks.map(({ text }) => [text, text])), (text) => make("div", "", text));
       keep(
         charts,
