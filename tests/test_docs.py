@@ -13,7 +13,7 @@ from program import BUILD, ROOT, knurl, knurl_json, run
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # A page may use what those before it made.
 JOURNEYS = [
-    ["README.md", "docs/export.md", "docs/board.md", "docs/gym.md"],
+    ["README.md", "docs/first-agent.md", "docs/export.md", "docs/board.md", "docs/gym.md"],
     ["docs/plugins.md", "docs/environments.md"],
     *([f"docs/{name}.md"] for name in ("checkpoints", "config", "games", "job-shop", "supervised", "sweeps")),
     *([f"docs/agents/{name}.md"] for name in ("demonstrations", "dqn", "pqn", "ppo", "rainbow", "sac", "td3")),
@@ -46,7 +46,9 @@ def follow(*pages):
         ("include", ROOT / "include"),
     ):
         Path(name).symlink_to(target)
-    Path("pole.yaml").write_text(blocks("README.md", "yaml")[0].replace("200_000", "4000"))
+    Path("pole.yaml").write_text(
+        blocks("docs/first-agent.md", "yaml")[0 if "README.md" in pages else 1].replace("200_000", "4000")
+    )
     Path("flats.yaml").write_text(blocks("docs/supervised.md", "yaml")[0])
     for name in ("flats.csv", "new_flats.csv"):
         shutil.copy(ROOT / "configs/data/flats.csv", name)
@@ -67,9 +69,10 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if "://" not in target and not (page.parent / target).exists()] == []
 
 
-def test_the_readmes_config_solves_cartpole():
-    Path("readme.yaml").write_text(blocks("README.md", "yaml")[0])
-    assert knurl_json("train", "readme.yaml")["status"] == "reached_goal"
+@pytest.mark.parametrize("text", blocks("docs/first-agent.md", "yaml"), ids=["short", "long"])
+def test_the_tutorials_configs_solve_cartpole(text):
+    Path("pole.yaml").write_text(text)
+    assert knurl_json("train", "pole.yaml")["status"] == "reached_goal"
 
 
 def test_every_config_in_the_docs_fits_the_schema():

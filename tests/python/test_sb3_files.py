@@ -10,6 +10,7 @@ import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
+from mutations import changed_bytes, changed_json
 from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from toys import Toy, box
 
@@ -115,3 +116,28 @@ def test_saved_statistics_scale_alike():
     ours = VecNormalize.load("statistics.pkl", knurl.make_vec_env("Pendulum-v1"))
     assert ours.normalize_obs(np.ones(3)) == pytest.approx(theirs.normalize_obs(np.ones(3)))
     assert ours.normalize_reward(np.ones(1)) == pytest.approx(theirs.normalize_reward(np.ones(1)))
+
+
+@pytest.mark.parametrize("member", ["data", "policy.pth", "knurl.json", "a pickle in data"])
+def test_a_sound_archive_with_a_damaged_member_is_loaded_or_refused(member):
+    trained("PPO", Toy(PARTS, SKEWED))
+    if member == "knurl.json":
+        knurl.PPO.load("theirs").save("theirs")
+    with zipfile.ZipFile("theirs.zip") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    if member == "a pickle in data":
+        member, whole = "data", json.loads(members["data"])["observation_space"][":serialized:"].encode()
+        pickles = changed_bytes(base64.b64decode(whole), 300)
+        versions = (members["data"].replace(whole, base64.b64encode(one)) for one in pickles)
+    else:
+        versions = (changed_bytes if member == "policy.pth" else changed_json)(members[member], 300)
+    refusals = 0
+    for version in versions:
+        with zipfile.ZipFile("changed.zip", "w") as archive:
+            for name, content in (members | {member: version}).items():
+                archive.writestr(name, content)
+        try:
+            knurl.PPO.load("changed")
+        except ValueError:
+            refusals += 1
+    assert refusals > 0
