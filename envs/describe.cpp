@@ -105,8 +105,16 @@ Option on_replay(auto& wrapper) {
           "A replay keeps raw values, and each batch is scaled by the newest statistics"};
 }
 
+Option epsilon_of(auto& wrapper) {
+  return {"epsilon", &wrapper.epsilon,
+          "Added to the variance. Where Knurl adds the wrapper it is 1e-30, for tiny units",
+          at_least(1e-60).up_to(1e60)};
+}
+
 Options fields_of(NormalizeObservations& wrapper) {
-  return {{"clip", &wrapper.clip, "The most standard deviations from the mean", above(0)}, on_replay(wrapper)};
+  return {{"clip", &wrapper.clip, "The most standard deviations from the mean", above(0)},
+          on_replay(wrapper),
+          epsilon_of(wrapper)};
 }
 
 Options fields_of(StackFrames& wrapper) {
@@ -139,7 +147,8 @@ Options fields_of(BoundActions& wrapper) {
 
 Options fields_of(NormalizeRewards& wrapper) {
   return {{"clip", &wrapper.clip, "The largest reward, once it is divided by the deviation of returns", above(0)},
-          on_replay(wrapper)};
+          on_replay(wrapper),
+          epsilon_of(wrapper)};
 }
 
 Options fields_of(DiscretizeActions& wrapper) {

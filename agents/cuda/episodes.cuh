@@ -49,7 +49,7 @@ __device__ inline void show(Member& member, const Copies& all, int copy, float* 
     check(member, raw[i], Failure::observation);
     if (own.seen != nullptr) add_to_moments(raw[i], share, own.mean[i], own.variance[i]);
     seen[copy * size + i] =
-        own.seen != nullptr ? in_deviations(raw[i], own.mean[i], own.variance[i], own.clip) : raw[i];
+        own.seen != nullptr ? in_deviations(raw[i], own.mean[i], own.variance[i], own.epsilon, own.clip) : raw[i];
   }
 }
 

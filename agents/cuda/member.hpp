@@ -93,6 +93,7 @@ struct Episodes {
   std::int64_t* seen;
   double* mean;
   double* variance;
+  double epsilon;
   double clip;
   std::int64_t* ended;
   Mean mean_return;

@@ -8,9 +8,6 @@
 
 namespace knurl {
 
-/// Added to a normalizer's variance.
-inline constexpr double variance_epsilon = 1e-8;
-
 /// Welford's method, which stays exact where the mean is far from 0. `share` is one over the count, with this value.
 KNURL_DEVICE inline void add_to_moments(double value, double share, double& mean, double& variance) {
   const double gap = value - mean;
@@ -18,8 +15,8 @@ KNURL_DEVICE inline void add_to_moments(double value, double share, double& mean
   variance = (1 - share) * (variance + share * gap * gap);
 }
 
-KNURL_DEVICE inline float in_deviations(double value, double mean, double variance, double clip) {
-  return static_cast<float>(std::clamp((value - mean) / std::sqrt(variance + variance_epsilon), -clip, clip));
+KNURL_DEVICE inline float in_deviations(double value, double mean, double variance, double epsilon, double clip) {
+  return static_cast<float>(std::clamp((value - mean) / std::sqrt(variance + epsilon), -clip, clip));
 }
 
 }  // namespace knurl

@@ -10,7 +10,7 @@ namespace {
 class Normalizer final : public Filter {
  public:
   Normalizer(const NormalizeObservations& options, const ArraySpec& input)
-      : Filter({DType::float32, input.shape}), input_(input), clip_(options.clip) {}
+      : Filter({DType::float32, input.shape}), input_(input), clip_(options.clip), epsilon_(options.epsilon) {}
 
   void open(std::size_t /*copies*/) override {
     mean_.resize(input_.elements);
@@ -23,14 +23,14 @@ class Normalizer final : public Filter {
       if (context.training) fit(values);
       if (context.defers) return void(std::copy_n(values, input_.elements, reinterpret_cast<float*>(out)));
       for (std::size_t i = 0; i < input_.elements; ++i) {
-        reinterpret_cast<float*>(out)[i] = in_deviations(values[i], mean_[i], variance_[i], clip_);
+        reinterpret_cast<float*>(out)[i] = in_deviations(values[i], mean_[i], variance_[i], epsilon_, clip_);
       }
     });
   }
 
   void scale(std::span<float> rows) override {
     const std::size_t size = gains_.size();
-    for (std::size_t i = 0; i < size; ++i) gains_[i] = 1 / std::sqrt(variance_[i] + variance_epsilon);
+    for (std::size_t i = 0; i < size; ++i) gains_[i] = 1 / std::sqrt(variance_[i] + epsilon_);
     const auto clip = static_cast<float>(std::min(clip_, 1e30));
     for (float* row = rows.data(); row < rows.data() + rows.size(); row += size) {
       for (std::size_t i = 0; i < size; ++i) {
@@ -65,6 +65,7 @@ class Normalizer final : public Filter {
 
   ArraySpec input_;
   double clip_;
+  double epsilon_;
   std::int64_t count_ = 0;
   std::vector<double> mean_;
   std::vector<double> variance_;

@@ -33,7 +33,8 @@ void RewardShaper::shape(StepResult& result, std::span<const std::uint32_t> copi
       const double reward = result.rewards[row];
       const Overloaded shaped{[&](const auto& options) { return changed(options, reward); },
                               [&](const NormalizeRewards& limit) {
-                                const double scaled = normalized(result, row, copies.empty() ? row : copies[row]);
+                                const double scaled =
+                                    normalized(result, row, copies.empty() ? row : copies[row], limit.epsilon);
                                 return replay_clip_ ? reward : std::clamp(scaled, -limit.clip, limit.clip);
                               }};
       result.rewards[row] = static_cast<float>(std::visit(shaped, step));
@@ -52,12 +53,12 @@ void RewardShaper::shape_imagined(std::span<float> rewards) const {
 }
 
 /// Divided by the deviation of the discounted sum (Engstrom et al., 2020). A shift would change the best policy.
-double RewardShaper::normalized(const StepResult& result, std::size_t row, std::size_t copy) {
+double RewardShaper::normalized(const StepResult& result, std::size_t row, std::size_t copy, double epsilon) {
   const double sum = returns_[copy] * gamma_ + result.rewards[row];
   returns_[copy] = result.has_ended(row) ? 0 : sum;
   largest_ = std::max(largest_, std::abs(sum));
   add_to_moments(sum, 1 / static_cast<double>(++count_), mean_, variance_);
-  return result.rewards[row] / std::sqrt(variance_ + variance_epsilon);
+  return result.rewards[row] / std::sqrt(variance_ + epsilon);
 }
 
 /// Where rewards are rare their deviation is tiny, so the largest return bounds the gain (Lee et al., 2025).

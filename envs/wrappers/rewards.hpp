@@ -28,7 +28,7 @@ class RewardShaper {
   void persist(const Archive& archive);
 
  private:
-  [[nodiscard]] double normalized(const StepResult& result, std::size_t row, std::size_t copy);
+  [[nodiscard]] double normalized(const StepResult& result, std::size_t row, std::size_t copy, double epsilon);
 
   std::vector<std::variant<ScaleRewards, ClipRewards, NormalizeRewards>> steps_;
   double gamma_;

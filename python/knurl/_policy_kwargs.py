@@ -15,6 +15,7 @@ OPTIMIZERS = {name: name for name in ("adam", "adamw", "sgd", "rmsprop", "adagra
 OPTIMIZER_KEYS = {name: name for name in ("weight_decay", "momentum", "nesterov", "alpha")} | {"eps": "epsilon"}
 # Mnih et al., 2015: filters, kernel size and stride.
 NATURE_CNN = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+LEAST_SIDE = 36
 
 
 def refuse(name: str, value: Value, reason: str) -> ValueError:
@@ -41,6 +42,8 @@ def check_policy(policy: Value, space: Space, known: tuple[str, ...]) -> None:
         raise refuse("policy", policy, f"it has {', '.join(known)}")
     if policy.startswith("Cnn") and not is_picture(space):
         raise ValueError(f"{policy} needs pictures, a Box of uint8 from 0 to 255 with 3 axes; found {space}")
+    if policy.startswith("Cnn") and sorted(space.shape or ())[1] < LEAST_SIDE:
+        raise ValueError(f"{policy} needs {LEAST_SIDE} pixels a side; for {space}, use MlpPolicy or knurl.train")
     if isinstance(space, spaces.Dict | spaces.Tuple) and any(map(is_picture, leaves_of(space))):
         raise refuse("policy", policy, "for a picture beside other observations, use knurl.train")
 
@@ -97,7 +100,13 @@ def optimizer_keys(kwargs: Info) -> Info:
 
 def completed(given: Info, defaults: Info, fixed: Info) -> Info:
     """`given` over `defaults`. A key of `fixed` may have only its value there."""
-    kwargs = {"optimizer_class": "adam", "optimizer_kwargs": None, "normalize_images": True, **defaults}
+    kwargs = {
+        "optimizer_class": "adam",
+        "optimizer_kwargs": None,
+        "normalize_images": True,
+        "features_dim": 512,
+        **defaults,
+    }
     for key, value in as_data(given).items():
         if key == "features_extractor_kwargs" and set(value or {}) <= {"features_dim"}:
             kwargs |= value or {}
@@ -107,4 +116,4 @@ def completed(given: Info, defaults: Info, fixed: Info) -> Info:
             raise refuse(f"policy_kwargs['{key}']", value, f"it takes {', '.join(sorted(kwargs))}")
         elif value != fixed[key]:
             raise refuse(f"policy_kwargs['{key}']", value, f"it takes only {fixed[key]!r}")
-    return {"features_dim": 512} | kwargs
+    return kwargs

@@ -99,3 +99,16 @@ def from_data(data: Info) -> Space:
             low, high = array("low", "<f4", least).astype(data["type"]), array("high", "<f4", most).astype(data["type"])
             return spaces.Box(low, high, dtype=data["type"])
     raise ValueError(f"no kind of space is named {data['kind']!r}")
+
+
+def in_own_order(space: Space, pictures: Value) -> Value:
+    """As in Stable-Baselines3, a picture may come with its channels at the other end."""
+    if (
+        type(pictures) is not np.ndarray
+        or pictures.ndim < 3
+        or pictures.shape[-3:] == space.shape
+        or not is_picture(space)
+    ):
+        return pictures
+    moved = np.moveaxis(pictures, *((-1, -3) if has_channels_first(space) else (-3, -1)))
+    return moved if moved.shape[-3:] == space.shape else pictures

@@ -84,7 +84,8 @@ InputError unknown_key(const Node& entry, const Section& section, const std::str
       if (std::ranges::count(names_of(section.fields()), entry.key) > 0) owners.push_back(kind.names[i]);
     }
     if (!owners.empty()) {
-      hint = fmt::format(" for {} {} (it belongs to {})", kind_key_of(section), chosen, fmt::join(owners, ", "));
+      hint = fmt::format(" for {} {} (it belongs to {}), so correct it or set {}", kind_key_of(section), chosen,
+                         fmt::join(owners, ", "), join_key(key, std::string(kind_key_of(section))));
     }
     if (!section.kind_key.empty()) known.insert(known.begin(), section.kind_key);
   }

@@ -23,13 +23,13 @@ Input input_of(const Leaf& leaf, const std::string& name) {
   return input;
 }
 
-Affine normalizer(const Archive& archive, const ArraySpec& frame) {
+Affine normalizer(const Archive& archive, const ArraySpec& frame, double epsilon) {
   std::vector<double> mean(frame.elements);
   std::vector<double> variance(frame.elements);
   archive.array("mean", std::span(mean), frame.shape);
   archive.array("variance", std::span(variance), frame.shape);
   Affine affine;
-  for (std::size_t i = 0; i < mean.size(); ++i) affine.add(mean[i], 1 / std::sqrt(variance[i] + variance_epsilon));
+  for (std::size_t i = 0; i < mean.size(); ++i) affine.add(mean[i], 1 / std::sqrt(variance[i] + epsilon));
   return affine;
 }
 
@@ -47,7 +47,7 @@ void add_wrapper(const Wrapper& wrapper, const Archive& statistics, ArraySpec& f
   };
   std::visit(Overloaded{[&](const NormalizeObservations& options) {
                           const auto clip = static_cast<float>(std::min<double>(options.clip, FLT_MAX));
-                          steps.push_back({normalizer(statistics, frame), frame.shape});
+                          steps.push_back({normalizer(statistics, frame, options.epsilon), frame.shape});
                           steps.push_back({Clip{-clip, clip}, frame.shape});
                         },
                         [&](const StackFrames& stack) { model.frames = static_cast<std::size_t>(stack.frames); },

@@ -76,7 +76,9 @@ void bind_episodes(const MemberPlan& plan, DeviceState& on_device, cuda::Episode
   own.mean_length = mean_named("length", on_device);
   on_device.reserve(own.next_observations, plan.spaces.copies * plan.spaces.observation_size);
   if (env.wrappers.empty()) return;
-  own.clip = std::get<NormalizeObservations>(env.wrappers.front()).clip;
+  const auto& normalizer = std::get<NormalizeObservations>(env.wrappers.front());
+  own.epsilon = normalizer.epsilon;
+  own.clip = normalizer.clip;
   on_device.bind(own.seen, "env.wrappers.0.count");
   on_device.bind(own.mean, "env.wrappers.0.mean");
   on_device.bind(own.variance, "env.wrappers.0.variance");

@@ -154,7 +154,7 @@ NamedArrays normalizer_of(supervised::Encoding encoding, const std::vector<DataT
     field.restore(ones.data());
     for (std::size_t i = 0; i < zeros.size(); ++i) {
       means.push_back(zeros[i]);
-      variances.push_back(std::max((ones[i] - zeros[i]) * (ones[i] - zeros[i]) - variance_epsilon, 0.0));
+      variances.push_back(std::max((ones[i] - zeros[i]) * (ones[i] - zeros[i]) - NormalizeObservations().epsilon, 0.0));
     }
   }
   if (std::ranges::all_of(encoding.features(),

@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t most_replay_steps = 500'000;
 constexpr double most_listed_actions = 64;
 constexpr double most_replay_bytes = 2e9;
+/// The usual 1e-8 would hide numbers that vary by millionths.
+constexpr double unit_free_epsilon = 1e-30;
 constexpr std::size_t least_picture_side = 8;
 /// The least that the convolutions of Mnih et al. (2015) fit in.
 constexpr std::size_t least_large_side = 36;
@@ -96,12 +98,14 @@ std::string choose_scaling(Experiment& experiment, const EnvSpec& spec, const Wr
   const bool is_in_range = !std::ranges::any_of(leaves, is_box) || experiment.net.input_scale != 1 ||
                            (has_pictures && wrappers.observation().type == DType::uint8);
   std::vector<Wrapper> list;
-  if (!is_in_range) list.emplace_back(NormalizeObservations{.on_replay = algorithm.has_replay});
+  if (!is_in_range)
+    list.emplace_back(NormalizeObservations{.on_replay = algorithm.has_replay, .epsilon = unit_free_epsilon});
   // PPO scales its own returns, and C51's range is in the environment's units.
   const bool scales_rewards =
       experiment.agent.type != AgentType::ppo &&
       !(std::holds_alternative<C51>(experiment.agent.distribution) && experiment.agent.distribution.is_given());
-  if (scales_rewards) list.emplace_back(NormalizeRewards{.on_replay = algorithm.has_replay});
+  if (scales_rewards)
+    list.emplace_back(NormalizeRewards{.on_replay = algorithm.has_replay, .epsilon = unit_free_epsilon});
   experiment.env.wrappers.default_to(list);
   if (!experiment.env.wrappers.is_given()) {
     if (list.empty()) return "";

@@ -139,9 +139,8 @@ Result result_of(const TrainingRun& run, Status status) {
 std::unique_ptr<Task> make_task_with_own_threads(const TaskMaker& make, Experiment& experiment,
                                                  const TaskSetting& setting) {
   const auto threads = experiment.run.threads;
-  if (setting.team->size() > 1 && threads == 0) {
-    experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(*setting.team));
-  }
+  if (setting.team->size() == 1 || threads != 0) return make(experiment, setting);
+  experiment.run.threads = static_cast<std::int64_t>(cores_of_rank(*setting.team));
   std::unique_ptr<Task> task = make(experiment, setting);
   experiment.run.threads = threads;
   return task;

@@ -56,7 +56,7 @@ bool Cursor::next() {
     callbacks_.throw_if_stopped();
     if (source_ && source_->next()) {
       if (request_.skips_totals && is_total()) continue;
-      if (options().missing != DataOptions::Missing::drop || predicts() || !is_incomplete()) break;
+      if (predicts() || !is_left_out()) break;
       ++dropped_;
       interrupted_.insert(series());
       continue;
@@ -168,8 +168,12 @@ bool Cursor::is_missing(const Cell& one) const {
          });
 }
 
-bool Cursor::is_incomplete() const {
+/// No target can be imputed. A series keeps such a row, for the windows after it.
+bool Cursor::is_left_out() const {
+  const bool drops = options().missing == DataOptions::Missing::drop;
+  if (!drops && (options().missing != DataOptions::Missing::impute || options().window)) return false;
   for (std::size_t field = 0; field < fields_.size(); ++field) {
+    if (!drops && fields_[field].role == Field::Role::feature) continue;
     if (is_missing(field)) return true;
     if (cell(field).kind != Cell::Kind::array) continue;
     const ArrayView array = cell(field).array;

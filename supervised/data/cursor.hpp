@@ -71,7 +71,7 @@ class Cursor {
   [[nodiscard]] double time_of(const Source& rows) const;
   [[nodiscard]] bool is_missing(const Cell& cell) const;
   [[nodiscard]] std::uint64_t hash_of(const Cell& cell) const;
-  [[nodiscard]] bool is_incomplete() const;
+  [[nodiscard]] bool is_left_out() const;
   [[nodiscard]] Elements read_array(std::size_t field, std::size_t channels);
   [[nodiscard]] Elements from_bytes(std::string_view bytes, std::size_t channels);
   void resize(Elements& array, const ResizePictures& size);

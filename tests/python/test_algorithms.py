@@ -23,6 +23,7 @@ from toys import Constant, Toy, box, same
 import knurl
 from knurl import DQN, PPO, SAC, TD3, make_vec_env
 from knurl.common.noise import NormalActionNoise
+from knurl.common.vec_env import DummyVecEnv, VecTransposeImage
 
 ALL = pytest.mark.parametrize("kind", [PPO, DQN, SAC, TD3])
 
@@ -264,3 +265,17 @@ def test_the_page_of_names_has_every_name_that_errors_know():
     page = (Path(__file__).parents[2] / "docs/stable-baselines3.md").read_text().splitlines()
     for name, key, _ in knurl._core.sb3_names():
         assert any(f"`{name}`" in line and f"`{key}`" in line for line in page), name
+
+
+def test_a_picture_may_come_with_its_channels_at_either_end():
+    def pictures(side):
+        return DummyVecEnv([lambda: Toy(spaces.Box(0, 255, (side, 40, 3), np.uint8), spaces.Box(-1, 1, (2,)))])
+
+    model = PPO("CnnPolicy", pictures(36), policy_kwargs={"features_dim": 8})
+    assert model.get_parameters()["policy"]["features.bias"].shape == (8,)
+    seen = VecTransposeImage(pictures(36)).reset()
+    assert seen.shape == (1, 3, 36, 40)
+    actions = [model.predict(one, deterministic=True)[0] for one in (seen, np.moveaxis(seen, 1, -1))]
+    assert (actions[0] == actions[1]).all()
+    with pytest.raises(ValueError, match="36 pixels"):
+        PPO("CnnPolicy", pictures(35))

@@ -255,3 +255,10 @@ def test_dropped_rows_are_counted():
 def test_the_config_says_whether_case_matters(rule, labels):
     write_table("table.csv", [["x", "label"], [1, "a"], [2, "A"], [3, "b"]])
     assert train({"train": "table.csv", "validation": 0, "letter_case": rule})["labels"] == labels
+
+
+def test_imputing_leaves_out_only_the_rows_that_have_no_target():
+    rows = insects(40)
+    rows[3][3] = rows[9][3] = rows[5][0] = ""
+    data = {"train": write_table("gaps.csv", rows), "target": "kind", "missing": "impute", "validation": 0, "test": 0}
+    assert train(data, train={"steps": 2})["splits"]["train"]["rows"] == 38

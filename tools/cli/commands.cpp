@@ -46,8 +46,13 @@ std::string confusion_in_words(const ConfusionMatrix& matrix, const std::vector<
 
 std::string scores_in_words(const Metrics& metrics, const std::optional<SupervisedScores>& supervised) {
   if (!supervised) {
-    return fmt::format(" mean return {:.6g} over {} episodes (worst {:.6g}, best {:.6g})", metrics.at("mean_return"),
-                       metrics.at("episodes"), metrics.at("min_return"), metrics.at("max_return"));
+    const std::string games =
+        !metrics.contains("win_rate")
+            ? ""
+            : fmt::format("; it wins {:.4g}%, draws {:.4g}% and loses {:.4g}%", 100 * metrics.at("win_rate"),
+                          100 * metrics.at("draw_rate"), 100 * metrics.at("loss_rate"));
+    return fmt::format(" mean return {:.6g} over {} episodes (worst {:.6g}, best {:.6g}){}", metrics.at("mean_return"),
+                       metrics.at("episodes"), metrics.at("min_return"), metrics.at("max_return"), games);
   }
   std::string text;
   const auto add_line = [&](std::string_view heading, const Metrics& scores) {
@@ -101,7 +106,7 @@ std::string in_words(const Result& result, const TrainRequest& request) {
 }
 
 void train_command(const Arguments& arguments, Output& out) {
-  const LocalRuns stored(arguments.input, arguments.train.should_stop, false);
+  const LocalRuns stored(arguments.input, arguments.train.should_stop, LocalRuns::Need::one_config);
   const std::filesystem::path& input = stored.path();
   const bool names_a_run = is_directory(input);
   const std::filesystem::path run = names_a_run ? input : input.parent_path() / ".";

@@ -89,7 +89,7 @@ void board_command(const Arguments& arguments, Output& out) {
   const fs::path part = parts_folder() / "board.so";
   if (!exists(part)) throw InputError("the board needs cpp-httplib, and Knurl was built without it");
   const auto serve = load_part<decltype(board::knurl_serve)>(part, "knurl_serve");
-  const LocalRuns runs(arguments.input, arguments.train.should_stop);
+  const LocalRuns runs(arguments.input, arguments.train.should_stop, LocalRuns::Need::any_runs);
   if (!is_directory(runs.path())) {
     throw InputError(arguments.input.string() + " is no folder; make it, or name one that holds runs");
   }

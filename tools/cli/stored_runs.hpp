@@ -12,8 +12,10 @@ namespace knurl::cli {
 /// A folder as it is, or else a temporary copy of the runs at an address, less their replays.
 class LocalRuns {
  public:
+  enum class Need : std::uint8_t { one_run, one_config, any_runs, any_scores };
+
   /// Throws InputError.
-  LocalRuns(const std::filesystem::path& given, const std::function<bool()>& should_stop, bool needs_weights = true);
+  LocalRuns(const std::filesystem::path& given, const std::function<bool()>& should_stop, Need need = Need::one_run);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool is_copy() const { return reader_.has_value(); }

@@ -103,6 +103,9 @@ void list_members(const Arguments& arguments, const sweep::Members& members, con
 void sweep_command(const Arguments& arguments, Output& out) {
   const SweepArguments& own = arguments.sweep;
   if (own.index) return run_member(arguments, out);
+  if (is_store_address(arguments.input)) {
+    throw InputError("sweep takes a config, not an address; to go on from a store, repeat the command that began it");
+  }
   if (launched_ranks() > 1) throw InputError("under mpirun, sweep needs --index; or leave mpirun out, and add --ranks");
   for (const auto& [flag, count] : {std::pair("--jobs", own.jobs), std::pair("--ranks", own.ranks)}) {
     if (count && *count < 1) throw InputError(fmt::format("{}: found {}; expected at least 1", flag, *count));
@@ -146,7 +149,7 @@ void compare_command(const Arguments& arguments, Output& out) {
   if (request.wants_curves) check_output(own.svg, has_maker_mark);
   std::list<LocalRuns> copies;
   for (fs::path& folder : request.folders) {
-    folder = copies.emplace_back(folder, arguments.train.should_stop, false).path();
+    folder = copies.emplace_back(folder, arguments.train.should_stop, LocalRuns::Need::any_scores).path();
   }
   const Comparison comparison = compare(request);
   if (request.wants_curves) replace_file(own.svg, {as_svg(comparison)});

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/option.hpp"
+#include "runners/store/run_folder.hpp"
 
 namespace knurl {
 namespace {
@@ -86,6 +87,7 @@ void add_runs(Group& group, const std::vector<const StoredRun*>& runs, bool want
     }
     group.seeds.push_back(run->seed);
     group.scores.push_back(score);
+    group.names.push_back(as_utf8(place_of(run->folder).filename()));
     group.split = result.value("split", "episodes");
     const Series evaluations = read_series(run->folder, "eval/" + group.metric);
     double validation = number_in(result["splits"]["validation"], group.metric);

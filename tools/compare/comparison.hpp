@@ -39,6 +39,7 @@ struct Group {
   /// Of the runs that have a final evaluation.
   std::vector<std::int64_t> seeds{};
   std::vector<double> scores{};
+  std::vector<std::string> names{};
   std::optional<Estimate> score{};
   /// The split that those are from, or `episodes`.
   std::string split{};

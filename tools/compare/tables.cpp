@@ -98,7 +98,7 @@ Json as_json(const Comparison& comparison) {
   for (const Group& group : comparison.groups) {
     Json& json = groups.emplace_back(Json{{"settings", group.settings}});
     json.update(figures_of(group));
-    json.update({{"seeds", group.seeds}, {"scores", group.scores}});
+    json.update({{"seeds", group.seeds}, {"scores", group.scores}, {"names", group.names}});
   }
   return {{"groups", groups}};
 }

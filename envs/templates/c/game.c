@@ -71,7 +71,7 @@ static float step_game(Game* game, const Rules* rules, Action action, uint8_t* t
   return *terminated ? 1.0F : -0.02F;
 }
 
-/* A net learns best from numbers near -1 to 1. */
+/* Any units will do, unless the config names its net: then keep near -1 to 1. */
 static void observe(const Game* game, const Rules* rules, float* observation) {
   observation[0] = game->walker / (float)rules->cells;
   observation[1] = game->goal / (float)rules->cells;

@@ -49,7 +49,7 @@ class Game {
     return {.reward = arrived ? 1.0F : -0.02F, .terminated = arrived};
   }
 
-  // A net learns best from numbers near -1 to 1.
+  // Any units will do, unless the config names its net: then keep near -1 to 1.
   KNURL_DEVICE void observe(std::span<float> observation) const {
     observation[0] = walker_ / static_cast<float>(cells_);
     observation[1] = goal_ / static_cast<float>(cells_);

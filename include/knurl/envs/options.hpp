@@ -17,6 +17,7 @@ namespace knurl {
 struct NormalizeObservations {
   double clip = 10;
   bool on_replay = false;
+  double epsilon = 1e-8;
   bool operator==(const NormalizeObservations&) const = default;
 };
 
@@ -65,6 +66,7 @@ struct BoundActions {
 struct NormalizeRewards {
   double clip = 10;
   bool on_replay = false;
+  double epsilon = 1e-8;
   bool operator==(const NormalizeRewards&) const = default;
 };
 

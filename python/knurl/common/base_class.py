@@ -3,8 +3,6 @@
 import inspect
 import secrets
 import time
-import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections import deque
 from numbers import Real
@@ -13,12 +11,13 @@ from typing import BinaryIO, ClassVar, Self
 import numpy as np
 from gymnasium.spaces import Tuple
 
-from knurl import _core, _model_file, _sb3_file
+from knurl import _core, _model_file
 from knurl._learner import Learner
+from knurl._loading import read_model
 from knurl._model_file import Saved, Unsaved
 from knurl._policy_kwargs import POLICIES, check_policy, refuse
 from knurl._rows import Codec
-from knurl._spaces import row_of
+from knurl._spaces import in_own_order, row_of
 from knurl._types import Array, Arrays, Batch, FilePath, Info, Space, Value
 from knurl.common.callbacks import BaseCallback, as_callback
 from knurl.common.env_util import as_vec_env, check_spaces
@@ -26,9 +25,6 @@ from knurl.common.logger import Logger, default_logger
 from knurl.common.maskable.utils import is_masking_supported
 from knurl.common.utils import set_random_seed
 from knurl.common.vec_env import VecEnv, VecNormalize, unwrap_vec_wrapper
-
-# What a damaged file leads to, wherever the damage is.
-DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, AttributeError, EOFError)
 
 
 class BaseAlgorithm(ABC):
@@ -209,6 +205,7 @@ class BaseAlgorithm(ABC):
         if self.has_masks != (action_masks is not None):
             wanted = "with action masks; pass action_masks" if self.has_masks else "without action masks"
             raise ValueError(f"the model was made for an environment {wanted}")
+        observation = in_own_order(self.observation_space, observation)
         count = self._codec.count_in(observation)
         batch = observation if count else self._codec.batch_of(observation)
         masks = self._codec.encode_masks(action_masks, count or 1) if self.has_masks else None
@@ -341,7 +338,9 @@ class BaseAlgorithm(ABC):
     def set_parameters(self, load_path_or_dict: FilePath | dict[str, Arrays], exact_match: bool = True) -> None:
         """From what `get_parameters` or `save` gave. Without `exact_match`, it may leave arrays out."""
         source = load_path_or_dict
-        given = source["policy"] if isinstance(source, dict) else self._read(source).weights
+        given = (
+            source["policy"] if isinstance(source, dict) else read_model(source, self.agent, self._defaults()).weights
+        )
         own = self._learner.core.weights()
         if odd := sorted(given.keys() ^ own.keys() if exact_match else given.keys() - own.keys()):
             raise ValueError(f"{odd[0]} is {'missing' if odd[0] in own else 'no array of this model'}")
@@ -366,22 +365,6 @@ class BaseAlgorithm(ABC):
         _model_file.write_file(path, ".zip", _model_file.to_bytes(saved))
 
     @classmethod
-    def _read(cls, path: FilePath | BinaryIO) -> Saved:
-        content = _model_file.read_file(path, ".zip")
-        try:
-            members = _model_file.members_of(content)
-            if "knurl.json" in members:
-                saved = _model_file.from_members(members)
-            else:
-                saved = _sb3_file.from_members(members, cls._defaults())
-        except DAMAGE as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{path} is no model that Knurl can load: {cause}") from error
-        if saved.agent != cls.agent:
-            raise ValueError(f"{path} holds a model of {str(saved.agent).upper()}, not of {cls.agent.upper()}")
-        return saved
-
-    @classmethod
     def load(
         cls, path: FilePath | BinaryIO, env: Value = None, *, custom_objects: Info | None = None, **kwargs: Value
     ) -> Self:
@@ -389,7 +372,7 @@ class BaseAlgorithm(ABC):
 
         `custom_objects` and `kwargs` replace arguments that the model was made with.
         """
-        saved = cls._read(path)
+        saved = read_model(path, cls.agent, cls._defaults())
         changes = (custom_objects or {}) | kwargs
         if "lr_schedule" in changes:
             changes["learning_rate"] = changes.pop("lr_schedule")

@@ -176,6 +176,10 @@ def test_a_sweep_goes_on_from_the_store_and_is_compared_there(config, address):
     assert sorted(one["status"] for one in again) == ["finished", "pruned"]
     assert [one["train_seconds"] for one in again] == [one["train_seconds"] for one in first]
     assert knurl("compare", address, "--csv").stdout == knurl("compare", "one", "--csv").stdout
+    name = knurl_json("compare", address)["groups"][0]["names"][0]
+    knurl("export", f"{address}/{name}", "--out", "best.h")
+    assert f"{address} holds 2 runs; name one" in knurl("export", address, "--out", "any.h", status=2).stderr
+    assert "repeat the command" in knurl("sweep", address, status=2).stderr
 
 
 def test_pods_need_no_volume_and_prune_through_the_store(config, address):

@@ -8,8 +8,8 @@ from gymnasium import spaces
 class Dial(gym.Env):
     """It pays up to `pay` a step for the action that matches the side of 50,000 that the dial shows."""
 
-    def __init__(self, actions="choice", pay=3000, seen="numbers", tilt=0):
-        self.pay, self.seen, self.tilt = pay, seen, tilt
+    def __init__(self, actions="choice", pay=3000, seen="numbers", tilt=0, unit=1):
+        self.pay, self.seen, self.tilt, self.unit = pay, seen, tilt, unit
         self.action_space = {
             "choice": spaces.Discrete(2, start=1),
             "number": spaces.Box(1, 2, (1,)),
@@ -30,7 +30,7 @@ class Dial(gym.Env):
         image = np.zeros((12, 12, 3), np.uint8)
         image[:, 6 * self.side - 3] = 255
         more = {"words": "hello", "spare": 1}
-        forms = {"numbers": dial, "picture": image, "both": {"image": image, "dial": dial * 0}}
+        forms = {"numbers": dial * np.float32(self.unit), "picture": image, "both": {"image": image, "dial": dial * 0}}
         return forms.get(self.seen, {"dial": dial, "more": more})
 
     def reset(self, *, seed=None, options=None):

@@ -91,6 +91,12 @@ def test_what_was_chosen_is_kept_when_a_run_goes_on_or_is_repeated_or_is_started
     assert scores[1] == pytest.approx(scores[0], rel=0.2)
 
 
+@pytest.mark.parametrize(("agent", "steps"), [("ddqn", 2500), ("pqn", 8000), ("ppo", 12_000)])
+def test_tiny_units_are_learned_too(agent, steps):
+    config = write({"env": dial(unit=1e-9, pay=1e-6), "agent": agent, "train": {"steps": steps}})
+    assert knurl_json("train", config, "--out", "run")["metrics"]["mean_return"] > 0.85 * 4e-6
+
+
 @pytest.mark.parametrize(
     ("seen", "actions", "steps"), [("picture", "choice", 2500), ("both", "choice", 2500), ("both", "number", 1300)]
 )

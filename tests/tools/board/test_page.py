@@ -105,7 +105,7 @@ def test_ticked_runs_have_a_chart_for_each_environment_and_metric_and_a_link_kee
     wait_until(lambda: legend() == seen)
 
     find(page, "#filter").send_keys("c")
-    wait_until(lambda: titles() == ["Acrobot-v1: eval/mean_return", "Acrobot-v1: epsilon"])
+    wait_until(lambda: titles() == ["Acrobot-v1: epsilon", "Acrobot-v1: eval/mean_return"])
 
 
 def test_an_episode_plays_beside_its_q_values(page, board, config):

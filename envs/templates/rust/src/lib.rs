@@ -72,7 +72,7 @@ impl Game {
         }
     }
 
-    /// A net learns best from numbers near -1 to 1.
+    /// Any units will do, unless the config names its net: then keep near -1 to 1.
     fn observe(&self) -> [f32; OBSERVATION_SIZE] {
         [self.walker, self.goal].map(|place| place / self.cells as f32)
     }

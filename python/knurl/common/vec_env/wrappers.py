@@ -1,11 +1,11 @@
-"""Wrappers that record episodes and stack frames."""
+"""Wrappers that record episodes, stack frames and transpose pictures."""
 
 import time
 
 import numpy as np
 from gymnasium import spaces
 
-from knurl._spaces import has_channels_first
+from knurl._spaces import has_channels_first, is_picture
 from knurl._types import Array, Batch, FilePath
 from knurl.common.monitor import EpisodeLog
 from knurl.common.vec_env.base import Step, VecEnv, VecEnvWrapper
@@ -68,3 +68,27 @@ class VecFrameStack(VecEnvWrapper):
                 self._frames[copy] = 0
         self._frames[:, -1] = observations
         return self._joined(), rewards, dones, infos
+
+
+class VecTransposeImage(VecEnvWrapper):
+    """Puts a picture's channels first. A model takes either order, so Knurl never needs it."""
+
+    def __init__(self, venv: VecEnv, skip: bool = False) -> None:
+        space = venv.observation_space
+        if not isinstance(space, spaces.Box) or not is_picture(space):
+            raise ValueError(f"VecTransposeImage takes pictures, a Box of uint8 with 3 axes; found {space}")
+        self._axis = -1 if skip else -3
+        super().__init__(venv, spaces.Box(0, 255, self._moved(space.low).shape, np.uint8))
+
+    def _moved(self, pictures: Batch) -> Array:
+        return np.moveaxis(np.asarray(pictures), -1, self._axis)
+
+    def reset(self) -> Array:
+        return self._moved(self.venv.reset())
+
+    def step_wait(self) -> Step:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for info in infos:
+            if "terminal_observation" in info:
+                info["terminal_observation"] = self._moved(info["terminal_observation"])
+        return self._moved(observations), rewards, dones, infos
