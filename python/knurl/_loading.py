@@ -8,8 +8,18 @@ from knurl import _model_file, _sb3_file
 from knurl._model_file import Saved
 from knurl._types import FilePath, Info
 
-# What a damaged file leads to, wherever the damage is.
-DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, AttributeError, EOFError)
+# What a damaged file leads to, wherever the damage is. Gymnasium's spaces assert.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    EOFError,
+    AssertionError,
+    OverflowError,
+)
 
 
 def read_model(path: FilePath | BinaryIO, agent: str, defaults: Info) -> Saved:

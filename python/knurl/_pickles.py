@@ -3,6 +3,7 @@
 import io
 import math
 import pickle
+import pickletools
 from typing import Self
 
 import numpy as np
@@ -48,6 +49,10 @@ class Reader(pickle.Unpickler):
 
 def read_pickle(content: bytes) -> Value:
     try:
+        # The unpickler would make room for any index or length that it is given.
+        for code, argument, _ in pickletools.genops(content):
+            if code.name.endswith(("PUT", "FRAME")) and int(argument or 0) > len(content):
+                raise ValueError(f"{code.name} {argument} is past its end")
         return Reader(io.BytesIO(content)).load()
     except Exception as error:  # The module's docs put no bound on what a damaged pickle raises.
         raise ValueError(f"it holds a damaged pickle: {error!r:.100}") from error

@@ -15,10 +15,13 @@ from knurl_gym.spaces import SUPPORTED, Layout, Leaf, name_of
 
 def layout_of(space: Space, whose: str) -> Layout:
     try:
-        return Layout(space, whose)
+        layout = Layout(space, whose)
     except RefusalError as error:
         cause = str(error).split(";")[0]
         raise ValueError(f"{cause}; wrap the environment so that it has only {SUPPORTED}") from None
+    if not layout.leaves:
+        raise ValueError(f"the {whose} space is empty")
+    return layout
 
 
 def part_of(value: Value, leaf: Leaf, whose: str) -> Array:

@@ -11,7 +11,7 @@ from PIL import Image
 from program import KNURL, ROOT, knurl, require, run, weights_of
 from runs import AGENT, CONTROL, PICTURES, write
 from safetensors.numpy import load_file
-from test_layer_exports import DENSE, OTHERS
+from test_layer_exports import NETS
 
 # Adam turns the rounding in a gradient of zero, such as a bias has before batch norm, into whole steps.
 SGD = "optimizer={type: sgd, momentum: 0.9, learning_rate: 0.01}"
@@ -86,9 +86,9 @@ def test_a_task_trains_resumes_and_exports_as_on_the_cpu(name):
     check(TASKS[name](), SGD, "train.patience=null", steps=8)
 
 
-@pytest.mark.parametrize("name", [*DENSE, *OTHERS])
+@pytest.mark.parametrize("name", NETS)
 def test_each_layer_trains_as_on_the_cpu(name):
-    shape, layers = {**DENSE, **OTHERS}[name]
+    shape, layers = NETS[name]
     draw = np.random.default_rng(0)
     np.save(
         "x.npy", (draw.integers(0, 5, (9, *shape)) if name == "ids" else draw.normal(size=(9, *shape))).astype("f4")

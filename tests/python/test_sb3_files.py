@@ -15,6 +15,7 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from toys import Toy, box
 
 import knurl
+from knurl._pickles import read_pickle
 from knurl.common.vec_env import VecNormalize
 
 SKEWED = box(low=[-3, 0], high=[1, 0.5])
@@ -141,3 +142,8 @@ def test_a_sound_archive_with_a_damaged_member_is_loaded_or_refused(member):
         except ValueError:
             refusals += 1
     assert refusals > 0
+
+
+def test_a_pickle_cannot_ask_for_gigabytes():
+    with pytest.raises(ValueError, match="past its end"):
+        read_pickle(b"\x80\x02Nr\xff\xff\xff\x7f.")

@@ -382,7 +382,10 @@ class BaseAlgorithm(ABC):
         if envs is not None:
             check_spaces(envs, saved.observation_space, saved.action_space, saved.has_masks)
         model = cls.__new__(cls)
-        model._set_up(saved.arguments | changes, saved.observation_space, saved.action_space, saved.has_masks, envs)
+        try:
+            model._set_up(saved.arguments | changes, saved.observation_space, saved.action_space, saved.has_masks, envs)
+        except (TypeError, OverflowError) as error:
+            raise ValueError(f"{path}: {error}") from error
         model.set_parameters({"policy": saved.weights})
         if saved.training:
             model._learner.core.restore(saved.training)
