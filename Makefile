@@ -69,7 +69,7 @@ benchmark: .env/test-ready extras everything
 	python benchmarks/versus_trainers.py $(ARGS)
 ifeq ($(ARGS),)
 	python benchmarks/versus_scripts.py --only ppo
-	python benchmarks/versus_gymnasium.py
+	python benchmarks/versus_gymnasium.py --only plugin remote
 	python benchmarks/versus_torch.py
 endif
 

@@ -57,7 +57,8 @@ class Ppo final : public ActorCritic {
   Rollout rollout_;
   std::size_t minibatches_;
   /// The critic learns returns less their mean and over their deviation, so that rewards may have any scale.
-  Moments return_moments_{0, 1};
+  /// With no deviation at first, an untrained critic's outputs cannot drown small rewards.
+  Moments return_moments_{0, 0};
   std::int64_t rollouts_ = 0;
 
   // For each row of the rollout.

@@ -12,12 +12,13 @@ if ! hash aarch64-linux-gnu-g++ qemu-aarch64 2>/dev/null; then
   "${as_root[@]}" apt-get install --yes --no-install-recommends g++-aarch64-linux-gnu qemu-user
 fi
 [[ -d $arm ]] || CONDA_SUBDIR=linux-aarch64 "$(scripts/find-conda.sh)" create --yes --quiet --prefix "$arm" --no-deps \
-  --override-channels --channel conda-forge libhwy fmt
+  --override-channels --channel conda-forge libhwy fmt libgcc libstdcxx
 
 mkdir -p build-arm
 printf '%s\n' nets/*.cpp nets/fused/*.cpp core/{archive,array,host,option,parallel,random,schedule,words}.cpp \
   tests/nets/targets_agree.cpp | xargs --max-procs="$(nproc)" -I{} sh -c \
   'ccache aarch64-linux-gnu-g++ -std=c++20 -O1 -ffunction-sections -DFMT_HEADER_ONLY -I. -Iinclude -isystem "$1/include" \
+    -idirafter .env/include \
     -c "$2" -o "build-arm/$(echo "$2" | tr / _).o"' sh "$arm" {}
 aarch64-linux-gnu-g++ build-arm/*.o -o build-arm/targets_agree -Wl,--gc-sections,--allow-shlib-undefined,-rpath,"$arm/lib" \
   -L"$arm/lib" -lhwy

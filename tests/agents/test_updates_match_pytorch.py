@@ -32,6 +32,9 @@ def one_update(torch, agent, steps, batch_size, **sections):
         "eval": {"every_steps": 0, "episodes": 1},
         **sections,
     }
+    if agent["type"] == "ppo":  # Its critic counts for nothing until it has seen some returns.
+        knurl("train", write(config), f"train.steps={steps}", "--out", "first")
+        config["net"]["init_from"] = "first"
     knurl("train", write(config), f"train.steps={steps - 1}", "--out", "before")
     knurl("train", write(config), f"train.steps={steps}", "--out", "run")
     rows = {}
@@ -72,11 +75,17 @@ def test_ppo(torch):
     agent = {"type": "ppo", "rollout_steps": 20, "passes": 1, "entropy_weight": 0.1, "lambda": 0.8}
     arrays, rows = one_update(torch, agent, 20, 20)
     values = net(torch, arrays, "critic/", rows["observations"])
-    errors = (rows["rewards"] + 0.9 * net(torch, arrays, "critic/", rows["next_observations"]) - values).detach()
+    mean, variance = arrays["critic/return_moments"].tolist()
+    assert variance > 1
+    before, after = (
+        mean + (variance**0.5 + 1e-4 * abs(mean)) * net(torch, arrays, "critic/", rows[name]).detach()
+        for name in ("observations", "next_observations")
+    )
+    errors = rows["rewards"] + 0.9 * after - before
     advantages = errors.clone()
     for step in reversed(range(19)):
         advantages[step] += 0.9 * 0.8 * advantages[step + 1] * (step % 7 != 6)
-    returns = advantages + values.detach()
+    returns = advantages + before
 
     def normalized(numbers):
         return (numbers - numbers.mean()) / (numbers.std(correction=0) + 1e-4 * numbers.mean().abs())
