@@ -85,6 +85,8 @@ bool Channel::try_send(const zmq::message_t& body) {
 
 bool Channel::try_receive(zmq::message_t& body) {
   if (!has_peer()) return false;
+  pollfd arriving{socket_.get(), POLLIN, 0};
+  if (received_ == 0) spinner_.wait_until([&] { return poll(&arriving, 1, 0) != 0; });
   for (;;) {
     if (received_ >= sizeof(Length)) {
       Length length = 0;

@@ -6,6 +6,7 @@
 #include <zmq.hpp>
 
 #include "core/descriptor.hpp"
+#include "envs/remote/spinner.hpp"
 
 namespace knurl::remote {
 
@@ -28,6 +29,7 @@ class Channel {
 
   Descriptor listener_;
   Descriptor socket_;
+  Spinner spinner_;
   std::size_t sent_ = 0;
   std::string inbox_ = std::string(4096, '\0');
   std::size_t received_ = 0;

@@ -22,7 +22,7 @@ struct Engine {
 
   /// Calls `use` with the first of each thread's share of the items, and their number.
   void share(std::size_t items, std::size_t work_each, const auto& use) const {
-    constexpr std::size_t least_work = 100'000;
+    constexpr std::size_t least_work = 300'000;
     const std::size_t tasks = std::max<std::size_t>(std::min({threads, items, items * work_each / least_work}), 1);
     if (tasks == 1) return use(std::size_t{0}, items);
     in_parallel(

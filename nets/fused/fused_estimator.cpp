@@ -65,7 +65,7 @@ class FusedEstimator final : public Estimator {
   }
 
   [[nodiscard]] bool gains_beside_another() const override {
-    constexpr std::size_t least_products = 250'000;
+    constexpr std::size_t least_products = 3'000'000;
     constexpr std::size_t most_products = 64'000'000;
     const std::size_t products = spec().net.parameters() * spec().batch_size;
     // With more threads, a large net gains more by sharing out each of its layers.

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import select
 import signal
 import socket
 import sys
@@ -25,6 +26,28 @@ LENGTH_BYTES = 8
 SESSIONS = {"env": Session, "rule": RuleSession, "minari": MinariSession}
 
 
+class Spinner:
+    """Waits for a quick request without sleeping, as spinner.hpp does for a reply."""
+
+    def __init__(self, channel: socket.socket) -> None:
+        self.arrivals = select.poll()
+        self.arrivals.register(channel, select.POLLIN)
+        self.successes, self.rest, self.rest_left = 0, 1, 0
+
+    def wait(self) -> None:
+        if self.rest_left:
+            self.rest_left -= 1
+            return
+        end = time.perf_counter() + 400e-6
+        while time.perf_counter() < end:
+            if self.arrivals.poll(0):
+                self.successes += 1
+                self.rest = 1 if self.successes >= 100 else self.rest
+                return
+        self.successes = 0
+        self.rest_left = self.rest = min(2 * self.rest, 4096)
+
+
 class Worker:
     def __init__(self, session: Session, channel: socket.socket) -> None:
         self.session = session
@@ -36,12 +59,14 @@ class Worker:
 
     def run(self) -> None:
         threading.Thread(target=self.watch, daemon=True).start()
+        spinner = Spinner(self.channel)
         with os.fdopen(self.channel.fileno(), "rb", closefd=False) as requests:
             while not self.session.is_closed and (length := requests.read(LENGTH_BYTES)):
                 request = requests.read(int.from_bytes(length, sys.byteorder))
                 self.busy_ticks, self.is_busy = 0, True
                 if not self.reply(self.session.answer(request)):
                     return
+                spinner.wait()
 
     def reply(self, message: Message) -> bool:
         """Only the first reply to a request is sent."""
