@@ -2,7 +2,6 @@
 name: knurl
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Tools
   - c-compiler

@@ -10,7 +10,9 @@ fail() {
 
 with_conda() {
   echo "Creating .env/ from environment.yml with $1 (about 2.5 GB on disk)."
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$PWD/.env" --file environment.yml
+  # With the file itself, conda would add the user's own channels, and conda 26.7 fails on `nodefaults`.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$ { s/ *#.*//; s/^  - //p }' environment.yml)
+  "$1" create --yes --prefix "$PWD/.env" --override-channels --channel conda-forge "${packages[@]}"
 }
 
 with_apt_and_pip() {

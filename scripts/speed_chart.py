@@ -14,9 +14,8 @@ LEFT, DECADE, LINE = 300, 150, 22
 def main() -> None:
     rows = ROW.findall(PAGE.read_text().split("\n## ")[1].split("\n### ")[0])
     height = LINE * (len(rows) + 2)
-    print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" font-family="sans-serif" font-size="13">'
-    )
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" font-family="sans-serif">')
+    print("<style>text { font-size: 13px }</style>")
     print(f'<rect width="760" height="{height}" rx="6" fill="#fff"/>')
     print(f'<text x="{LEFT}" y="20" fill="#566272">Times as fast as the peer, on a log scale</text>')
     for place, (title, peer, ratio) in enumerate(rows):
