@@ -57,6 +57,7 @@ format: .env/lint-ready
 docs: configure
 	cmake --build --preset env --target knurl_reference
 	build/knurl_reference > docs/reference.md
+	python scripts/speed_chart.py > docs/images/speed.svg
 
 package: build
 	cpack --config build/CPackConfig.cmake -B build

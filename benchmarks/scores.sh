@@ -35,7 +35,7 @@ score rainbow rainbow 20 475
 score pqn pqn 20 475
 score lunar_lander lunar_lander 5 240
 score minatar_breakout minatar_breakout 3 15
-score minatar_breakout_pqn minatar_breakout_pqn 3 25
+first=10003 score minatar_breakout_pqn minatar_breakout_pqn 3 25 # Seeds before that informed its budget.
 score pendulum_ppo pendulum_ppo 10 -165 eval.episodes=1000
 score pendulum_sac pendulum_sac 10 -155 eval.episodes=1000
 score pendulum_td3 pendulum_td3 10 -155 eval.episodes=1000

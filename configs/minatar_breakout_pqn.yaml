@@ -9,7 +9,7 @@ net:
     - dense: {units: 128, activation: relu}
 loss: mean_squared_error
 optimizer:
-  learning_rate: {decay: linear, start: 1e-3, end: 1e-5, steps: 2_500_000}
+  learning_rate: {decay: linear, start: 1e-3, end: 1e-5, steps: 5_000_000}
   clip_norm: 10
-train: {steps: 2_500_000, batch_size: 128}
+train: {steps: 5_000_000, batch_size: 128}
 eval: {every_steps: 250_000, episodes: 100, copies: 50}

@@ -63,6 +63,10 @@ def test_the_reference_is_what_make_docs_writes():
     assert (ROOT / "docs/reference.md").read_text() == run(BUILD / "knurl_reference").stdout
 
 
+def test_the_readmes_chart_is_what_make_docs_draws():
+    assert (ROOT / "docs/images/speed.svg").read_text() == run(sys.executable, ROOT / "scripts/speed_chart.py").stdout
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text())

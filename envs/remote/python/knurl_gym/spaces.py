@@ -61,7 +61,7 @@ class Layout:
         self.is_plain_box = isinstance(space, spaces.Box) and space.dtype == np.float32 and space.shape != ()
         # Making a NumPy number takes longer than a small environment's step, so these are made once.
         self.choices: dict[int, Any] = {}
-        if whose == "action" and isinstance(space, spaces.Discrete) and space.n <= MOST_LISTED:
+        if whose == "action" and isinstance(space, spaces.Discrete) and int(space.n) <= MOST_LISTED:
             numbers = np.arange(int(space.start), int(space.start) + int(space.n))
             self.choices = dict(zip(numbers.tolist(), numbers.astype(space.dtype), strict=True))
 
