@@ -193,8 +193,9 @@ void TwinCritics::fill_targets(std::span<const float> next_actions, std::span<co
   // Their dropout draws from one stream, in turn.
   options.dropout > 0 ? (predict(0), predict(1)) : for_both(*critics_[0], predict);
   for (std::size_t at = 0; at < half; at += width_) {
-    for (std::size_t k = 0; k < 2 * width_; ++k)
+    for (std::size_t k = 0; k < 2 * width_; ++k) {
       targets_[2 * at + k] = next_values_[k / width_ * half + at + k % width_];
+    }
   }
   for (std::size_t index = 0; index < batch.rows(); ++index) {
     const Row row = batch.get(index);

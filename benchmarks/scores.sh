@@ -38,6 +38,7 @@ score minatar_breakout minatar_breakout 3 15
 first=10003 score minatar_breakout_pqn minatar_breakout_pqn 3 25 # Seeds before that informed its budget.
 score pendulum_ppo pendulum_ppo 10 -165 eval.episodes=1000
 score pendulum_sac pendulum_sac 10 -155 eval.episodes=1000
+grep -q avx512_bf16 /proc/cpuinfo && score pendulum_sac_bf16 pendulum_sac 10 -155 eval.episodes=1000 run.precision=bf16
 score pendulum_td3 pendulum_td3 10 -155 eval.episodes=1000
 score mountain_car_sac mountain_car_sac 5 93
 score lunar_lander_ppo lunar_lander_ppo 3 270

@@ -99,12 +99,12 @@ class ThreadPool {
   }
 
   /// The number of tasks, and in the low bits the next to be claimed.
-  alignas(64) std::atomic<std::uint32_t> queue_ = 0;
+  std::atomic<std::uint32_t> queue_ = 0;
   RunTask function_ = nullptr;
   const void* task_ = nullptr;
   std::fenv_t floating_point_{};
-  alignas(64) std::atomic<std::uint32_t> unfinished_ = 0;
-  alignas(64) std::atomic_flag is_busy_;
+  std::atomic<std::uint32_t> unfinished_ = 0;
+  std::atomic_flag is_busy_;
   std::size_t threads_ = 0;
   std::mutex error_mutex_;
   std::exception_ptr error_;

@@ -138,8 +138,9 @@ double estimator_bytes(const EstimatorSpec& spec) {
     const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
     // A convolution sums its gradient in up to 16 parts.
-    if (spec.optimizer && is_one_of<Conv1d, Conv2d>(layer.options))
+    if (spec.optimizer && is_one_of<Conv1d, Conv2d>(layer.options)) {
       floats += 16 * static_cast<double>(layer.parameters());
+    }
   }
   // The gates of a recurrent layer, from its inputs and from its state, and that state before and after.
   floats += 8 * rows * static_cast<double>(spec.net.state_size());

@@ -8,8 +8,9 @@ void Engine::multiply(const Product& product) const {
   // Below this, rounding both sides takes longer than it saves.
   constexpr std::size_t least_side = 32;
   const std::size_t depth = product.right.rows;
-  if (!is_bf16 || std::min({product.out.rows, product.out.columns, depth}) < least_side)
+  if (!is_bf16 || std::min({product.out.rows, product.out.columns, depth}) < least_side) {
     return kernels.multiply(product);
+  }
   const std::size_t pairs = (depth + 1) / 2;
   const Matrix left = product.left_depth_step == 1 ? scratch(Scratch::bf16_left, product.out.rows, pairs)
                                                    : scratch(Scratch::bf16_left, pairs, product.out.rows);

@@ -98,14 +98,16 @@ std::string choose_scaling(Experiment& experiment, const EnvSpec& spec, const Wr
   const bool is_in_range = !std::ranges::any_of(leaves, is_box) || experiment.net.input_scale != 1 ||
                            (has_pictures && wrappers.observation().type == DType::uint8);
   std::vector<Wrapper> list;
-  if (!is_in_range)
+  if (!is_in_range) {
     list.emplace_back(NormalizeObservations{.on_replay = algorithm.has_replay, .epsilon = unit_free_epsilon});
+  }
   // PPO scales its own returns, and C51's range is in the environment's units.
   const bool scales_rewards =
       experiment.agent.type != AgentType::ppo &&
       !(std::holds_alternative<C51>(experiment.agent.distribution) && experiment.agent.distribution.is_given());
-  if (scales_rewards)
+  if (scales_rewards) {
     list.emplace_back(NormalizeRewards{.on_replay = algorithm.has_replay, .epsilon = unit_free_epsilon});
+  }
   experiment.env.wrappers.default_to(list);
   if (!experiment.env.wrappers.is_given()) {
     if (list.empty()) return "";

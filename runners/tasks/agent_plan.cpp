@@ -91,6 +91,13 @@ void check_players(const Experiment& experiment, const EnvSpec& spec, std::size_
          "exports", "each team of {} has its own policy; choose one with eval.team");
 }
 
+void settle_cores(Experiment& experiment, const EnvSpec& spec, std::size_t ranks) {
+  if (ranks > 1) experiment.run.threads.default_to(1);
+  if (experiment.run.overlap && (spec.is_game() || !algorithm_of(experiment.agent.type).has_replay)) {
+    throw OptionError("run.overlap", "it needs one player and an agent with a replay, such as ddqn or sac");
+  }
+}
+
 /// New goals and their rewards are worked out from what the replay holds.
 void check_goals(const Experiment& experiment, const EnvSpec& spec) {
   if (!std::holds_alternative<HindsightMemory>(experiment.memory)) return;
@@ -191,12 +198,8 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   if (!spec.objection.empty() && !setting.resumes) throw OptionError("env", spec.objection);
   check_stages(stages, spec);
   check_players(experiment, spec, team.size());
-
   std::vector<std::string> notes = choose_agent_defaults(experiment, spec);
-  if (team.size() > 1) experiment.run.threads.default_to(1);
-  if (experiment.run.overlap && (spec.is_game() || !algorithm_of(experiment.agent.type).has_replay)) {
-    throw OptionError("run.overlap", "it needs one player and an agent with a replay, such as ddqn or sac");
-  }
+  settle_cores(experiment, spec, team.size());
   std::vector<std::string> defaults = defaulted_keys(experiment);
   experiment = with_all_given(std::move(experiment));
   check_goals(experiment, spec);

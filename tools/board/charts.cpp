@@ -37,6 +37,7 @@ struct Lines {
   [[nodiscard]] std::string label(const Runs& line) const {
     const StoredRun& own = *line.front()->stored;
     std::vector<const StoredRun*> rivals;
+    rivals.reserve(each.size());
     for (const Runs& other : each) rivals.push_back(other.front()->stored);
     std::vector<std::string> telling;
     for (const std::string& key : keys) {
@@ -45,7 +46,7 @@ struct Lines {
       };
       if (std::erase_if(rivals, differs) > 0) telling.push_back(key);
     }
-    const std::string text = label_of(own, telling);
+    std::string text = label_of(own, telling);
     if (line.size() > 1 || (!telling.empty() && text.size() <= most_label_bytes)) return text;
     return line.front()->id;
   }
@@ -69,8 +70,9 @@ Json chart_of(const Lines& lines, const std::string& metric, bool by_time) {
   for (const Runs& line : lines.each) {
     std::vector<Series> own;
     for (const ChartedRun* run : line) own.push_back(series_of(*run, metric, by_time));
-    if (std::vector<Band> bands = bands_over(own, band_points); !bands.empty())
+    if (std::vector<Band> bands = bands_over(own, band_points); !bands.empty()) {
       drawn.emplace_back(&line, std::move(bands));
+    }
   }
   const std::size_t count = drawn.size();
   const bool names_a_split = metric.starts_with("eval/") || metric.starts_with("train/");
