@@ -52,8 +52,9 @@ void fold(Matrix rows, const Windows& windows, float* picture) {
 template <class Use>
 HWY_INLINE void for_each_place(const Pools& pools, Pool one, const Use& use) {
   for (std::size_t down = 0; down < one.height; ++down) {
-    for (std::size_t across = 0; across < one.width; ++across)
+    for (std::size_t across = 0; across < one.width; ++across) {
       use(one.corner + down * pools.line + across * pools.channels);
+    }
   }
 }
 
@@ -115,8 +116,9 @@ void scale_channels(std::span<const float> x, const float* gradient, const Chann
     for_each_vector(scales.channels, [&](std::size_t i, std::size_t count) HWY_ATTR {
       const Vec centred = hn::Sub(load_some(&x[place + i], count), load_some(scales.mean + i, count));
       Vec y = hn::MulAdd(centred, load_some(scales.gain + i, count), load_some(scales.shift + i, count));
-      if (gradient != nullptr)
+      if (gradient != nullptr) {
         y = hn::MulAdd(load_some(gradient + place + i, count), load_some(scales.slope + i, count), y);
+      }
       store_some(scales.relu ? rectify(y) : y, out + place + i, count);
     });
   }

@@ -86,8 +86,9 @@ HWY_NOINLINE void multiply_by_tiles(const Product product, std::size_t column) {
   for (std::size_t word = 0; word < std::max<std::size_t>(words, 1); word += cached_words) {
     const std::size_t end = std::min(word + cached_words, words);
     std::size_t row = 0;
-    for (; row + tile_rows <= rows; row += tile_rows)
+    for (; row + tile_rows <= rows; row += tile_rows) {
       multiply_tile<tile_rows, Vectors, Pairs>(product, row, column, word, end);
+    }
     for (; row + 4 <= rows; row += 4) multiply_tile<4, Vectors, Pairs>(product, row, column, word, end);
     for (; row + 2 <= rows; row += 2) multiply_tile<2, Vectors, Pairs>(product, row, column, word, end);
     if (row < rows) multiply_tile<1, Vectors, Pairs>(product, row, column, word, end);

@@ -85,8 +85,9 @@ TEST_CASE("any change to a date gives finite numbers, or no date") {
   int taken = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::string text = good.at(random.below(good.size()));
-    for (std::size_t left = 1 + random.below(3); left > 0; --left)
+    for (std::size_t left = 1 + random.below(3); left > 0; --left) {
       test::mutate(text, good[0], "0123999-./:+ TZ", random);
+    }
     const std::optional<Date> date = parse_date(text, round % 2 == 0);
     if (!date) continue;
     CAPTURE(text);
