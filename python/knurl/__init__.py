@@ -15,11 +15,9 @@ if TYPE_CHECKING:
     from knurl._core import __version__ as __version__
     from knurl.common.env_util import make_vec_env as make_vec_env
     from knurl.common.evaluation import evaluate_policy as evaluate_policy
+    from knurl.dqn import DQN as DQN
     from knurl.estimators import Classifier as Classifier
     from knurl.estimators import Regressor as Regressor
-    from knurl.off_policy import DQN as DQN
-    from knurl.off_policy import SAC as SAC
-    from knurl.off_policy import TD3 as TD3
     from knurl.plugins import PluginEnv as PluginEnv
     from knurl.plugins import PluginVectorEnv as PluginVectorEnv
     from knurl.ppo import PPO as PPO
@@ -28,17 +26,21 @@ if TYPE_CHECKING:
     from knurl.runs import evaluate as evaluate
     from knurl.runs import export as export
     from knurl.runs import train as train
+    from knurl.sac import SAC as SAC
+    from knurl.td3 import TD3 as TD3
 
 # Each is imported when it is first used, so that the `knurl` command starts without NumPy.
 _MODULES = {
     "_core": ["__version__"],
     "common.env_util": ["make_vec_env"],
     "common.evaluation": ["evaluate_policy"],
+    "dqn": ["DQN"],
     "estimators": ["Classifier", "Regressor"],
-    "off_policy": ["DQN", "SAC", "TD3"],
     "plugins": ["PluginEnv", "PluginVectorEnv"],
     "ppo": ["PPO", "MaskablePPO", "RecurrentPPO"],
     "runs": ["evaluate", "export", "train"],
+    "sac": ["SAC"],
+    "td3": ["TD3"],
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 

@@ -1,3 +1,4 @@
+import importlib
 import inspect
 import io
 import multiprocessing
@@ -279,3 +280,8 @@ def test_a_picture_may_come_with_its_channels_at_either_end():
     assert (actions[0] == actions[1]).all()
     with pytest.raises(ValueError, match="36 pixels"):
         PPO("CnnPolicy", pictures(35))
+
+
+@pytest.mark.parametrize("name", ["DQN", "PPO", "SAC", "TD3"])
+def test_each_algorithm_is_in_the_module_that_stable_baselines3_has_it_in(name):
+    assert getattr(importlib.import_module(f"knurl.{name.lower()}"), name).__name__ == name
