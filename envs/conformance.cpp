@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "envs/game.hpp"
 #include "envs/guard.hpp"
 #include "envs/random_player.hpp"
 #include "envs/remote/remote_env.hpp"
@@ -88,7 +89,7 @@ class ConformanceTest {
       return nullptr;
     }
     report_.id = env->spec().id;
-    report_.signature = env->spec().signature();
+    report_.signature = spaces_in_words(env->spec());
     report_.checks[spaces].status = Status::passed;
     examine_bounds("observation", env->spec().observation);
     examine_bounds("action", env->spec().action);

@@ -119,4 +119,14 @@ std::vector<Game::Team> teams_of(const EnvSpec& spec) {
   return game.teams();
 }
 
+std::string spaces_in_words(const EnvSpec& spec) {
+  if (!spec.is_game()) return spec.signature();
+  std::string words;
+  for (const Game::Team& team : teams_of(spec)) {
+    words += fmt::format("{}team {} has {} player{}, with {}", words.empty() ? "" : "; ", quote(team.name),
+                         team.players.size(), team.players.size() == 1 ? "" : "s", team.spec.signature());
+  }
+  return words;
+}
+
 }  // namespace knurl

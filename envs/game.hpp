@@ -76,5 +76,7 @@ void assign_teams(const Settings& teams, EnvSpec& spec);
 
 /// Those that each have an agent. An environment that is no game is one team of one player.
 [[nodiscard]] std::vector<Game::Team> teams_of(const EnvSpec& spec);
+/// The spaces as a player has them, for people to read.
+[[nodiscard]] std::string spaces_in_words(const EnvSpec& spec);
 
 }  // namespace knurl

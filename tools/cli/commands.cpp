@@ -230,10 +230,12 @@ void config_check_command(const Arguments& arguments, Output& out) {
 
   // As comments, so that the whole output is a config.
   std::string text = fmt::format("{}\n# {}\n", to_yaml(experiment), plan.signature);
+  std::size_t widest = 20;
+  for (const LayerPlan& layer : plan.net.layers) widest = std::max(widest, layer.name.size());
   for (const LayerPlan& layer : plan.net.layers) {
-    text +=
-        fmt::format("# {:<20}{:>12} -> {:<12}{:>10}{}\n", layer.name, fmt::to_string(fmt::join(layer.input_shape, "x")),
-                    fmt::to_string(fmt::join(layer.shape, "x")), layer.parameters(), layer.trains ? "" : "  frozen");
+    text += fmt::format("# {:<{}}{:>12} -> {:<12}{:>10}{}\n", layer.name, widest,
+                        fmt::to_string(fmt::join(layer.input_shape, "x")), fmt::to_string(fmt::join(layer.shape, "x")),
+                        layer.parameters(), layer.trains ? "" : "  frozen");
   }
   for (const std::string& note : plan.notes) text += "# " + note + '\n';
   out.print(text + fmt::format("# {} parameters\n", plan.net.parameters()));

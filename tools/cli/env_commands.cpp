@@ -7,6 +7,7 @@
 
 #include "core/option.hpp"
 #include "envs/conformance.hpp"
+#include "envs/game.hpp"
 #include "envs/loader.hpp"
 #include "envs/plugin_env.hpp"
 #include "envs/plugin_spec.hpp"
@@ -64,15 +65,15 @@ void env_list_command(const Arguments& arguments, Output& out) {
     std::string spaces;
     try {
       const EnvSpec spec = make_plugin_env(*plugin, {})->spec();
-      entry["spaces"] = spaces = spec.signature();
+      entry["spaces"] = spaces = spaces_in_words(spec);
       entry["masks"] = spec.has_masks;
       entry["max_episode_steps"] = spec.max_episode_steps;
     } catch (const std::runtime_error& error) {
       entry["problem"] = spaces = error.what();  // It needs an option, or a package.
     }
     entry["options"] = options;
-    text += fmt::format("{0:<26}{1}\n{2:<26}{3}\n{2:<26}Options: {4}\n", plugin->id, description, "", spaces,
-                        fmt::join(options, ", "));
+    text += fmt::format("{0:<26}{1}\n{2:<26}{3}\n", plugin->id, description, "", spaces);
+    if (!options.empty()) text += fmt::format("{:<26}Options: {}\n", "", fmt::join(options, ", "));
   }
   out.print(arguments.json ? dump({{"envs", envs}}) + '\n' : text);
 }
