@@ -33,7 +33,10 @@ Pick pick_agent(const Experiment& experiment, const EnvSpec& spec) {
   double combinations = 1;
   for (const std::size_t count : spec.action.choices()) combinations *= static_cast<double>(count);
   if (spec.is_game()) return {AgentType::ppo, "there are several players, whose play keeps changing"};
-  if (std::ranges::any_of(experiment.net.layers, is_one_of<Lstm, Gru>) && !experiment.env.wrappers.is_given()) {
+  // Over stacked frames, a recurrent layer reads a window, and carries nothing.
+  const auto stacks = [](const Wrapper& one) { return std::holds_alternative<StackFrames>(one); };
+  if (std::ranges::any_of(experiment.net.layers, is_one_of<Lstm, Gru>) &&
+      std::ranges::none_of(experiment.env.wrappers, stacks)) {
     return {AgentType::ppo, "the net is recurrent"};
   }
   if (experiment.train.steps > most_replay_steps && !spec.judges_goals) {

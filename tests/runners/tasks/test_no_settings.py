@@ -32,6 +32,13 @@ def chosen(config, *overrides):
         ({"env": {"id": "Pendulum-v1"}}, "sac"),
         ({"env": dial(actions="many")}, "ppo"),
         ({"env": PARTS}, "ppo"),
+        (
+            {
+                "env": {"id": "CartPole-v1", "wrappers": ["normalize_observations"]},
+                "net": {"layers": [{"gru": {"units": 8}}]},
+            },
+            "ppo",
+        ),
         ({"env": {"id": "CartPole-v1"}, "agent": {"warmup_steps": 1000}}, "dqn"),
         ({"env": {"id": "CartPole-v1"}, "memory": {"capacity": 100_000}}, "dqn"),
         ({"env": {"id": "CartPole-v1"}, "exploration": {"epsilon": 0.1}}, "dqn"),
