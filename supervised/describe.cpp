@@ -84,7 +84,8 @@ Options source_fields(DataOptions& data) {
       {"decimal", choice_of(data.decimal, {"auto", "point", "comma"}), "A table's decimal mark"},
       {"columns", list_of(data.columns), "The names, for a table that has no header"},
       {"shape", list_of(data.shape), "Of a feature that is stored flat", at_least(1).up_to(supervised::most_elements)},
-      {"stream", choice_of(data.stream, {"auto", "always", "never"}), "Whether each epoch reads the files again"},
+      {"stream", choice_of(data.stream, {"auto", "always", "never"}),
+       "Whether the rows stay on disk, and not in memory"},
       {"shuffle_buffer", &data.shuffle_buffer,
        "Makes a stream mix only so many rows at a time, and use no temporary file", at_least(1).up_to(1e9)},
   };
