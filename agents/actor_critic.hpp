@@ -68,11 +68,10 @@ class ActorCritic : public ManagedAgent {
   /// Likewise, one that follows `source`.
   Estimator& add_target(const std::string& name, const Estimator& source);
   void blend_targets(double share);
-  /// Calls `use` with 0 and with 1, for two nets: at once, if that pays for the first of them.
-  static void for_both(const Estimator& first, const auto& use) {
-    if (first.gains_beside_another()) return in_parallel(2, use);
-    use(0);
-    use(1);
+  /// Calls `use` with the number of each of one or two nets: at once, if that pays for the first of them.
+  static void for_nets(std::size_t count, const Estimator& first, const auto& use) {
+    if (count > 1 && first.gains_beside_another()) return in_parallel(count, use);
+    for (std::size_t i = 0; i < count; ++i) use(i);
   }
   /// A mean that is reported and saved under this name.
   [[nodiscard]] RunningMean& add_metric(const std::string& name) { return means_[name]; }

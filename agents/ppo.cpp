@@ -212,10 +212,11 @@ bool Ppo::update() {
   const auto entropy_weight = static_cast<float>(value_at(options.entropy_weight, learned_until));
   const float each = 1 / static_cast<float>(batch.rows());
 
-  const auto for_each_net = [&](const auto& use) { options.shared ? use(0) : for_both(actor, use); };
+  const std::size_t used = options.shared ? 1 : 2;
   std::array<Forward, 2> passes{};
-  for_each_net(
-      [&](std::size_t i) { passes.at(i) = i == 0 ? forward(actor, actor_state) : forward(critic_, critic_state_); });
+  for_nets(used, actor, [&](std::size_t i) {
+    passes.at(i) = i == 0 ? forward(actor, actor_state) : forward(critic_, critic_state_);
+  });
   const Forward& pass = passes[0];
   float policy_loss = 0;
   float entropy = 0;
@@ -248,7 +249,7 @@ bool Ppo::update() {
   const double critic_loss = add_value_gradient(passes.at(options.shared ? 0 : 1));
   const double loss = policy_loss - entropy_weight * entropy + options.value_weight * critic_loss;
   check_loss(loss, updates() + 1);
-  for_each_net([&, rate = learning_rate()](std::size_t i) {
+  for_nets(used, actor, [&, rate = learning_rate()](std::size_t i) {
     Estimator& net = i == 0 ? actor : critic_;
     net.backward();
     net.step(rate, share);

@@ -191,7 +191,7 @@ void TwinCritics::fill_targets(std::span<const float> next_actions, std::span<co
                                    options.dropout > 0 ? &random : nullptr);
   };
   // Their dropout draws from one stream, in turn.
-  options.dropout > 0 ? (predict(0), predict(1)) : for_both(*critics_[0], predict);
+  options.dropout > 0 ? (predict(0), predict(1)) : for_nets(2, *critics_[0], predict);
   for (std::size_t at = 0; at < half; at += width_) {
     for (std::size_t k = 0; k < 2 * width_; ++k) {
       targets_[2 * at + k] = next_values_[k / width_ * half + at + k % width_];
@@ -217,7 +217,7 @@ void TwinCritics::fit_critics(std::span<const float> next_actions, std::span<con
   double loss = 0;
   float value = 0;
   std::array<Forward, 2> passes{};
-  for_both(*critics_[0], [&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
+  for_nets(2, *critics_[0], [&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
   for (const Forward& pass : passes) {
     for (std::size_t row = 0; row < batch.rows(); ++row) {
       const std::span<const float> outputs(pass.outputs.row(row), width_);
@@ -232,7 +232,7 @@ void TwinCritics::fit_critics(std::span<const float> next_actions, std::span<con
     }
   }
   check_loss(loss, critics_[0]->updates() + 1);
-  for_both(*critics_[0], [&, rate = learning_rate()](std::size_t i) {
+  for_nets(2, *critics_[0], [&, rate = learning_rate()](std::size_t i) {
     critics_.at(i)->backward();
     critics_.at(i)->step(rate, share);
   });
@@ -245,8 +245,7 @@ float TwinCritics::value_gradient(std::span<const float> actions, Judge judge, s
   const ArrayView inputs = joined(batch.observations(), actions);
   const std::size_t used = judge == Judge::first ? 1 : 2;
   std::array<Forward, 2> passes{};
-  const auto for_each_used = [&](const auto& use) { used == 1 ? use(0) : for_both(*critics_[0], use); };
-  for_each_used([&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
+  for_nets(used, *critics_[0], [&](std::size_t i) { passes.at(i) = critics_.at(i)->forward(inputs); });
   const float weight = judge == Judge::lower ? 1 : 1 / static_cast<float>(used * width_);
   float sum = 0;
   for (std::size_t row = 0; row < batch.rows(); ++row) {
@@ -258,7 +257,7 @@ float TwinCritics::value_gradient(std::span<const float> actions, Judge judge, s
   }
   std::ranges::fill(gradient, 0.0F);
   std::array<Matrix, 2> found{};
-  for_each_used([&](std::size_t i) { found.at(i) = critics_.at(i)->backward(Wanted::inputs); });
+  for_nets(used, *critics_[0], [&](std::size_t i) { found.at(i) = critics_.at(i)->backward(Wanted::inputs); });
   for (const Matrix& slopes : std::span(found).first(used)) {
     for (std::size_t row = 0; row < batch.rows(); ++row) {
       for (std::size_t k = 0; k < head.boxes(); ++k) {

@@ -85,6 +85,26 @@ std::size_t NetPlan::state_size() const {
   return count;
 }
 
+double NetPlan::products() const {
+  double sum = 0;
+  for (const LayerPlan& layer : layers) {
+    if (is_one_of<Embedding>(layer.options)) continue;
+    const std::size_t places = layer.outputs() / layer.shape.back();
+    sum += static_cast<double>(layer.parameters()) * static_cast<double>(places);
+  }
+  return sum;
+}
+
+const LayerPlan* NetPlan::only_reader_of(std::size_t index) const {
+  if (index + 1 == layers.size() || std::ranges::count(output_layers, index) > 0) return nullptr;
+  const LayerPlan& next = layers[index + 1];
+  const auto reads_it = [&](const Link& link) { return link.from == Link::From::layer && link.index == index; };
+  const auto fits = [&](const LayerPlan& layer) {
+    return std::ranges::any_of(layer.links, reads_it) == (&layer == &next);
+  };
+  return next.links.size() == 1 && std::ranges::all_of(layers, fits) ? &next : nullptr;
+}
+
 std::vector<std::string> NetPlan::names() const {
   std::vector<std::string> all(layers.size());
   std::ranges::transform(layers, all.begin(), &LayerPlan::name);

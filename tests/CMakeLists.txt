@@ -27,7 +27,7 @@ target_link_libraries(test_protocol PRIVATE knurl_transport)
 knurl_test(memories memories/frames_test.cpp memories/memory_test.cpp memories/priorities_test.cpp
                     memories/rollout_test.cpp memories/hindsight_test.cpp)
 knurl_test(explorations explorations/exploration_test.cpp)
-knurl_test(nets nets/estimator_test.cpp)
+knurl_test(nets nets/estimator_test.cpp nets/fused_test.cpp)
 add_executable(test_targets nets/targets_agree.cpp)
 knurl_compile(test_targets OPTIMIZE 0)
 target_link_libraries(test_targets PRIVATE knurl fmt::fmt)

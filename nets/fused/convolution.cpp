@@ -12,14 +12,12 @@ namespace {
 
 constexpr std::size_t cached_floats = 80'000;
 
-std::size_t window_size(const LayerPlan& plan) { return elements_in(plan.arrays[0].shape) / plan.shape.back(); }
-
 /// Its parameters are a row of weights for each number in a window, by plane, line, column and channel, and then the
 /// row of biases.
 class ConvolutionLayer final : public FusedLayer {
  public:
   explicit ConvolutionLayer(const LayerContext& context)
-      : FusedLayer(context, Buffer(window_size(context.plan) + 1, context.plan.shape.back()), true),
+      : FusedLayer(context, Buffer(fan_in_of(context.plan) + 1, context.plan.shape.back()), true),
         planes_(context.planes) {
     const auto padded = [&](std::size_t axis) {
       return std::max(window_.margin.at(axis) + window_.in.at(axis),
@@ -35,7 +33,7 @@ class ConvolutionLayer final : public FusedLayer {
       runs_.push_back(static_cast<std::uint32_t>(run / window_.size[0] * plane_ + run % window_.size[0] * line_));
     }
     if (!context.trains) return;
-    transposed_ = Buffer(filters_, depth_);
+    transposed_ = Buffer(filters_, fan_in);
     part_gradients_.assign(parts_for(context.most_rows), transposed_);
     part_biases_ = Buffer(part_gradients_.size(), filters_);
   }
@@ -74,9 +72,9 @@ class ConvolutionLayer final : public FusedLayer {
     for_each_part(in.rows, [&](std::size_t /*part*/, Block block) {
       const Matrix patches = unfold(in, block);
       const Matrix sums = rows_for(out, block);
-      const Nonzeros nonzeros = scratch_nonzeros(block.rows, depth_);
+      const Nonzeros nonzeros = scratch_nonzeros(block.rows, fan_in);
       kernels.find_nonzeros(patches, nonzeros);
-      engine.multiply({patches.data, patches.stride, 1, own, sums, nonzeros, own.row(depth_), applies_relu_});
+      engine.multiply({patches.data, patches.stride, 1, own, sums, nonzeros, own.row(fan_in), applies_relu});
       if (works_in_place_) return;
       for_each_stretch(block,
                        [&](Stretch one) { kernels.copy_rows(sums.slice(one.row, one.count), places_in(out, one)); });
@@ -126,21 +124,20 @@ class ConvolutionLayer final : public FusedLayer {
       }
     });
     kernels.transpose(sums, found);
-    kernels.sum_columns(part_biases_.top(parts), found.row(depth_));
+    kernels.sum_columns(part_biases_.top(parts), found.row(fan_in));
   }
 
   /// A batch is cut into parts that each sum their own gradient, in the same way for any number of threads.
   [[nodiscard]] std::size_t parts_for(std::size_t examples) const {
-    constexpr std::size_t most_parts = 16;
     constexpr std::size_t least_places = 256;
     return std::bit_floor(
-        std::clamp<std::size_t>(examples * corners_.size() / least_places, 1, std::min(examples, most_parts)));
+        std::clamp<std::size_t>(examples * corners_.size() / least_places, 1, std::min(examples, most_gradient_parts)));
   }
 
   /// Calls `use` with each block of each part. One thread takes a part's blocks, in order.
   void for_each_part(std::size_t examples, const auto& use) const {
     const std::size_t parts = parts_for(examples);
-    const std::size_t work = examples * corners_.size() * depth_ * lines_for(filters_);
+    const std::size_t work = examples * corners_.size() * fan_in * lines_for(filters_);
     engine.share(parts, work / parts, [&](std::size_t first_part, std::size_t count) {
       for (std::size_t part = first_part; part < first_part + count; ++part) {
         const std::size_t end = examples * (part + 1) / parts * corners_.size();
@@ -199,7 +196,7 @@ class ConvolutionLayer final : public FusedLayer {
     return places_in(outputs, {block.first / corners_.size(), block.first % corners_.size(), block.rows, 0});
   }
   [[nodiscard]] Matrix patches_for(Block block) const {
-    return scratch(Scratch::patches, block.rows, depth_ + line_floats).panel(0, depth_);
+    return scratch(Scratch::patches, block.rows, fan_in + line_floats).panel(0, fan_in);
   }
   [[nodiscard]] Matrix picture_for(Scratch use) const { return scratch(use, 1, planes_ * plane_ + line_floats); }
   [[nodiscard]] Windows windows_of(Stretch one) const {
@@ -225,12 +222,10 @@ class ConvolutionLayer final : public FusedLayer {
   /// Of each plane.
   std::size_t channels_ = plan.input_shape.back() / planes_;
   std::size_t filters_ = plan.shape.back();
-  std::size_t depth_ = window_size(plan);
-  std::size_t block_rows_ = std::clamp<std::size_t>(cached_floats / depth_, 64, 256);
+  std::size_t block_rows_ = std::clamp<std::size_t>(cached_floats / fan_in, 64, 256);
   /// A small picture has too few places for a block of its own.
   bool keeps_examples_apart_ = window_.out[0] * window_.out[1] >= 48;
   bool works_in_place_ = keeps_examples_apart_ && stride_for(filters_) == filters_;
-  bool applies_relu_ = plan.activation() == Activation::relu;
   // The numbers in a line and in a plane of the padded picture.
   std::size_t line_;
   std::size_t plane_;

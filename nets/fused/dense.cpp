@@ -93,7 +93,7 @@ class DenseLayer final : public FusedLayer {
     });
     const Matrix used = weights_in_use();
     if (is_narrow_) {
-      kernels.multiply_narrow(in, transposed(used), used.row(inputs_), applies_relu_, out);
+      kernels.multiply_narrow(in, transposed(used), used.row(inputs_), applies_relu, out);
     } else {
       multiply_forward(in, used, out);
     }
@@ -108,14 +108,14 @@ class DenseLayer final : public FusedLayer {
     if (in.rows >= out.columns && !engine.is_bf16) {
       return engine.share(in.rows, inputs_ * lines_for(out.columns), [&](std::size_t first, std::size_t count) {
         kernels.find_nonzeros(in.slice(first, count), nonzeros.from_row(first));
-        kernels.multiply({in.row(first), in.stride, 1, used, out.slice(first, count), nonzeros.from_row(first), bias,
-                          applies_relu_});
+        kernels.multiply(
+            {in.row(first), in.stride, 1, used, out.slice(first, count), nonzeros.from_row(first), bias, applies_relu});
       });
     }
     kernels.find_nonzeros(in, nonzeros);
     for_each_band(out.columns, in.rows * inputs_, [&](std::size_t first, std::size_t count) {
       engine.multiply({in.data, in.stride, 1, used.panel(first, count), out.panel(first, count), nonzeros, bias + first,
-                       applies_relu_});
+                       applies_relu});
     });
   }
 
@@ -211,7 +211,6 @@ class DenseLayer final : public FusedLayer {
   }
 
   std::size_t inputs_;
-  bool applies_relu_ = plan.activation() == Activation::relu;
   /// Adding up the lanes of a vector costs about as much as moving one.
   bool is_narrow_ = 4 * plan.outputs() * (lines_for(inputs_) + moving_cost) <= 3 * inputs_;
   Buffer packed_gradient_;

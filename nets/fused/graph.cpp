@@ -51,13 +51,8 @@ bool keeps_order(const LayerPlan& plan, const NetInput& input) {
 
 /// The convolution after it can read the planes where they are.
 bool only_feeds_convolution(const NetPlan& net, std::size_t index) {
-  const auto reads_it = [&](const Link& link) { return link.from == Link::From::layer && link.index == index; };
-  if (index + 1 == net.layers.size() || std::ranges::count(net.output_layers, index) > 0) return false;
-  const LayerPlan& next = net.layers[index + 1];
-  return is_one_of<Conv2d>(next.options) && next.links.size() == 1 && next.input_shape == net.layers[index].shape &&
-         std::ranges::all_of(net.layers, [&](const LayerPlan& layer) {
-           return std::ranges::any_of(layer.links, reads_it) == (&layer == &next);
-         });
+  const LayerPlan* next = net.only_reader_of(index);
+  return next != nullptr && is_one_of<Conv2d>(next->options) && next->input_shape == net.layers[index].shape;
 }
 
 }  // namespace

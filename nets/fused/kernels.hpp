@@ -12,6 +12,9 @@
 
 namespace knurl::fused {
 
+/// A convolution sums the gradient of its weights in up to this many parts.
+inline constexpr std::size_t most_gradient_parts = 16;
+
 using Indices = std::span<const std::uint32_t>;
 
 inline constexpr std::size_t word_bits = 64;

@@ -82,14 +82,13 @@ class CopyLayer final : public FusedLayer {
 
 }  // namespace
 
-FusedLayer::FusedLayer(const LayerContext& context, const Buffer& parameters, bool applies_relu)
+FusedLayer::FusedLayer(const LayerContext& context, const Buffer& parameters, bool can_apply_relu)
     : plan(context.plan),
       engine(context.engine),
       kernels(engine.kernels),
+      applies_relu(can_apply_relu && plan.activation() == Activation::relu),
       trained_rows_(parameters.matrix().rows - std::ranges::count_if(plan.arrays, &ParameterPlan::is_buffer)),
-      fan_in_(plan.arrays.empty() ? 0 : elements_in(plan.arrays[0].shape) / plan.arrays[0].shape[0]),
-      separate_activation_(applies_relu && plan.activation() == Activation::relu ? Activation::linear
-                                                                                 : plan.activation()),
+      separate_activation_(applies_relu ? Activation::linear : plan.activation()),
       out_(context.most_rows, plan.outputs()) {
   std::fill_n(slots_.begin(), context.trains ? slots_.size() : 1, parameters);
   if (context.trains) out_gradient_ = out_;

@@ -54,15 +54,20 @@ class FusedLayer {
     return parameters(Slot::weights).slice(trained_rows_, parameters(Slot::weights).rows - trained_rows_);
   }
   /// A dense layer's or a convolution's, without the biases: a row for each number that an output reads.
-  [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(fan_in_); }
+  [[nodiscard]] Matrix weights(Slot slot) const { return parameters(slot).top(fan_in); }
   /// By default, each array is one row of `parameters`.
   virtual void exchange(Slot slot, const Archive& archive) const;
 
   const LayerPlan& plan;
 
  protected:
-  /// A layer that `applies_relu` does so in `run_forward`.
-  FusedLayer(const LayerContext& context, const Buffer& parameters, bool applies_relu = false);
+  /// A layer that `can_apply_relu` does so in `run_forward`, if that is its activation.
+  FusedLayer(const LayerContext& context, const Buffer& parameters, bool can_apply_relu = false);
+
+  /// The numbers that each output reads.
+  [[nodiscard]] static std::size_t fan_in_of(const LayerPlan& layer) {
+    return layer.arrays.empty() ? 0 : elements_in(layer.arrays[0].shape) / layer.arrays[0].shape[0];
+  }
 
   /// For a matrix whose columns are the first axis of this array. `row_of` gives the row for a place on its other axes.
   /// The next array is the row of biases after it.
@@ -71,6 +76,8 @@ class FusedLayer {
 
   const Engine& engine;
   const Kernels& kernels;
+  const std::size_t fan_in = fan_in_of(plan);
+  const bool applies_relu;
 
  private:
   // Before the activation.
@@ -83,7 +90,6 @@ class FusedLayer {
   }
 
   std::size_t trained_rows_;
-  std::size_t fan_in_;
   Activation separate_activation_;
   std::array<Buffer, 4> slots_;
   Buffer out_;

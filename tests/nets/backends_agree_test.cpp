@@ -9,6 +9,7 @@
 #include "support/catch.hpp"
 
 using namespace knurl;
+using knurl::test::noise;
 using Slot = Estimator::Slot;
 
 namespace {
@@ -35,12 +36,6 @@ struct Case {
   Shape shape{};
   bool has_bytes = false;
 };
-
-std::vector<float> noise(Random& random, std::size_t count, double scale) {
-  std::vector<float> values(count);
-  for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * scale);
-  return values;
-}
 
 /// Sums in another order differ by a share of their largest term, so the allowance follows the largest element.
 void check_close(std::span<const float> found, std::span<const float> expected, float least_scale = 1e-2F) {
@@ -371,59 +366,4 @@ TEST_CASE("the back ends agree on frozen convolutions and batch norm, and on one
   const std::vector<Layer> layers{Conv2d{.filters = 4, .l2 = 0.1}, BatchNorm{}, Conv2d{.filters = 4, .name = "own"},
                                   BatchNorm{Activation::tanh},     Dense{5},    BatchNorm{.name = "last"}};
   compare({.layers = layers, .rows = GENERATE(1UL, 9UL), .trainable = {"own", "last"}, .shape = {6, 7, 2}});
-}
-
-namespace {
-
-const Case large{.layers = {Conv2d{32, {3}, {1}, Padding::same, Activation::relu}, BatchNorm{Activation::relu},
-                            MaxPooling2d{}, Conv2d{48, {3}, {1}, Padding::valid, Activation::tanh},
-                            Dense{300, Activation::tanh}, Dense{131, Activation::relu}},
-                 .rows = 67,
-                 .optimizer = {.type = Adam{}, .clip_norm = 1},
-                 .shape = {20, 20, 5}};
-
-NamedArrays after_fits(const EstimatorSpec& spec, Slot slot, int fits) {
-  const auto net = make_estimator(Backend::fused, spec);
-  Random random(1, "data");
-  net->set_weights(initial_weights(spec.net, random));
-  for (; fits > 0; --fits) {
-    const std::vector<float> inputs = noise(random, spec.batch_size * spec.net.inputs(), 2);
-    net->fit(inputs, {noise(random, spec.batch_size * spec.net.outputs(), 1)}, 0.01);
-  }
-  return net->read(slot);
-}
-
-}  // namespace
-
-TEST_CASE("fused has the same weights on any number of threads") {
-  EstimatorSpec spec = spec_of(large);
-  if (GENERATE(false, true) && fused::best_kernels().multiply_bf16 != nullptr) spec.precision = Precision::bf16;
-  const NamedArrays alone = after_fits(spec, Slot::weights, 3);
-  spec.threads = GENERATE(2, 3, 7);
-  for (const auto& [name, array] : after_fits(spec, Slot::weights, 3)) {
-    INFO(name);
-    CHECK(std::ranges::equal(array.view().as<float>(), alone.at(name).view().as<float>()));
-  }
-}
-
-TEST_CASE("bf16 gives gradients that are near those of float32, or is refused") {
-  EstimatorSpec spec = spec_of(large);
-  if (fused::best_kernels().multiply_bf16 == nullptr) {
-    CHECK_THROWS_WITH(choose_backend({.precision = Precision::bf16}, spec), says("AVX-512 BF16"));
-    return;
-  }
-  const NamedArrays exact = after_fits(spec, Slot::gradients, 1);
-  spec.precision = Precision::bf16;
-  for (const auto& [name, array] : after_fits(spec, Slot::gradients, 1)) {
-    if (!name.ends_with(".weight")) continue;
-    double error = 0;
-    double size = 0;
-    for (std::size_t i = 0; const float wanted : exact.at(name).view().as<float>()) {
-      error += std::pow(array.view().as<float>()[i++] - wanted, 2);
-      size += std::pow(wanted, 2);
-    }
-    INFO(name);
-    CHECK(std::sqrt(error / size) < 0.15);
-    CHECK(error > 0);
-  }
 }

@@ -15,6 +15,12 @@ inline std::vector<Backend> backends() {
 #endif
 }
 
+inline std::vector<float> noise(Random& random, std::size_t count, double scale) {
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * scale);
+  return values;
+}
+
 inline NetPlan plan_flat(const NetOptions& options, std::size_t inputs, std::size_t outputs) {
   return plan_net(options, {{inputs}}, outputs);
 }
