@@ -42,7 +42,8 @@ cuda: .env/nvcc-ready .env/cuda-torch-ready
 	cmake --build --preset cuda --target knurl_program
 
 # On a GPU: the tests that `make test` runs on its test devices, and then the benchmarks.
-test-cuda: .env/test-ready cuda
+test-cuda: .env/test-ready extras cuda
+	cmake --build --preset cuda --target knurl_pixels
 	KNURL_BUILD=$(CURDIR)/build-cuda KNURL_ON_CARD=1 python -m pytest -q -rs tests/cuda
 	python benchmarks/versus_gpu.py
 

@@ -35,7 +35,14 @@ class Random {
     return other;
   }
 
-  KNURL_DEVICE std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
+  /// This stream as it will be after so many calls of `next`.
+  [[nodiscard]] KNURL_DEVICE Random after(std::uint64_t draws) const {
+    Random later = *this;
+    later.state_ += draws * increment;
+    return later;
+  }
+
+  KNURL_DEVICE std::uint64_t next() { return mix(state_ += increment); }
 
   /// From 0 up to, but never, 1.
   KNURL_DEVICE double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
@@ -76,6 +83,8 @@ class Random {
   }
 
  private:
+  static constexpr std::uint64_t increment = 0x9e3779b97f4a7c15;
+
   static constexpr std::uint64_t mix(std::uint64_t bits) {
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;

@@ -88,6 +88,16 @@ RunOptions on_cpu(RunOptions run) {
   return run;
 }
 
+RunOptions for_training(RunOptions run, const EstimatorSpec& spec) {
+  // Of a batch's forward pass. docs/gpu.md has the measurements.
+  constexpr double least_products = 2e8;
+  const double products = spec.net.products() * static_cast<double>(spec.batch_size);
+  const Gpu* gpu = run.backend != Backend::fused && products >= least_products ? find_gpu(run) : nullptr;
+  if (gpu != nullptr && 2 * estimator_bytes(spec) < static_cast<double>(gpu->free_bytes()))
+    run.device = DeviceChoice::cuda;
+  return run;
+}
+
 RunOptions for_acting(const RunOptions& run, const EstimatorSpec& spec) {
   return run.backend != Backend::torch && !fused::find_obstacle(spec) ? on_cpu(run) : run;
 }
@@ -137,9 +147,8 @@ double estimator_bytes(const EstimatorSpec& spec) {
     const auto outputs = static_cast<double>(layer.outputs());
     const auto padded = static_cast<double>(stride_for(layer.outputs()));
     floats += (copies * static_cast<double>(layer.parameters()) / outputs + row_copies * rows) * padded;
-    // A convolution sums its gradient in up to 16 parts.
     if (spec.optimizer && is_one_of<Conv1d, Conv2d>(layer.options)) {
-      floats += 16 * static_cast<double>(layer.parameters());
+      floats += static_cast<double>(fused::most_gradient_parts * layer.parameters());
     }
   }
   // The gates of a recurrent layer, from its inputs and from its state, and that state before and after.

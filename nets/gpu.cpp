@@ -11,6 +11,8 @@
 
 namespace knurl {
 
+decltype(capture_graph) capture_graph = nullptr;
+
 const Gpu& open_gpu(const RunOptions& run) try {
   // The tests name a part that runs on the CPU.
   const char* other = std::getenv("KNURL_CUDA_PART");
@@ -30,6 +32,13 @@ const Gpu& open_gpu(const RunOptions& run) try {
   return *gpu;
 } catch (const InputError& error) {
   throw OptionError("run.device", fmt::format("found cuda, but {}; use run.device=cpu", error.what()));
+}
+
+const Gpu* find_gpu(const RunOptions& run) try {
+  const bool may_choose = run.device == DeviceChoice::automatic && std::getenv("OMPI_COMM_WORLD_LOCAL_RANK") == nullptr;
+  return may_choose ? &open_gpu(run) : nullptr;
+} catch (const Error&) {
+  return nullptr;
 }
 
 void require_gpu_memory(const Gpu& gpu, const std::string& key, const std::string& what, double bytes) {

@@ -30,6 +30,8 @@ class Gpu {
 
   /// Zeroed.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) const = 0;
+  /// Likewise, but in the host's memory, where the GPU can copy it at full speed.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) const = 0;
   // Both wait for the work that is queued.
   virtual void upload(const void* from, std::size_t bytes, void* to) const = 0;
   virtual void download(const void* from, std::size_t bytes, void* to) const = 0;
@@ -41,8 +43,15 @@ class Gpu {
 /// whether the build, the driver or the GPU is missing.
 [[nodiscard]] const Gpu& open_gpu(const RunOptions& run);
 
+/// The one that `run.device: auto` may take, or null. Ranks get none, as their machines might differ.
+[[nodiscard]] const Gpu* find_gpu(const RunOptions& run);
+
 /// Throws OptionError on `key` unless so many bytes are free.
 void require_gpu_memory(const Gpu& gpu, const std::string& key, const std::string& what, double bytes);
+
+/// Calls `work`, and returns what launches the same kernels again, on the same memory: a CUDA graph. The library that
+/// gives LibTorch its GPUs sets this.
+extern std::function<void()> (*capture_graph)(const Gpu& gpu, const std::function<void()>& work);
 
 /// What cuda.so exports. `wraps` takes the index modulo the number of GPUs. Throws InputError.
 extern "C" Gpu* knurl_open_gpu(int index, bool wraps);

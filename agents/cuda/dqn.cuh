@@ -7,17 +7,20 @@
 namespace knurl::cuda {
 
 struct Dqn {
+  /// On each multiprocessor. With more, they would be short of registers.
+  static constexpr int blocks_at_once = 4;
+
   __device__ static std::int32_t& action_of(const Member& member, const Copies& all, int copy) {
     return static_cast<std::int32_t*>(const_cast<void*>(all.batch.actions))[member.episodes.first_copy + copy];
   }
 
-  __device__ static ActionValues values_of(const Member& member, const float* outputs, int row) {
-    return {std::span<const float>(gather(member, outputs, row), static_cast<std::size_t>(outputs_of(member.net)))};
+  __device__ static ActionValues values_of(const Net& net, int row) {
+    return {std::span<const float>(outputs_at(net, row), static_cast<std::size_t>(outputs_of(net)))};
   }
 
   /// By one thread, for each copy in turn.
-  __device__ static void act(Member& member, const Copies& all, int copy, const float* outputs) {
-    const ActionValues state = values_of(member, outputs, copy % tile_rows);
+  __device__ static void act(const Member& member, const Copies& all, int copy, int row) {
+    const ActionValues state = values_of(member.net, row);
     for (const float value : state.values) check(member, value, Failure::output);
     add_to(member.dqn.q_value, state.values[state.best()]);
     const double epsilon = scheduled_at(member, *member.steps).epsilon;
@@ -47,7 +50,7 @@ struct Dqn {
     }
   }
 
-  __device__ static void learn(Member& member) {
+  __device__ static void learn(const Member& member) {
     const DqnState& own = member.dqn;
     for (std::int64_t step = *member.steps - member.episodes.copies + 1; step <= *member.steps; ++step) {
       if (own.target_blend == 0 && step % own.target_sync_steps == 0) sync_target(member);
@@ -66,50 +69,54 @@ struct Dqn {
     *member.dqn.updates_at_sync = *member.net.updates;
   }
 
-  __device__ static void update(Member& member, double learning_rate) {
+  __device__ static void update(const Member& member, double learning_rate) {
     const DqnState& own = member.dqn;
     const Table& table = member.table;
     const int size = observation_size(member);
     const auto held = static_cast<std::size_t>(std::min(*own.added, table.capacity));
-    for (int i = 0; thread() == 0 && i < member.batch_rows; ++i) {
-      member.batch[i] = static_cast<std::int32_t>(member.sampling->below(held));
-    }
-
     const float each = 1 / static_cast<float>(member.batch_rows);
+    const int row = own_row();
     float loss = 0;
-    for (int first = 0; first < member.batch_rows; first += tile_rows) {
+    prefetch_array(member.net, member.net.values);
+    prefetch_array(own.target, own.target.values);
+    for (int first = 0; first < member.batch_rows; first += block_rows()) {
       const int rows = rows_from(first, member.batch_rows);
-      const std::int32_t* drawn = member.batch + first;
-      const auto next = [&](int row) { return table.next_observations + std::int64_t{drawn[row]} * size; };
-      const bool has_row = thread() < rows;
+      const bool has_row = row < rows;
+      const std::size_t drawn = has_row ? member.sampling->after(first + row).below(held) : 0;
+      const float* observation = has_row ? table.observations + drawn * size : nullptr;
+      const float* next = has_row ? table.next_observations + drawn * size : nullptr;
+      const Return step{table.rewards[drawn], table.discounts[drawn]};
+      const std::int32_t action = static_cast<const std::int32_t*>(table.actions)[drawn];
+      prefetch(table.observations + drawn * size);
+      prefetch(table.next_observations + drawn * size);
+
       std::size_t best = 0;
       if (own.is_double) {
-        const float* outputs = forward(member.net, rows, next);
-        if (has_row) best = values_of(member, outputs, thread()).best();
+        forward(member.net, rows, next);
+        if (has_row) best = values_of(member.net, row).best();
       }
-      float* outputs = forward(own.target, rows, next);
+      forward(own.target, rows, next);
       float target = 0;
       if (has_row) {
-        const ActionValues after = values_of(member, outputs, thread());
-        target = Return{table.rewards[drawn[thread()]], table.discounts[drawn[thread()]]}.with(
-            after.values[own.is_double ? best : after.best()]);
+        const ActionValues after = values_of(own.target, row);
+        target = step.with(after.values[own.is_double ? best : after.best()]);
       }
-      outputs =
-          forward(member.net, rows, [&](int row) { return table.observations + std::int64_t{drawn[row]} * size; });
+      forward(member.net, rows, observation);
       if (has_row) {
-        const std::int32_t action = static_cast<const std::int32_t*>(table.actions)[drawn[thread()]];
-        const LossAt at = loss_of(member.loss, outputs[action * line + thread()] - target);
-        for (int i = 0; i < outputs_of(member.net); ++i) {
-          outputs[i * line + thread()] = i == action ? at.slope * each : 0;
-        }
+        float* outputs = outputs_at(member.net, row);
+        const LossAt at = loss_of(member.loss, outputs[action] - target);
+        for (int i = 0; i < outputs_of(member.net); ++i) outputs[i] = i == action ? at.slope * each : 0;
         loss += at.value * each;
       }
-      backward(member.net, rows, outputs, first == 0);
+      prefetch_array(member.net, member.net.first_moment);
+      prefetch_array(member.net, member.net.second_moment);
+      backward(member.net, rows, first == 0);
     }
     const double total = block_sum(loss);
     if (thread() == 0) {
       check(member, total, Failure::loss);
       add_to(member.mean_loss, total);
+      *member.sampling = member.sampling->after(member.batch_rows);
     }
     take_step(member.net, member.optimizer, learning_rate);
     if (own.target_blend > 0) blend(own.target, member.net, own.target_blend);

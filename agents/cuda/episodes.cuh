@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agents/cuda/net.cuh"
+#include "agents/cuda/weights.cuh"
 #include "envs/wrappers/moments.hpp"
 
 namespace knurl::cuda {
@@ -12,10 +13,6 @@ __device__ inline void add_to(const Mean& mean, double value) {
 }
 
 __device__ inline int observation_size(const Member& member) { return member.net.layers[0].inputs; }
-__device__ inline int outputs_of(const Net& net) { return net.layers[net.depth - 1].outputs; }
-__device__ inline int rows_from(std::int64_t first, std::int64_t count) {
-  return static_cast<int>(std::min<std::int64_t>(count - first, int{tile_rows}));
-}
 __device__ inline const Scheduled& scheduled_at(const Member& member, std::int64_t step) {
   return member.scheduled[step - member.first_step];
 }
@@ -24,23 +21,12 @@ __device__ inline void copy_floats(const float* from, int count, float* to) {
   for (int i = 0; i < count; ++i) to[i] = from[i];
 }
 
-__device__ inline void check(Member& member, double value, Failure failure) {
-  if (!std::isfinite(value) && member.failure == Failure::none) member.failure = failure;
-}
-
-/// A row's own room in shared memory, which begins with its outputs side by side.
-__device__ inline float* room_of(const Member& member, int row) {
-  return shared_floats() + member.net_floats + row * row_floats(outputs_of(member.net));
-}
-
-__device__ inline float* gather(const Member& member, const float* outputs, int row) {
-  float* room = room_of(member, row);
-  for (int i = 0; i < outputs_of(member.net); ++i) room[i] = outputs[i * line + row];
-  return room;
+__device__ inline void check(const Member& member, double value, Failure failure) {
+  if (!std::isfinite(value) && *member.failure == Failure::none) *member.failure = failure;
 }
 
 /// From what the environment wrote for a copy to what the agent sees.
-__device__ inline void show(Member& member, const Copies& all, int copy, float* seen) {
+__device__ inline void show(const Member& member, const Copies& all, int copy, float* seen) {
   const Episodes& own = member.episodes;
   const int size = observation_size(member);
   const float* raw = static_cast<const float*>(all.batch.observations) + std::int64_t{own.first_copy + copy} * size;
@@ -54,7 +40,7 @@ __device__ inline void show(Member& member, const Copies& all, int copy, float* 
 }
 
 /// Takes the first observations of the copies that have been reset, and says whether the copies are to step.
-__device__ inline void begin_step(Member& member, const Copies& all, bool steps) {
+__device__ inline void begin_step(const Member& member, const Copies& all, bool steps) {
   const Episodes& own = member.episodes;
   for (int copy = 0; copy < own.copies; ++copy) {
     if (all.is_resetting[own.first_copy + copy] != 0) show(member, all, copy, own.observations);
@@ -75,7 +61,7 @@ struct Transition {
 
 /// Calls `keep` with each copy's transition, and asks for the resets.
 template <class Keep>
-__device__ void end_step(Member& member, const Copies& all, const Keep& keep) {
+__device__ void end_step(const Member& member, const Copies& all, const Keep& keep) {
   const Episodes& own = member.episodes;
   const int size = observation_size(member);
   for (int copy = 0, place = own.first_copy; copy < own.copies; ++copy, ++place) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 
 #include "agents/ppo_row.hpp"
 #include "core/random.hpp"
@@ -13,15 +14,23 @@ namespace knurl::cuda {
 
 inline constexpr int most_layers = 5;
 inline constexpr int most_action_elements = 16;
-/// A block works on this many rows at a time, one for each thread of a warp.
-inline constexpr int tile_rows = 32;
-/// In shared memory each unit has a line of that many, and one to spare, so that lines begin in different banks.
-inline constexpr int line = tile_rows + 1;
+inline constexpr int warp_size = 32;
+/// A warp works on this many rows at a time, and a block on at most `most_rows`.
+inline constexpr int warp_rows = 16;
+inline constexpr int most_rows = 64;
+/// The tensor cores take weights in squares of this size, so a layer's inputs and outputs are padded to fill them.
+inline constexpr int tile = 8;
 
-/// Weights have a row for each output.
-struct Trained {
+[[nodiscard]] constexpr int tiles_in(int count) { return (count + tile - 1) / tile; }
+[[nodiscard]] constexpr int padded(int count) { return tiles_in(count) * tile; }
+/// Where a square begins among its layer's weights. Each is numbered by its tile of outputs, and then of inputs.
+[[nodiscard]] constexpr int tile_at(int outputs, int inputs, int output_tiles) {
+  return (inputs * output_tiles + outputs) * tile * tile;
+}
+
+/// As a checkpoint has them. A net that is not trained has no moments.
+struct Saved {
   float* values;
-  float* gradient;
   float* first_moment;
   float* second_moment;
 };
@@ -30,8 +39,15 @@ struct DenseLayer {
   int inputs;
   int outputs;
   Activation activation;
-  Trained weight;
-  Trained bias;
+  /// Where its part of the net's arrays begins.
+  int weights_at;
+  Saved weight;
+  Saved bias;
+
+  [[nodiscard]] constexpr int weight_at(int output, int input) const {
+    return weights_at + tile_at(output / tile, input / tile, tiles_in(outputs)) + output % tile * tile + input % tile;
+  }
+  [[nodiscard]] constexpr int biases_at() const { return weights_at + padded(outputs) * padded(inputs); }
 };
 
 struct Net {
@@ -39,6 +55,15 @@ struct Net {
   DenseLayer layers[most_layers];
   float input_scale;
   std::int64_t* updates;
+  /// The length of a row in shared memory, and where the outputs are in it.
+  int row_floats;
+  int outputs_at;
+  /// During a launch, the kernels work on these arrays, which have all the layers in tiles.
+  int size;
+  float* values;
+  float* gradient;
+  float* first_moment;
+  float* second_moment;
 };
 
 /// `rule` is an index into OptimizerOptions' alternatives, as a kernel cannot visit a variant.
@@ -156,7 +181,13 @@ struct PpoState {
   float* returns;
   float* advantages;
   std::int32_t* order;
+  /// The rows that are in the batch.
+  std::int32_t* batch;
+  /// In a row of shared memory: room for `policy_floats` times the actor's outputs.
+  int room_at;
 };
+
+inline constexpr int policy_floats = 4;
 
 /// The values of its schedules at one step, which the host works out.
 struct Scheduled {
@@ -168,13 +199,13 @@ struct Scheduled {
 
 enum class Failure : std::uint8_t { none, observation, reward, output, loss };
 
-struct Member {
+struct alignas(16) Member {
   /// Of each copy, in this launch. It may be 0.
   int steps_to_take;
   /// From the step that the launch begins at.
   const Scheduled* scheduled;
   std::int64_t first_step;
-  Failure failure;
+  Failure* failure;
 
   Episodes episodes;
   /// The one that acts.
@@ -185,19 +216,15 @@ struct Member {
   int batch_rows;
   Table table;
   Random* sampling;
-  /// The table's rows that are in the batch.
-  std::int32_t* batch;
   std::int64_t* steps;
   std::int64_t* learned_until;
   Mean mean_loss;
-  /// The floats of shared memory that its nets take.
-  int net_floats;
+  /// Its counts and other small arrays lie together here.
+  const void* small_arrays;
+  int small_bytes;
   DqnState dqn;
   PpoState ppo;
 };
-
-/// Each row of a tile has room for five times the net's outputs, after the nets' own.
-[[nodiscard]] constexpr int row_floats(int outputs) { return (5 * outputs + 4) | 1; }
 
 /// All the copies of all members, for the environment's own kernels.
 struct Copies {
@@ -209,11 +236,12 @@ struct Copies {
 
 struct Launch {
   bool is_ppo;
-  Member* members;
+  const Member* members;
   int member_count;
-  /// The most of any member.
+  // These three are the most of any member.
   int steps;
-  std::size_t shared_bytes;
+  int copies_each;
+  std::size_t row_bytes;
   Copies copies;
   const KnurlCuda* env;
 };

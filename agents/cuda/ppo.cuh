@@ -7,10 +7,13 @@
 namespace knurl::cuda {
 
 struct Ppo {
+  /// As for Dqn.
+  static constexpr int blocks_at_once = 3;
+
   /// By one thread, for each copy in turn.
-  __device__ static void act(Member& member, const Copies& all, int copy, const float* outputs) {
+  __device__ static void act(const Member& member, const Copies& all, int copy, int row) {
     const PpoState& own = member.ppo;
-    const PolicyRow policy = policy_of(member, outputs, copy % tile_rows);
+    const PolicyRow policy = policy_of(member, row);
     for (int i = 0; i < outputs_of(member.net); ++i) check(member, policy.outputs[i], Failure::output);
     float* normals = own.normals + copy * own.boxes;
     float* action = own.drawn + copy * own.elements;
@@ -35,7 +38,7 @@ struct Ppo {
     if (step.copy + 1 == member.episodes.copies) ++*own.rollout_step;
   }
 
-  __device__ static void learn(Member& member) {
+  __device__ static void learn(const Member& member) {
     const PpoState& own = member.ppo;
     if (*own.rollout_step - *own.finished_at < own.rollout_steps) return;
     evaluate_rollout(member);
@@ -49,19 +52,23 @@ struct Ppo {
     return static_cast<float*>(member.table.actions) + row * member.ppo.elements;
   }
 
-  /// A row's room has its outputs, their log chances, their chances, the deviations and then the outputs' gradient.
-  __device__ static PolicyRow policy_of(const Member& member, const float* outputs, int row) {
+  /// It has the outputs' log chances, their chances, the deviations and then the outputs' gradient.
+  __device__ static float* room_at(const Member& member, int row) {
+    return row_at(member.net, row) + member.ppo.room_at;
+  }
+
+  __device__ static PolicyRow policy_of(const Member& member, int row) {
     const PpoState& own = member.ppo;
     const int width = outputs_of(member.net);
-    float* room = gather(member, outputs, row);
-    const float* log_deviations = own.deviations.layers[0].bias.values;
-    for (int i = 0; i < own.boxes; ++i) room[3 * width + i] = std::exp(log_deviations[i]);
+    float* room = room_at(member, row);
+    const float* log_deviations = own.deviations.values + own.deviations.layers[0].biases_at();
+    for (int i = 0; i < own.boxes; ++i) room[2 * width + i] = std::exp(log_deviations[i]);
     const PolicyRow policy{std::span<const ActionElement>(own.action, static_cast<std::size_t>(own.elements)),
                            log_deviations,
-                           room + 3 * width,
+                           room + 2 * width,
+                           outputs_at(member.net, row),
                            room,
-                           room + width,
-                           room + 2 * width};
+                           room + width};
     policy.read(nullptr);
     return policy;
   }
@@ -71,23 +78,23 @@ struct Ppo {
     const PpoState& own = member.ppo;
     const int size = observation_size(member);
     const Moments moments = *own.return_moments;
-    for (std::int64_t first = 0; first < member.table.capacity; first += tile_rows) {
+    for (std::int64_t first = 0; first < member.table.capacity; first += block_rows()) {
       const int rows = rows_from(first, member.table.capacity);
-      const std::int64_t row = first + thread();
+      const bool has_row = own_row() < rows;
+      const std::int64_t row = first + own_row();
       const auto run = [&](const Net& net, const float* column) {
-        return forward(net, rows, [&](int i) { return column + (first + i) * size; });
+        forward(net, rows, has_row ? column + row * size : nullptr);
       };
-      const auto value_in = [&](const float* outputs) {
-        return static_cast<float>(moments[0] + deviation_of(moments) * outputs[thread()]);
+      const auto value = [&] {
+        return static_cast<float>(moments[0] + deviation_of(moments) * *outputs_at(own.critic, own_row()));
       };
-      const float* outputs = run(member.net, member.table.observations);
-      if (thread() < rows) {
-        own.old_log_probabilities[row] = policy_of(member, outputs, thread()).log_probability(action_in(member, row));
-      }
-      outputs = run(own.critic, member.table.observations);
-      if (thread() < rows) own.values[row] = value_in(outputs);
-      outputs = run(own.critic, member.table.next_observations);
-      if (thread() < rows) own.returns[row] = value_in(outputs);
+      run(member.net, member.table.observations);
+      if (has_row)
+        own.old_log_probabilities[row] = policy_of(member, own_row()).log_probability(action_in(member, row));
+      run(own.critic, member.table.observations);
+      if (has_row) own.values[row] = value();
+      run(own.critic, member.table.next_observations);
+      if (has_row) own.returns[row] = value();
     }
     __syncthreads();
   }
@@ -129,75 +136,81 @@ struct Ppo {
     }
   }
 
-  /// By one thread. No row comes again until all have come.
+  /// No row comes again until all have come.
   __device__ static void draw_batch(const Member& member, std::int64_t number) {
-    std::span<std::int32_t> order(member.ppo.order, static_cast<std::size_t>(member.table.capacity));
-    for (int i = 0; i < member.batch_rows; ++i) {
-      const auto place = static_cast<std::size_t>((number * member.batch_rows + i) % member.table.capacity);
+    const auto capacity = static_cast<int>(member.table.capacity);
+    std::span<std::int32_t> order(member.ppo.order, static_cast<std::size_t>(capacity));
+    for (int drawn = 0; drawn < member.batch_rows;) {
+      const auto place = static_cast<int>((number * member.batch_rows + drawn) % capacity);
       if (place == 0) {
-        for (std::size_t row = 0; row < order.size(); ++row) order[row] = static_cast<std::int32_t>(row);
-        member.sampling->shuffle(order);
+        for (int row = thread(); row < capacity; row += threads()) order[row] = row;
+        __syncthreads();
+        if (thread() == 0) member.sampling->shuffle(order);
+        __syncthreads();
       }
-      member.batch[i] = order[place];
+      const int count = std::min(member.batch_rows - drawn, capacity - place);
+      for (int i = thread(); i < count; i += threads()) member.ppo.batch[drawn + i] = order[place + i];
+      __syncthreads();
+      drawn += count;
     }
   }
 
   /// Returns false, and changes no weight, once the policy has moved too far.
-  __device__ static bool update(Member& member, std::int64_t number) {
+  __device__ static bool update(const Member& member, std::int64_t number) {
     const PpoState& own = member.ppo;
     const Scheduled& now = scheduled_at(member, *member.steps);
     const int size = observation_size(member);
     const int width = outputs_of(member.net);
     const float each = 1 / static_cast<float>(member.batch_rows);
-    if (thread() == 0) draw_batch(member, number);
+    draw_batch(member, number);
 
     float policy_loss = 0;
     float entropy = 0;
     float kl = 0;
     float clipped = 0;
     float value_loss = 0;
-    for (int first = 0; first < member.batch_rows; first += tile_rows) {
+    for (int first = 0; first < member.batch_rows; first += block_rows()) {
       const int rows = rows_from(first, member.batch_rows);
-      const auto observation = [&](int row) {
-        return member.table.observations + std::int64_t{member.batch[first + row]} * size;
-      };
-      float* outputs = forward(member.net, rows, observation);
-      const std::int32_t row = thread() < rows ? member.batch[first + thread()] : -1;
+      const std::int64_t row = own_row() < rows ? own.batch[first + own_row()] : -1;
+      const float* observation = row >= 0 ? member.table.observations + row * size : nullptr;
+      forward(member.net, rows, observation);
       if (row >= 0) {
-        const PolicyRow policy = policy_of(member, outputs, thread());
+        const PolicyRow policy = policy_of(member, own_row());
         const PpoRow terms(policy.log_probability(action_in(member, row)), own.old_log_probabilities[row],
                            own.advantages[row], now.clip);
         // A Box has no chances, so their room takes the gradient of its log deviations.
-        float* gradient = room_of(member, thread()) + 4 * width;
+        float* gradient = room_at(member, own_row()) + 3 * width;
         for (int i = 0; i < own.boxes; ++i) policy.chances[i] = 0;
         policy.backward(action_in(member, row), {terms.surrogate.slope * each, -now.entropy_weight * each}, gradient,
                         policy.chances);
-        for (int i = 0; i < width; ++i) outputs[i * line + thread()] = gradient[i];
+        copy_floats(gradient, width, outputs_at(member.net, own_row()));
         policy_loss += terms.surrogate.value * each;
         entropy += policy.entropy() * each;
         kl += terms.kl * each;
         clipped += terms.is_clipped ? each : 0;
       }
-      backward(member.net, rows, outputs, first == 0);
+      backward(member.net, rows, first == 0);
       for (int box = thread(); box < own.boxes; box += threads()) {
-        float& sum = own.deviations.layers[0].bias.gradient[box];
-        if (first == 0) sum = 0;
-        for (int i = 0; i < rows; ++i) sum += room_of(member, i)[2 * width + box];
+        float sum = 0;
+        for (int i = 0; i < rows; ++i) sum += room_at(member, i)[width + box];
+        float& total = own.deviations.gradient[own.deviations.layers[0].biases_at() + box];
+        total = first == 0 ? sum : total + sum;
       }
-      outputs = forward(own.critic, rows, observation);
+      forward(own.critic, rows, observation);
       if (row >= 0) {
-        const LossAt at = loss_of(member.loss, outputs[thread()] - own.returns[row]);
-        outputs[thread()] = at.slope * own.value_weight * each;
+        float& value = *outputs_at(own.critic, own_row());
+        const LossAt at = loss_of(member.loss, value - own.returns[row]);
+        value = at.slope * own.value_weight * each;
         value_loss += at.value * each;
       }
-      backward(own.critic, rows, outputs, first == 0);
+      backward(own.critic, rows, first == 0);
     }
     return take_steps(member, now, policy_loss, entropy, kl, clipped, value_loss);
   }
 
   /// Each number is this thread's part of the batch's mean.
-  __device__ static bool take_steps(Member& member, const Scheduled& now, float policy_loss, float entropy, float kl,
-                                    float clipped, float value_loss) {
+  __device__ static bool take_steps(const Member& member, const Scheduled& now, float policy_loss, float entropy,
+                                    float kl, float clipped, float value_loss) {
     const PpoState& own = member.ppo;
     const double all_kl = block_sum(kl);
     if (thread() == 0) add_to(own.kl, all_kl);

@@ -19,9 +19,9 @@ Tensor columns_of(const Tensor& rows, std::size_t offset, std::size_t width) {
   return count == rows.size(1) ? rows : rows.narrow(1, static_cast<std::int64_t>(offset), count);
 }
 
-Tensor mean_loss(const Loss& loss, const Tensor& outputs, const Tensor& wanted) {
-  const bool weighs = !loss.class_weights.empty();
-  const Tensor weights = weighs ? rows_on(outputs.device(), loss.class_weights, wanted.size(1), at::kFloat) : Tensor();
+Tensor mean_loss(const Loss& loss, const Tensor& class_weights, const Tensor& outputs, const Tensor& wanted) {
+  const bool weighs = class_weights.defined();
+  const Tensor weights = weighs ? class_weights.view({wanted.size(1), -1}) : Tensor();
   return std::visit(
       Overloaded{[&](const Huber& huber) { return at::huber_loss(outputs, wanted, at::Reduction::Mean, huber.delta); },
                  [&](const MeanSquaredError&) { return at::mse_loss(outputs, wanted); },
@@ -57,37 +57,40 @@ Tensor row_losses(const Loss& loss, const Tensor& outputs, const Tensor& wanted)
 
 }  // namespace
 
-Tensors Losses::compare(const Tensor& outputs, const Tensor& all_wanted, const Targets& targets) {
-  if (targets.columns.size() > 0) return {compare_columns(outputs, all_wanted, targets)};
+Losses::Losses(std::span<const Term> terms, c10::Device device) : terms_(terms) {
+  for (const Term& term : terms) {
+    const std::vector<float>& weights = term.loss.class_weights;
+    class_weights_.push_back(weights.empty() ? Tensor() : rows_on(device, weights, 1, at::kFloat));
+  }
+}
+
+Tensors Losses::compare(const Tensor& outputs, const TargetTensors& targets) const {
+  if (targets.columns.defined()) return compare_columns(outputs, targets);
   Tensors losses;
-  means.clear();
+  Tensor differences;
   std::size_t offset = 0;
   for (const Term& term : terms_) {
-    const Tensor wanted = columns_of(all_wanted, offset, term.width);
+    const Tensor wanted = columns_of(targets.values, offset, term.width);
     const Tensor found = columns_of(outputs, term.offset, term.width);
     if (losses.empty()) differences = found.detach() - wanted;
-    losses.push_back(mean_loss(term.loss, found, wanted));
-    means.push_back(losses.back().detach());
+    losses.push_back(mean_loss(term.loss, class_weights_[losses.size()], found, wanted));
     offset += term.width;
   }
+  losses.push_back(differences);
   return losses;
 }
 
-Tensor Losses::compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets) {
-  const auto rows = static_cast<std::size_t>(outputs.size(0));
+Tensors Losses::compare_columns(const Tensor& outputs, const TargetTensors& targets) const {
+  const Tensor& wanted = targets.values;
   const std::int64_t width = wanted.size(1);
-  const Tensor columns = rows_on(outputs.device(), targets.columns.as<std::int32_t>(), rows, at::kInt).to(at::kLong);
+  const Tensor columns = targets.columns.to(at::kLong);
   const Tensor found = outputs.gather(1, width == 1 ? columns : columns * width + at::arange(width, columns.options()));
   const Loss& loss = terms_.front().loss;
-  const bool is_plain = width == 1 && targets.weights.empty();
-  Tensor losses = is_plain ? mean_loss(loss, found, wanted) : row_losses(loss, found, wanted);
-  differences = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
-  if (!targets.weights.empty()) {
-    losses = losses * rows_on(outputs.device(), targets.weights, rows, at::kFloat).flatten();
-  }
-  if (!is_plain) losses = losses.mean();
-  means = {losses.detach()};
-  return losses;
+  const bool is_plain = width == 1 && !targets.weights.defined();
+  Tensor losses = is_plain ? mean_loss(loss, class_weights_.front(), found, wanted) : row_losses(loss, found, wanted);
+  const Tensor differences = width == 1 ? found.detach() - wanted : losses.detach().unsqueeze(1);
+  if (targets.weights.defined()) losses = losses * targets.weights.flatten();
+  return {is_plain ? losses : losses.mean(), differences};
 }
 
 }  // namespace knurl::torch_backend

@@ -6,22 +6,26 @@
 
 namespace knurl::torch_backend {
 
+/// As `Targets`, on the device. The last two may be undefined.
+struct TargetTensors {
+  Tensor values;
+  Tensor columns;
+  Tensor weights;
+};
+
 class Losses {
  public:
-  explicit Losses(std::span<const Term> terms) : terms_(terms) {}
+  Losses(std::span<const Term> terms, c10::Device device);
 
-  /// Returns each term's mean loss. `all_wanted` has the targets' values.
-  Tensors compare(const Tensor& outputs, const Tensor& all_wanted, const Targets& targets);
-
-  // Of the last comparison, and outside autograd.
-  Tensors means;
-  /// In the first term.
-  Tensor differences;
+  /// Returns each term's mean loss, and then the first term's differences, which are outside autograd.
+  [[nodiscard]] Tensors compare(const Tensor& outputs, const TargetTensors& targets) const;
 
  private:
-  Tensor compare_columns(const Tensor& outputs, const Tensor& wanted, const Targets& targets);
+  [[nodiscard]] Tensors compare_columns(const Tensor& outputs, const TargetTensors& targets) const;
 
   std::span<const Term> terms_;
+  /// For each term. It may be undefined.
+  Tensors class_weights_;
 };
 
 }  // namespace knurl::torch_backend

@@ -9,7 +9,6 @@
 #include <ATen/ops/conv_transpose2d.h>
 #include <ATen/ops/elu.h>
 #include <ATen/ops/embedding.h>
-#include <ATen/ops/empty.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/gru.h>
 #include <ATen/ops/gru_cell.h>
@@ -40,7 +39,7 @@ struct Turn {
   const LayerPlan& layer;
   const Tensors& arrays;
   Tensor x;
-  Random* random;
+  const Tensor& drawn;
   const Sequences& sequences;
   bool is_bf16;
 
@@ -150,11 +149,8 @@ Tensor apply(const Reshape& /*reshape*/, const Turn& turn) { return turn.x; }
 Tensor apply(const Residual& /*sum*/, const Turn& turn) { return turn.x; }
 Tensor apply(const ChannelsLast& /*layer*/, const Turn& turn) { return turn.x.movedim(1, turn.x.dim() == 5 ? 3 : -1); }
 
-Tensor apply(const Dropout& dropout, const Turn& turn) {
-  if (turn.random == nullptr || dropout.rate == 0) return turn.x;
-  const Tensor mask = at::empty(turn.x.sizes(), at::kFloat);
-  draw_dropout(dropout.rate, *turn.random, elements_of(mask));
-  return turn.x * moved_to(turn.x.device(), mask);
+Tensor apply(const Dropout& /*dropout*/, const Turn& turn) {
+  return turn.drawn.defined() ? turn.x * turn.drawn.view(turn.x.sizes()) : turn.x;
 }
 
 Tensor apply(const BatchNorm& norm, const Turn& turn) {
@@ -237,24 +233,26 @@ Tensor part_of(const NetInput& input, const InputPart& part, const Tensor& rows)
   return rows.reshape({rows.size(0), steps, -1}).narrow(2, static_cast<std::int64_t>(part.offset), width);
 }
 
+/// `noise` has a factor for each input, and then for each output.
+Tensors with_noise(const Tensors& arrays, const Tensor& noise) {
+  const Tensor by_input = noise.slice(1, 0, arrays[0].size(1));
+  const Tensor by_output = noise.slice(1, arrays[0].size(1)).flatten();
+  return {arrays[0] + arrays[2] * (by_output.unsqueeze(1) * by_input), arrays[1] + arrays[3] * by_output};
+}
+
 /// A ReLU gives the same values and gradients after a max pool as before it, and there it has far fewer to work on.
 bool hands_relu_to_next(const NetPlan& net, std::size_t index) {
-  if (net.layers[index].activation() != Activation::relu || index + 1 == net.layers.size()) return false;
-  const LayerPlan& next = net.layers[index + 1];
-  const bool takes_maxima = std::holds_alternative<Pooling<1, false>>(next.options) ||
-                            std::holds_alternative<Pooling<2, false>>(next.options);
-  if (!takes_maxima || next.links.size() > 1 || std::ranges::count(net.output_layers, index) > 0) return false;
-  const auto reads_it = [&](const Link& link) { return link.from == Link::From::layer && link.index == index; };
-  return std::ranges::all_of(net.layers, [&](const LayerPlan& layer) {
-    return std::ranges::any_of(layer.links, reads_it) == (&layer == &next);
-  });
+  const LayerPlan* next = net.only_reader_of(index);
+  return net.layers[index].activation() == Activation::relu && next != nullptr &&
+         is_one_of<Pooling<1, false>, Pooling<2, false>>(next->options);
 }
 
 }  // namespace
 
-Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, const Tensor& rows, Random* random,
+Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, const Tensor& rows, Drawn drawn,
                const Sequences& sequences) {
   const NetPlan& net = spec.net;
+  const Tensor scaled = net.input_scale == 1 ? rows.to(at::kFloat) : rows.to(at::kFloat) * net.input_scale;
   Tensors outputs;
   bool owes_relu = false;
   for (const LayerPlan& layer : net.layers) {
@@ -262,14 +260,16 @@ Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, co
     for (const Link& link : layer.links) {
       const Tensor piece =
           shaped(link.from == Link::From::layer  ? outputs[link.index]
-                 : link.from == Link::From::part ? part_of(net.input, net.input.parts[link.index], rows)
-                                                 : rows,
+                 : link.from == Link::From::part ? part_of(net.input, net.input.parts[link.index], scaled)
+                                                 : scaled,
                  link.shape);
       pieces.push_back(!layer.flattens ? piece : (link.is_map ? piece.movedim(-1, 1) : piece).flatten(1));
     }
     const Tensor x = std::holds_alternative<Residual>(layer.options) ? pieces[0] + pieces[1] : joined(pieces);
-    const Turn turn{layer,     arrays[outputs.size()],           shaped(x, layer.input_shape), random,
-                    sequences, spec.precision == Precision::bf16};
+    const Tensor& own = drawn[outputs.size()];
+    const Tensors weights =
+        layer.is_noisy && own.defined() ? with_noise(arrays[outputs.size()], own) : arrays[outputs.size()];
+    const Turn turn{layer, weights, shaped(x, layer.input_shape), own, sequences, spec.precision == Precision::bf16};
     const Tensor y =
         std::visit([&](const auto& options) { return torch_backend::apply(options, turn); }, layer.options);
     const Activation activation = owes_relu ? Activation::relu : layer.activation();

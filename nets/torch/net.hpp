@@ -6,9 +6,12 @@
 
 namespace knurl::torch_backend {
 
-/// `arrays` has each layer's, in its plan's order. It is a training pass if autograd is on, and dropout drops if there
-/// is a `random`. Returns a row of outputs for each row of `rows`.
+/// For each layer: a dropout layer's factors, a noisy layer's noise, or nothing.
+using Drawn = at::TensorList;
+
+/// `arrays` has each layer's, in its plan's order. It is a training pass if autograd is on. Returns a row of outputs
+/// for each row of `rows`.
 [[nodiscard]] Tensor run_net(const EstimatorSpec& spec, const std::vector<Tensors>& arrays, const Tensor& rows,
-                             Random* random, const Sequences& sequences);
+                             Drawn drawn, const Sequences& sequences = {});
 
 }  // namespace knurl::torch_backend

@@ -31,13 +31,15 @@ using Tensors = std::vector<Tensor>;
   return at::from_blob(const_cast<void*>(view.data()), {count, static_cast<std::int64_t>(view.size()) / count}, type);
 }
 
-/// Through a pinned buffer, which LibTorch reuses once the copy is done. So the host does not wait.
-[[nodiscard]] inline Tensor moved_to(c10::Device device, const Tensor& host) {
-  if (device.is_cpu()) return host;
-  return at::empty(host.sizes(), host.options().pinned_memory(true)).copy_(host).to(device, true);
+/// A copy that a GPU can fetch without the host waiting. LibTorch reuses its memory once that is done.
+[[nodiscard]] inline Tensor pinned(const Tensor& host) {
+  return at::empty(host.sizes(), host.options().pinned_memory(true)).copy_(host);
 }
 
-/// Both of those.
+[[nodiscard]] inline Tensor moved_to(c10::Device device, const Tensor& host) {
+  return device.is_cpu() ? host : pinned(host).to(device, true);
+}
+
 [[nodiscard]] inline Tensor rows_on(c10::Device device, ArrayView view, std::size_t rows, at::ScalarType type) {
   return moved_to(device, rows_of(view, rows, type));
 }

@@ -2,8 +2,10 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
+#include <c10/core/AutogradState.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
@@ -13,6 +15,7 @@
 #include "nets/torch/groups.hpp"
 #include "nets/torch/losses.hpp"
 #include "nets/torch/net.hpp"
+#include "nets/torch/passes.hpp"
 
 namespace knurl::torch_backend {
 namespace {
@@ -23,6 +26,8 @@ c10::Device device_for(const EstimatorSpec& spec) {
   at::globalContext().setAllowTF32CuDNN(spec.precision != Precision::float32);
   at::globalContext().setAllowTF32CuBLAS(spec.precision != Precision::float32);
   at::globalContext().setDeterministicCuDNN(true);
+  // Handing each backward pass to another thread takes longer than a small one does.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   return {spec.gpu->torch_name()};
 }
 
@@ -54,7 +59,7 @@ class TorchEstimator final : public Estimator {
   Matrix backward(Wanted wanted) override {
     const Tensor loss = (outputs_ * moved_to(device_, gradient_)).sum();
     if (wanted == Wanted::weights) {
-      find_gradients(groups_.front(), loss);
+      loss_ = find_gradients(groups_.front(), loss);
       return {};
     }
     loss.backward({}, false, false, Tensors{inputs_});
@@ -63,17 +68,14 @@ class TorchEstimator final : public Estimator {
   }
 
   [[nodiscard]] double loss() const override { return loss_.item<double>(); }
-  [[nodiscard]] double term_loss(std::size_t term) const override { return losses_.means.at(term).item<double>(); }
+  [[nodiscard]] double term_loss(std::size_t term) const override { return term_losses_.at(term).item<double>(); }
 
-  void note_losses() override {
-    noted_.push_back(loss_.clone());
-    noted_.insert(noted_.end(), losses_.means.begin(), losses_.means.end());
-  }
+  void note_losses() override { noted_.push_back(at::stack(all_losses())); }
 
   void take_losses(std::vector<double>& losses) override {
     losses.clear();
     if (noted_.empty()) return;
-    const Tensor all = at::stack(std::exchange(noted_, {})).cpu();
+    const Tensor all = at::cat(std::exchange(noted_, {})).cpu();
     losses.assign(elements_of(all).begin(), elements_of(all).end());
   }
 
@@ -83,7 +85,7 @@ class TorchEstimator final : public Estimator {
   }
 
   void errors(std::span<float> rows) const override {
-    const Tensor means = losses_.differences.abs().mean(1).cpu().contiguous();
+    const Tensor means = differences_.abs().mean(1).cpu().contiguous();
     std::copy_n(elements_of(means).begin(), std::min(rows.size(), elements_of(means).size()), rows.begin());
   }
 
@@ -103,25 +105,55 @@ class TorchEstimator final : public Estimator {
                    std::span<float> states) override {
     if (rows == 0) return;
     const c10::NoGradGuard no_gradients;
-    const Tensor values = run_layers(floats_of(inputs, rows), dropout, {.states = states}).cpu().contiguous();
+    Tensors given = draw(rows, dropout);
+    given.push_back(inputs_of(inputs, rows));
+    const auto pass = [&](const Tensors& moved) {
+      return Tensors{run_net(spec(), arrays_, moved.back(), moved, {.states = states})};
+    };
+    const Tensor values = predictions_.run(rows, given, {}, pass).front().cpu().contiguous();
     std::ranges::copy(elements_of(values), outputs.begin());
   }
 
   Forward run_forward(ArrayView inputs, std::size_t rows, Random& dropout, const Sequences& sequences) override {
-    inputs_ = floats_of(inputs, rows).clone().set_requires_grad(true);
-    outputs_ = run_layers(inputs_, &dropout, sequences).contiguous();
+    inputs_ = moved_to(device_, inputs_of(inputs, rows)).to(at::kFloat, false, true).set_requires_grad(true);
+    outputs_ = run_net(spec(), arrays_, inputs_, moved_to(device_, draw(rows, &dropout)), sequences).contiguous();
     shown_ = outputs_.detach().cpu();
     gradient_ = shown_.new_zeros(shown_.sizes());
     return {matrix_of(shown_), matrix_of(gradient_)};
   }
 
   void run_fit(ArrayView inputs, std::size_t rows, const Targets& targets, Random& dropout) override {
-    const Tensor held = targets.held.empty() ? Tensor() : rows_on(device_, targets.held, rows, at::kLong).flatten();
-    const Tensor x = held.defined() ? held_inputs_.index_select(0, held) : floats_of(inputs, rows);
-    const Tensor wanted = held.defined() ? held_targets_.index_select(0, held)
-                                         : rows_on(device_, targets.values.as<float>(), rows, at::kFloat);
-    const Tensors losses = losses_.compare(run_layers(x, &dropout), wanted, targets);
-    loss_ = at::zeros({}, floats_);
+    // Its history would tie the weights' gradients to a stream that is not captured.
+    outputs_.reset();
+    const auto any = [&](ArrayView view, at::ScalarType type) {
+      return view.size() > 0 ? rows_of(view, rows, type) : Tensor();
+    };
+    Tensors given = draw(rows, &dropout);
+    given.insert(given.end(),
+                 {targets.held.empty() ? inputs_of(inputs, rows) : rows_of(targets.held, rows, at::kLong),
+                  any(targets.values, at::kFloat), any(targets.columns, at::kInt), any(targets.weights, at::kFloat)});
+    const Tensors results =
+        fits_.run(rows, given, loss_weights(), [&](const Tensors& moved) { return fit_pass(moved); });
+    auto next = results.begin();
+    loss_ = *next++;
+    differences_ = *next++;
+    term_losses_.assign(next, next + (targets.columns.size() > 0 ? 1 : std::ssize(spec().terms)));
+    next += std::ssize(term_losses_);
+    for (Group& group : groups_) {
+      for (Tensor& gradient : group.gradients) gradient = *next++;
+    }
+  }
+
+  /// Returns the loss, the differences, each term's loss and each group's gradients.
+  Tensors fit_pass(const Tensors& given) {
+    const Tensor* batch = &given[arrays_.size()];
+    const bool is_held = batch[0].scalar_type() == at::kLong;
+    const auto held = [&](const Tensor& all) { return all.index_select(0, batch[0].flatten()); };
+    Tensors losses = losses_.compare(run_net(spec(), arrays_, is_held ? held(held_inputs_) : batch[0], given),
+                                     {is_held ? held(held_targets_) : batch[1], batch[2], batch[3]});
+    Tensors results{Tensor(), losses.back()};
+    losses.pop_back();
+    for (const Tensor& loss : losses) results.push_back(loss.detach());
     for (Group& group : groups_) {
       Tensor total;
       for (const std::size_t term : group.terms) {
@@ -129,19 +161,42 @@ class TorchEstimator final : public Estimator {
         const Tensor share = weight == 1 ? losses[term] : losses[term] * weight;
         total = total.defined() ? total + share : share;
       }
-      find_gradients(group, total);
+      total = find_gradients(group, total);
+      results[0] = results[0].defined() ? results[0] + total : total.clone();
+      results.insert(results.end(), group.gradients.begin(), group.gradients.end());
     }
+    return results;
   }
 
-  void find_gradients(Group& group, const Tensor& loss) {
+  /// The knobs that are part of a pass.
+  [[nodiscard]] std::vector<double> loss_weights() const {
+    std::vector<double> weights;
+    for (const Term& term : spec().terms) weights.push_back(term.weight);
+    for (const LayerPlan& layer : spec().net.layers) {
+      const auto add = [&](const auto& kind) {
+        if constexpr (requires { kind.l1; }) weights.insert(weights.end(), {kind.l1, kind.l2});
+      };
+      std::visit(add, layer.options);
+    }
+    return weights;
+  }
+
+  [[nodiscard]] Tensors all_losses() const {
+    Tensors all{loss_};
+    all.insert(all.end(), term_losses_.begin(), term_losses_.end());
+    return all;
+  }
+
+  /// Returns the loss with its penalties.
+  Tensor find_gradients(Group& group, const Tensor& loss) {
     const Tensor total = with_penalties(loss, group, spec().net, arrays_);
-    loss_ += total.detach();
     Tensors values;
     for (const Parameter& parameter : group.parameters) values.push_back(parameter.value);
     for (const Tensor& value : values) value.mutable_grad().reset();
     if (total.requires_grad()) total.backward({}, &group != &groups_.back(), false, values);
     group.gradients.clear();
     for (const Tensor& value : values) group.gradients.push_back(value.grad());
+    return total.detach();
   }
 
   void run_step(double learning_rate, float share) override {
@@ -152,8 +207,7 @@ class TorchEstimator final : public Estimator {
 
   /// Batch norm's running statistics too, so that every rank keeps the same net.
   void average_with_team(float share) {
-    Tensors parts{loss_};
-    parts.insert(parts.end(), losses_.means.begin(), losses_.means.end());
+    Tensors parts = all_losses();
     for (Group& group : groups_) {
       for (Tensor& gradient : group.gradients) {
         if (gradient.defined()) parts.push_back(gradient = gradient.contiguous());
@@ -201,30 +255,35 @@ class TorchEstimator final : public Estimator {
   }
 
   /// Bytes travel as bytes.
-  [[nodiscard]] Tensor floats_of(ArrayView inputs, std::size_t rows) const {
-    return rows_on(device_, inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat).to(at::kFloat);
+  [[nodiscard]] static Tensor inputs_of(ArrayView inputs, std::size_t rows) {
+    return rows_of(inputs, rows, inputs.type() == DType::uint8 ? at::kByte : at::kFloat);
   }
 
-  [[nodiscard]] Tensor run_layers(const Tensor& x, Random* random, const Sequences& sequences = {}) const {
-    const NetPlan& net = spec().net;
-    std::vector<Tensors> arrays = arrays_;
-    for (std::size_t index = 0; index < arrays.size(); ++index) {
-      const std::span<const float> noise = noise_of(net.layers[index]);
-      if (noise.empty()) continue;
-      const Tensor by_input = rows_on(device_, noise.first(net.layers[index].inputs()), 1, at::kFloat);
-      const Tensor by_output = rows_on(device_, noise.last(net.layers[index].outputs()), 1, at::kFloat).flatten();
-      Tensors& own = arrays[index];
-      own = {own[0] + own[2] * (by_output.unsqueeze(1) * by_input), own[1] + own[3] * by_output};
+  /// As `Drawn`, on the host. Dropout drops only if there is a `random`.
+  [[nodiscard]] Tensors draw(std::size_t rows, Random* random) const {
+    Tensors drawn;
+    for (const LayerPlan& layer : spec().net.layers) {
+      Tensor& own = drawn.emplace_back();
+      if (const std::span<const float> noise = noise_of(layer); !noise.empty()) own = rows_of(noise, 1, at::kFloat);
+      const auto* dropout = std::get_if<Dropout>(&layer.options);
+      if (dropout == nullptr || random == nullptr || dropout->rate == 0) continue;
+      own = at::empty(static_cast<std::int64_t>(rows * layer.outputs()), at::kFloat);
+      draw_dropout(dropout->rate, *random, elements_of(own));
     }
-    return run_net(spec(), arrays, net.input_scale == 1 ? x : x * net.input_scale, random, sequences);
+    return drawn;
   }
 
   c10::Device device_ = device_for(spec());
   at::TensorOptions floats_ = at::TensorOptions(at::kFloat).device(device_);
   std::vector<Tensors> arrays_;
   std::vector<Group> groups_;
-  Losses losses_{spec().terms};
+  Losses losses_{spec().terms, device_};
+  Passes predictions_{spec(), device_, false};
+  Passes fits_{spec(), device_, true};
+  // Of the last `fit`.
   Tensor loss_ = at::zeros({}, floats_);
+  Tensors term_losses_;
+  Tensor differences_;
   Tensors noted_;
   Tensor held_inputs_;
   Tensor held_targets_;

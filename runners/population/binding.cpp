@@ -16,26 +16,30 @@ cuda::Mean mean_named(const std::string& name, const DeviceState& on_device) {
   return mean;
 }
 
-cuda::Net net_named(const std::string& name, const NetPlan& plan, bool trains, DeviceState& on_device) {
+cuda::Net net_named(const std::string& name, const NetPlan& plan, int row_floats, bool trains, DeviceState& on_device) {
   cuda::Net net{};
   net.input_scale = static_cast<float>(plan.input_scale);
-  if (trains) on_device.bind(net.updates, name + ".updates");
-  float* gradients = nullptr;
-  if (trains) on_device.reserve(gradients, plan.parameters());
+  net.row_floats = row_floats;
   for (const LayerPlan& layer : plan.layers) {
     const auto array_of = [&](const ParameterPlan& array) {
       const std::string own = layer.name + "." + array.name;
-      cuda::Trained trained{};
-      on_device.bind(trained.values, fmt::format("{}.weights.{}", name, own));
-      if (!trains) return trained;
-      on_device.bind(trained.first_moment, fmt::format("{}.first_moment.{}", name, own));
-      on_device.bind(trained.second_moment, fmt::format("{}.second_moment.{}", name, own));
-      trained.gradient = std::exchange(gradients, gradients + elements_in(array.shape));
-      return trained;
+      cuda::Saved saved{};
+      on_device.bind(saved.values, fmt::format("{}.weights.{}", name, own));
+      if (!trains) return saved;
+      on_device.bind(saved.first_moment, fmt::format("{}.first_moment.{}", name, own));
+      on_device.bind(saved.second_moment, fmt::format("{}.second_moment.{}", name, own));
+      return saved;
     };
-    net.layers[net.depth++] = {static_cast<int>(layer.inputs()), static_cast<int>(layer.outputs()), layer.activation(),
-                               array_of(layer.arrays[0]), array_of(layer.arrays[1])};
+    const cuda::DenseLayer& dense = net.layers[net.depth++] = {
+        static_cast<int>(layer.inputs()), static_cast<int>(layer.outputs()), layer.activation(), net.size,
+        array_of(layer.arrays[0]),        array_of(layer.arrays[1])};
+    net.size = dense.biases_at() + cuda::padded(dense.outputs);
+    net.outputs_at += cuda::padded(dense.inputs);
   }
+  on_device.reserve(net.values, net.size);
+  if (!trains) return net;
+  on_device.bind(net.updates, name + ".updates");
+  for (float** array : {&net.gradient, &net.first_moment, &net.second_moment}) on_device.reserve(*array, net.size);
   return net;
 }
 
@@ -86,7 +90,7 @@ void bind_episodes(const MemberPlan& plan, DeviceState& on_device, cuda::Episode
 
 void bind_dqn(const MemberPlan& plan, DeviceState& on_device, cuda::DqnState& own) {
   const AgentOptions& options = plan.experiment.agent;
-  own.target = net_named("agent.target", plan.nets.back().net, false, on_device);
+  own.target = net_named("agent.target", plan.nets.back().net, plan.row_floats(), false, on_device);
   own.is_double = options.type != AgentType::dqn;
   own.is_greedy = std::holds_alternative<Greedy>(plan.experiment.exploration);
   own.n_step = static_cast<int>(options.n_step);
@@ -111,13 +115,13 @@ void bind_dqn(const MemberPlan& plan, DeviceState& on_device, cuda::DqnState& ow
 void bind_ppo(const MemberPlan& plan, DeviceState& on_device, cuda::PpoState& own) {
   const AgentOptions& options = plan.experiment.agent;
   const std::vector<ActionElement>& action = plan.spaces.action;
-  own.critic = net_named("agent.critic", plan.nets.back().net, true, on_device);
+  own.critic = net_named("agent.critic", plan.nets.back().net, plan.row_floats(), true, on_device);
   own.elements = static_cast<int>(action.size());
   std::ranges::copy(action, std::begin(own.action));
   own.boxes = action.front().count == 0 ? own.elements : 0;
   if (own.boxes > 0) {
     own.deviations = net_named("agent.log_deviations", plan_net({.layers = std::vector<Layer>()}, {{1}}, action.size()),
-                               true, on_device);
+                               0, true, on_device);
   }
   own.rollout_steps = options.rollout_steps;
   own.minibatches = static_cast<std::int64_t>(plan.minibatches);
@@ -144,6 +148,8 @@ void bind_ppo(const MemberPlan& plan, DeviceState& on_device, cuda::PpoState& ow
     on_device.reserve(*column, plan.table_rows);
   }
   on_device.reserve(own.order, plan.table_rows);
+  on_device.reserve(own.batch, plan.nets.front().batch_size);
+  own.room_at = plan.net_floats();
 }
 
 }  // namespace
@@ -153,12 +159,14 @@ cuda::Member bind_member(const MemberPlan& plan, std::size_t first_copy, DeviceS
   cuda::Member member{};
   member.episodes.first_copy = static_cast<int>(first_copy);
   bind_episodes(plan, on_device, member.episodes);
-  member.net = net_named(plan.is_ppo ? "agent.actor" : "agent.online", plan.nets.front().net, true, on_device);
+  member.net = net_named(plan.is_ppo ? "agent.actor" : "agent.online", plan.nets.front().net, plan.row_floats(), true,
+                         on_device);
   member.optimizer = optimizer_of(experiment.optimizer);
   member.loss = regression_of(experiment.loss);
   member.gamma = experiment.agent.gamma;
   member.batch_rows = static_cast<int>(plan.nets.front().batch_size);
-  member.net_floats = static_cast<int>(plan.net_floats());
+  member.small_arrays = on_device.small_arrays().data();
+  member.small_bytes = static_cast<int>(on_device.small_arrays().size());
   member.mean_loss = mean_named("agent.loss", on_device);
   member.table.capacity = static_cast<std::int64_t>(plan.table_rows);
   on_device.bind(member.table.observations, "agent.memory.rows.observations");
@@ -169,7 +177,6 @@ cuda::Member bind_member(const MemberPlan& plan, std::size_t first_copy, DeviceS
   on_device.bind(member.sampling, "agent.memory.random.state");
   on_device.bind(member.steps, "agent.steps");
   on_device.bind(member.learned_until, "agent.learned_until");
-  on_device.reserve(member.batch, plan.nets.front().batch_size);
   plan.is_ppo ? bind_ppo(plan, on_device, member.ppo) : bind_dqn(plan, on_device, member.dqn);
   return member;
 }

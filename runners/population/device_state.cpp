@@ -10,25 +10,30 @@ std::size_t row_bytes_of(const Ring::Column& column) { return column.width * siz
 
 }  // namespace
 
-DeviceState::DeviceState(const Gpu& gpu, Task& task) : gpu_(gpu), task_(task) {
+DeviceState::DeviceState(const Gpu& gpu, Staging& staging, Task& task) : gpu_(gpu), task_(task) {
   task_.persist(Archive::saving_to(state_, [&](const std::string& name, const Ring& ring) {
     for (const Ring::Column& column : ring.columns) {
       if (column.width > 0) columns_[join_key(name, column.name)] = gpu_.allocate(ring.capacity * row_bytes_of(column));
     }
   }));
-  std::size_t size = 0;
-  for (const auto& [name, array] : state_) {
-    offsets_[name] = size;
-    size += round_up(array.view().bytes().size(), 16);
+  constexpr std::size_t small = 64;
+  for (const bool is_small : {true, false}) {
+    std::map<std::string, std::size_t> offsets;
+    std::size_t size = 0;
+    for (const auto& [name, array] : state_) {
+      const std::size_t bytes = array.view().bytes().size();
+      if ((bytes <= small) == is_small) offsets[name] = std::exchange(size, size + round_up(bytes, 8));
+    }
+    const Staging::Place block = staging.take(size);
+    for (const auto& [name, offset] : offsets) places_[name] = {block.host + offset, block.device + offset};
+    if (is_small) small_arrays_ = {block.device, size};
   }
-  bytes_.resize(size);
-  block_ = gpu_.allocate(size);
 }
 
 void* DeviceState::find(const std::string& name) const {
   if (columns_.contains(name)) return columns_.at(name).get();
-  if (!offsets_.contains(name)) throw Error("the GPU needs an array that the run does not have: " + name);
-  return static_cast<std::byte*>(block_.get()) + offsets_.at(name);
+  if (!places_.contains(name)) throw Error("the GPU needs an array that the run does not have: " + name);
+  return places_.at(name).device;
 }
 
 Archive::RingKeeper DeviceState::for_columns(const std::function<void(void*, std::size_t, void*)>& use) {
@@ -40,24 +45,16 @@ Archive::RingKeeper DeviceState::for_columns(const std::function<void(void*, std
   };
 }
 
-void DeviceState::upload(bool with_rows) {
+void DeviceState::stage(bool with_rows) {
   const auto send = [this](void* host, std::size_t bytes, void* device) { gpu_.upload(host, bytes, device); };
   state_.clear();
   task_.persist(Archive::saving_to(state_, with_rows ? for_columns(send) : skip_rows));
-  for (const auto& [name, array] : state_) {
-    const std::span own = array.view().bytes();
-    std::ranges::copy(own, bytes_.data() + offsets_.at(name));
-    if (elsewhere_.contains(name)) gpu_.upload(own.data(), own.size(), elsewhere_.at(name));
-  }
-  gpu_.upload(bytes_.data(), bytes_.size(), block_.get());
+  for (const auto& [name, array] : state_) std::ranges::copy(array.view().bytes(), places_.at(name).host);
 }
 
-void DeviceState::download() {
-  gpu_.download(block_.get(), bytes_.size(), bytes_.data());
+void DeviceState::restore() {
   for (auto& [name, array] : state_) {
-    std::byte* own = bytes_.data() + offsets_.at(name);
-    if (elsewhere_.contains(name)) gpu_.download(elsewhere_.at(name), array.view().bytes().size(), own);
-    array = Array(ArrayView(own, array.view().size(), array.view().type()), array.shape());
+    array = Array(ArrayView(places_.at(name).host, array.view().size(), array.view().type()), array.shape());
   }
   task_.persist(Archive::restoring_from(state_, skip_rows));
 }

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "nets/gpu.hpp"
+#include "runners/population/staging.hpp"
 #include "runners/tasks/task.hpp"
 
 namespace knurl::population {
@@ -13,8 +13,8 @@ namespace knurl::population {
 /// The rows of a replay or a rollout are large and seldom needed, so they move only when asked.
 class DeviceState {
  public:
-  /// The task must outlive it.
-  DeviceState(const Gpu& gpu, Task& task);
+  /// The staging and the task must outlive it.
+  DeviceState(const Gpu& gpu, Staging& staging, Task& task);
 
   /// Where the GPU has an array of the state, or a column of its rows, by the name that it is saved under.
   template <class T>
@@ -27,11 +27,15 @@ class DeviceState {
     pointer = static_cast<T*>(scratch_.emplace_back(gpu_.allocate(std::max<std::size_t>(count, 1) * sizeof(T))).get());
   }
   /// Keeps one array at this place, and not in the block.
-  void place(const std::string& name, void* at) { elsewhere_[name] = at; }
+  void place(const std::string& name, Staging::Place at) { places_.at(name) = at; }
+  /// On the GPU.
+  [[nodiscard]] std::span<const std::byte> small_arrays() const { return small_arrays_; }
 
-  void upload(bool with_rows);
-  void download();
-  /// After `download`.
+  /// Before the staging is uploaded. Rows go straight to the GPU.
+  void stage(bool with_rows);
+  /// After it is downloaded.
+  void restore();
+  /// After `restore`.
   void download_rows();
 
  private:
@@ -42,10 +46,8 @@ class DeviceState {
   const Gpu& gpu_;
   Task& task_;
   NamedArrays state_;
-  std::map<std::string, std::size_t> offsets_;
-  std::map<std::string, void*> elsewhere_;
-  std::vector<std::byte> bytes_;
-  std::shared_ptr<void> block_;
+  std::map<std::string, Staging::Place> places_;
+  std::span<const std::byte> small_arrays_;
   std::map<std::string, std::shared_ptr<void>> columns_;
   std::vector<std::shared_ptr<void>> scratch_;
 };

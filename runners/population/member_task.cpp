@@ -25,17 +25,18 @@ class MemberTask final : public Task {
         task_(make_on_cpu(experiment, setting)),
         own_(experiment, task_->plan().env.value()),
         plan_(task_->plan()),
-        on_device_(population.gpu, *task_),
+        on_device_(population.gpu, population.staging, *task_),
         member_(bind_member(own_, population.first_copy(index), on_device_)),
         // A run notices a signal only between launches.
         most_due_(std::clamp<std::int64_t>(16'384 / plan_.stride, 1, 1000)) {
     const MemberPlan& planned = population.plans[index];
-    if (own_.spaces.copies != planned.spaces.copies || own_.shared_bytes() > planned.shared_bytes() ||
+    if (own_.spaces.copies != planned.spaces.copies || own_.row_floats() > planned.row_floats() ||
         own_.is_ppo != planned.is_ppo) {
       throw Error("its settings have changed since the sweep began");
     }
     on_device_.place("env.states", population.states_of(index));
-    on_device_.reserve(scheduled_, static_cast<std::size_t>(most_due_ * plan_.stride + 1));
+    scheduled_ = share(member_.scheduled, static_cast<std::size_t>(most_due_ * plan_.stride + 1));
+    failure_ = share(member_.failure, 1);
     const Gpu& gpu = population.gpu;
     plan_.backend = {Backend::fused, fmt::format("a population, on cuda:{} ({})", gpu.index(), gpu.name()), &gpu};
   }
@@ -71,24 +72,30 @@ class MemberTask final : public Task {
   }
 
  private:
+  /// Points to the GPU's copy, and returns the host's.
+  template <class T>
+  std::remove_const_t<T>* share(T*& on_device, std::size_t count) {
+    const Staging::Place place = population_.staging.take(count * sizeof(T));
+    on_device = reinterpret_cast<T*>(place.device);
+    return reinterpret_cast<std::remove_const_t<T>*>(place.host);
+  }
+
   Task& catch_up() {
     if (due_ == 0) return *task_;
-    std::vector<cuda::Scheduled> scheduled;
-    for (std::int64_t step = task_->steps(); step <= steps(); ++step) {
-      scheduled.push_back(scheduled_at(own_.experiment, step));
-    }
-    population_.gpu.upload(scheduled.data(), scheduled.size() * sizeof(cuda::Scheduled), scheduled_);
-    on_device_.upload(!std::exchange(has_rows_, true));
-    member_.scheduled = scheduled_;
     member_.first_step = task_->steps();
     member_.steps_to_take = static_cast<int>(due_);
-    if (const cuda::Failure failure = population_.take_steps(index_, member_); failure != cuda::Failure::none) {
+    for (std::int64_t i = 0; i <= due_ * plan_.stride; ++i) {
+      scheduled_[i] = scheduled_at(own_.experiment, member_.first_step + i);
+    }
+    on_device_.stage(!std::exchange(has_rows_, true));
+    population_.take_steps(index_, member_);
+    if (*failure_ != cuda::Failure::none) {
       const std::array what{"", "an observation", "a reward", "an output of the net", "the loss"};
       throw Error(fmt::format(
           "{} was not finite, at some step since {}; try a lower learning rate, or run.device=cpu for the details",
-          what.at(static_cast<std::size_t>(failure)), task_->steps()));
+          what.at(static_cast<std::size_t>(*failure_)), task_->steps()));
     }
-    on_device_.download();
+    on_device_.restore();
     due_ = 0;
     return *task_;
   }
@@ -101,6 +108,7 @@ class MemberTask final : public Task {
   DeviceState on_device_;
   cuda::Member member_;
   cuda::Scheduled* scheduled_ = nullptr;
+  cuda::Failure* failure_ = nullptr;
   /// Steps of each copy that have been counted, and not yet taken.
   std::int64_t due_ = 0;
   std::int64_t most_due_;

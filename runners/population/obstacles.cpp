@@ -89,25 +89,26 @@ MemberPlan::MemberPlan(Experiment given, EnvSpec spec)
   if (is_ppo) minibatches = minibatches_of({spaces, agent_recipe(experiment), Team::alone()}).count;
 }
 
-std::size_t MemberPlan::net_floats() const {
-  std::size_t most = 0;
+int MemberPlan::net_floats() const {
+  int most = 0;
   for (const EstimatorSpec& spec : nets) {
-    std::size_t units = spec.net.inputs();
-    for (const LayerPlan& layer : spec.net.layers) units += layer.outputs();
+    int units = cuda::padded(static_cast<int>(spec.net.inputs()));
+    for (const LayerPlan& layer : spec.net.layers) units += cuda::padded(static_cast<int>(layer.outputs()));
     most = std::max(most, units);
   }
-  return most * cuda::line;
+  return most;
 }
 
-std::size_t MemberPlan::shared_bytes() const {
-  const auto row = static_cast<std::size_t>(cuda::row_floats(static_cast<int>(nets.front().net.outputs())));
-  return (net_floats() + cuda::tile_rows * row) * sizeof(float);
+/// With an odd number of tiles, the rows that a warp reads together are in different banks.
+int MemberPlan::row_floats() const {
+  const int room = is_ppo ? cuda::policy_floats * static_cast<int>(nets.front().net.outputs()) : 0;
+  return (cuda::tiles_in(net_floats() + room) | 1) * cuda::tile;
 }
 
 double MemberPlan::device_bytes() const {
   constexpr double small_arrays = 1 << 20;
   const double row_bytes = Columns::row_bytes(spaces) + (is_ppo ? 6 * sizeof(float) : 0);
-  const std::size_t numbers = 4 * (nets.front().net.parameters() + nets.back().net.parameters());
+  const std::size_t numbers = 8 * (nets.front().net.parameters() + nets.back().net.parameters());
   const std::size_t each_copy =
       env.state_bytes + env.observation.bytes() * static_cast<std::size_t>(4 + experiment.agent.n_step);
   return static_cast<double>(table_rows) * row_bytes +
@@ -126,7 +127,7 @@ const KnurlCuda* cuda_extension_of(const EnvOptions& env) {
              : nullptr;
 }
 
-std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan) {
+std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan, const Gpu& gpu) {
   if (!plan.env) return "a supervised task";
   if (Obstacle found = in_env(experiment.env, *plan.env)) return found;
   if (Obstacle found = in_agent(experiment)) return found;
@@ -135,10 +136,11 @@ std::optional<std::string> find_obstacle(const Experiment& experiment, const Tas
     if (Obstacle found = in_net(spec.net)) return found;
   }
   if (member.table_rows > std::numeric_limits<std::int32_t>::max()) return "a memory of over 2^31 rows";
-  const std::size_t most = plan.backend.gpu->shared_bytes();
-  if (member.shared_bytes() <= most) return std::nullopt;
-  return fmt::format("a net this wide, which needs {} KiB of shared memory where the GPU has {}",
-                     member.shared_bytes() >> 10, most >> 10);
+  const std::size_t most = gpu.shared_bytes();
+  const std::size_t needed = sizeof(float) * cuda::most_rows * member.row_floats();
+  if (needed <= most) return std::nullopt;
+  return fmt::format("a net this wide, which needs {} KiB of shared memory where the GPU has {}", needed >> 10,
+                     most >> 10);
 }
 
 }  // namespace knurl::population

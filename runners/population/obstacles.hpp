@@ -22,8 +22,9 @@ struct MemberPlan {
   std::size_t table_rows;
   std::size_t minibatches = 0;
 
-  [[nodiscard]] std::size_t net_floats() const;
-  [[nodiscard]] std::size_t shared_bytes() const;
+  // Of a row in shared memory: the part that the nets take, and all of it.
+  [[nodiscard]] int net_floats() const;
+  [[nodiscard]] int row_floats() const;
   [[nodiscard]] double device_bytes() const;
 };
 
@@ -31,6 +32,7 @@ struct MemberPlan {
 [[nodiscard]] const KnurlCuda* cuda_extension_of(const EnvOptions& env);
 
 /// What the kernels cannot run, in words.
-[[nodiscard]] std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan);
+[[nodiscard]] std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan,
+                                                       const Gpu& gpu);
 
 }  // namespace knurl::population

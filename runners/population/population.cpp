@@ -14,12 +14,13 @@ T* Population::allocate(std::size_t count) {
 }
 
 Population::Population(const Gpu& on, std::vector<MemberPlan> members)
-    : gpu(on), plans(std::move(members)), members_(plans.size()), has_left_(plans.size()), present_(plans.size()) {
+    : gpu(on), plans(std::move(members)), has_left_(plans.size()), present_(plans.size()) {
   std::size_t copies = 0;
   double bytes = 0;
   for (const MemberPlan& plan : plans) {
     first_copies_.push_back(std::exchange(copies, copies + plan.spaces.copies));
-    launch_.shared_bytes = std::max(launch_.shared_bytes, plan.shared_bytes());
+    launch_.copies_each = std::max(launch_.copies_each, static_cast<int>(plan.spaces.copies));
+    launch_.row_bytes = std::max(launch_.row_bytes, plan.row_floats() * sizeof(float));
     bytes += plan.device_bytes();
   }
   // The host has it all too, for checkpoints.
@@ -32,11 +33,14 @@ Population::Population(const Gpu& on, std::vector<MemberPlan> members)
   launch_.is_ppo = plans.front().is_ppo;
   launch_.env = cuda_extension_of(plans.front().experiment.env);
   launch_.member_count = static_cast<int>(plans.size());
-  launch_.members = allocate<cuda::Member>(plans.size());
+  const Staging::Place all = staging.take(plans.size() * sizeof(cuda::Member));
+  members_ = {reinterpret_cast<cuda::Member*>(all.host), plans.size()};
+  launch_.members = reinterpret_cast<const cuda::Member*>(all.device);
+  states_ = staging.take(copies * env.state_bytes);
   KnurlBatch& batch = launch_.copies.batch;
   batch.size = sizeof(KnurlBatch);
   batch.copies = static_cast<std::uint32_t>(copies);
-  batch.states = allocate<std::byte>(copies * env.state_bytes);
+  batch.states = states_.device;
   batch.state_stride = env.state_bytes;
   batch.observations = allocate<std::byte>(copies * env.observation.bytes());
   batch.actions = allocate<std::byte>(copies * env.action.bytes());
@@ -48,12 +52,12 @@ Population::Population(const Gpu& on, std::vector<MemberPlan> members)
   launch_.copies.seeds = allocate<std::uint64_t>(copies);
 }
 
-void* Population::states_of(std::size_t index) const {
-  return static_cast<std::byte*>(launch_.copies.batch.states) +
-         first_copies_[index] * launch_.copies.batch.state_stride;
+Staging::Place Population::states_of(std::size_t index) const {
+  const std::size_t offset = first_copies_[index] * launch_.copies.batch.state_stride;
+  return {states_.host + offset, states_.device + offset};
 }
 
-cuda::Failure Population::take_steps(std::size_t index, const cuda::Member& member) {
+void Population::take_steps(std::size_t index, const cuda::Member& member) {
   std::unique_lock lock(mutex_);
   members_[index] = member;
   ++waiting_;
@@ -61,7 +65,6 @@ cuda::Failure Population::take_steps(std::size_t index, const cuda::Member& memb
   launch_if_all_wait();
   launched_.wait(lock, [&] { return launches_ > before; });
   if (!error_.empty()) throw Error(error_);
-  return members_[index].failure;
 }
 
 void Population::leave(std::size_t index) {
@@ -76,11 +79,12 @@ void Population::leave(std::size_t index) {
 void Population::launch_if_all_wait() {
   if (waiting_ == 0 || waiting_ < present_) return;
   try {
-    const std::size_t bytes = members_.size() * sizeof(cuda::Member);
     launch_.steps = std::ranges::max_element(members_, {}, &cuda::Member::steps_to_take)->steps_to_take;
-    gpu.upload(members_.data(), bytes, launch_.members);
+    if (launches_ == 0) began_ = std::chrono::steady_clock::now();
+    staging.upload();
     gpu.train(launch_);
-    gpu.download(launch_.members, bytes, members_.data());
+    staging.download();
+    ended_ = std::chrono::steady_clock::now();
   } catch (const std::exception& error) {
     error_ = error.what();
   }

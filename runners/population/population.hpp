@@ -2,12 +2,14 @@
 // put off until something asks for their result. Once every run is waiting for that, one launch takes all their steps.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 
 #include "agents/cuda/member.hpp"
 #include "runners/population/obstacles.hpp"
+#include "runners/population/staging.hpp"
 
 namespace knurl::population {
 
@@ -18,16 +20,19 @@ class Population {
 
   /// As `knurl::make_task`.
   [[nodiscard]] std::unique_ptr<Task> make_task(std::size_t index, Experiment& experiment, const TaskSetting& setting);
-  /// Returns once the member's steps are taken, with any failure of its own. Throws Error if the launch failed.
-  [[nodiscard]] cuda::Failure take_steps(std::size_t index, const cuda::Member& member);
+  /// Returns once the member's steps are taken, and the staging is back. Throws Error if the launch failed.
+  void take_steps(std::size_t index, const cuda::Member& member);
   /// The others no longer wait for it. A member may leave twice.
   void leave(std::size_t index);
 
+  /// From the start of its first launch to the end of its last, with all that the host did between them.
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(ended_ - began_).count(); }
   [[nodiscard]] std::size_t first_copy(std::size_t index) const { return first_copies_[index]; }
-  [[nodiscard]] void* states_of(std::size_t index) const;
+  [[nodiscard]] Staging::Place states_of(std::size_t index) const;
 
   const Gpu& gpu;
   const std::vector<MemberPlan> plans;
+  Staging staging{gpu};
 
  private:
   template <class T>
@@ -38,14 +43,17 @@ class Population {
   std::vector<std::size_t> first_copies_;
   std::vector<std::shared_ptr<void>> memory_;
   cuda::Launch launch_{};
+  Staging::Place states_{};
 
   std::mutex mutex_;
   std::condition_variable launched_;
-  std::vector<cuda::Member> members_;
+  std::span<cuda::Member> members_;
   std::vector<bool> has_left_;
   std::size_t present_;
   std::size_t waiting_ = 0;
   std::size_t launches_ = 0;
+  std::chrono::steady_clock::time_point began_;
+  std::chrono::steady_clock::time_point ended_;
   std::string error_;
 };
 

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 ON_CARD = bool(os.environ.get("KNURL_ON_CARD"))
 PARTS = BUILD / "tests/cuda"
 ONLY_HERE = pytest.mark.skipif(ON_CARD, reason="it needs a test device")
+ONLY_ON_CARD = pytest.mark.skipif(not ON_CARD, reason="it needs a GPU")
 
 
 def on(part, **settings):

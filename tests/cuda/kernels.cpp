@@ -1,7 +1,7 @@
 // cuda.so's own source, on the shim.
 #include "agents/cuda/gpu.cu"  // NOLINT(bugprone-suspicious-include)
 
-double knurl::cuda::shared_memory[shim::most_shared_bytes / sizeof(double)];
+float4 knurl::cuda::shared_memory[shim::most_shared_bytes / sizeof(float4)];
 
 namespace {
 

@@ -4,9 +4,10 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from devices import ON_CARD, ONLY_HERE, gap, on, plugin
-from program import KNURL, ROOT, SANITIZER_FLAGS, knurl, knurl_json, lack, metrics_of, run, weights_of
+from devices import ON_CARD, ONLY_HERE, ONLY_ON_CARD, gap, on, plugin
+from program import KNURL, ROOT, SANITIZER_FLAGS, knurl, knurl_json, lack, metrics_of, require, run, weights_of
 from runs import step_of, wait_for, write
 
 
@@ -39,6 +40,14 @@ CASES = {
     ),
     "sgd": (DQN, ["optimizer={type: sgd, momentum: 0.9, clip_norm: 0.1}", "env.copies=33", "train.steps=132"]),
     "rmsprop": (DQN, ["optimizer.type=rmsprop", "matrix={agent.gamma: [0.9, 0.5]}", "net.layers=[]"]),
+    "wide": (
+        DQN,
+        [
+            "net.layers=[{dense: {units: 150, activation: relu}}, {dense: {units: 70}}]",
+            "train.batch_size=77",
+            "optimizer.type=sgd",
+        ],
+    ),
     "ppo": (PPO, []),
     "ppo, continuous": (PPO, [f"env.plugin={plugin('pendulum')}", "env.name=null", "env.max_episode_steps=10"]),
 }
@@ -64,10 +73,43 @@ def test_updates_match_the_cpus_in_both_orders_of_threads(case):
             assert metrics_of(ours)[-1] == pytest.approx(metrics_of(theirs)[-1], rel=1e-3, abs=1e-4)
 
 
+@ONLY_ON_CARD
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
+@pytest.mark.parametrize("case", ["ddqn", "sgd", "wide", "ppo", "ppo, continuous"])
+def test_nvidias_sanitizer_finds_nothing(case, tool):
+    require("compute-sanitizer")
+    config, words = CASES[case]
+    command = [KNURL, "sweep", write(config), "run.device=cuda", *words]
+    assert "as one population" in run("compute-sanitizer", "--tool", tool, "--error-exitcode=9", *command).stderr
+
+
+@ONLY_ON_CARD
+@pytest.mark.parametrize(("name", "steps"), [("small", 10_000), ("ppo", 102_400)])
+def test_a_populations_scores_are_those_of_the_cpus_runs(name, steps):
+    """Rounding soon gives a seed another run, so it compares the means over seeds."""
+    words = ["sweep", ROOT / f"benchmarks/{name}.yaml", f"train.steps={steps}", "matrix={seed: {range: 128}}"]
+    ours, theirs = (
+        [one["metrics"]["mean_return"] for one in knurl_json(*words, f"run.device={device}", "--out", device)["runs"]]
+        for device in ("cuda", "cpu")
+    )
+    error = np.sqrt((np.var(ours) + np.var(theirs)) / len(ours))
+    print(f"{name}: {np.mean(ours):.1f} on the GPU, {np.mean(theirs):.1f} on the CPU, standard error {error:.1f}")
+    assert abs(np.mean(ours) - np.mean(theirs)) < 3 * error
+
+
+def test_auto_takes_the_gpu_for_many_runs():
+    def log(runs):
+        command = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), KNURL, "sweep", write(DQN), "--out", runs]
+        return run(*command, f"matrix={{seed: {{range: {runs}}}}}", env=on("quick")).stderr
+
+    assert "as one population" in log(16)
+    assert "population" not in log(2)
+
+
 @ONLY_HERE
 def test_a_missing_barrier_stops_the_sweep_before_it_trains():
     lines = (ROOT / "agents/cuda/net.cuh").read_text().splitlines()
-    [line] = [number for number, text in enumerate(lines, 1) if "The layer's inputs are complete" in text]
+    [line] = [number for number, text in enumerate(lines, 1) if "Every row has this layer's gradient" in text]
     message = sweep(DQN, env=on("checked", shim_skipped=line), status=1)
     assert "not finite" in message or "disagree" in message
     assert not members("gpu")

@@ -83,7 +83,7 @@ def test_an_agent_trains_resumes_and_exports_as_on_the_cpu(name):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_trains_resumes_and_exports_as_on_the_cpu(name):
-    check(TASKS[name](), SGD, "train.patience=null", steps=8)
+    check(TASKS[name](), SGD, "train.patience=null", steps=24)
 
 
 @pytest.mark.parametrize("name", NETS)
@@ -95,8 +95,8 @@ def test_each_layer_trains_as_on_the_cpu(name):
     )
     np.save("y.npy", draw.normal(size=(9, 3)).astype("f4"))
     file = write_config({"train": "x.npy", "labels": "y.npy", "validation": 0}, "regressor", net={"layers": layers})
-    train(file, SGD, "train.steps=3", out="cpu")
-    train(file, SGD, "train.steps=3", out="gpu", env=on("torch_device"))
+    train(file, SGD, "train.steps=6", out="cpu")
+    train(file, SGD, "train.steps=6", out="gpu", env=on("torch_device"))
     assert gap("gpu", "cpu") < 1e-4
 
 
@@ -111,12 +111,25 @@ def test_a_lower_precision_stays_close(precision):
 
 @ONLY_HERE
 @pytest.mark.parametrize("name", ["classifier", "pictures"])
-def test_a_supervised_update_never_waits(name):
+def test_a_supervised_update_never_waits_and_is_soon_one_graph(name):
     rarely = ["train={summary_every_steps: 1000, checkpoint_every_steps: 0, patience: null}", "eval.every_steps=1000"]
     for steps in (4, 40):
         device = on("torch_device", device_waits=f"{steps}.txt")
         train(TASKS[name](), *rarely, "optimizer.clip_norm=1", f"train.steps={steps}", out=str(steps), env=device)
-    assert int(Path("4.txt").read_text()) == int(Path("40.txt").read_text()) > 0
+    (few_waits, few_replays), (waits, replays) = (map(int, Path(f"{n}.txt").read_text().split()) for n in (4, 40))
+    assert waits == few_waits > 0
+    assert replays - few_replays >= 20
+
+
+def test_auto_takes_the_gpu_for_a_large_net_and_resumes_without_one():
+    def device_for(units, steps, env):
+        layers = f"net.layers=[{{dense: {{units: {units}}}}}, {{dense: {{units: {units}}}}}]"
+        words = [layers, f"train={{steps: {steps}, epochs: null, batch_size: 256}}", "--out", units, "--json"]
+        return json.loads(knurl("train", ROOT / "configs/xor.yaml", *words, env=env).stdout)["device"]
+
+    assert device_for(16, 1, on("torch_device")) == "cpu"
+    assert device_for(1024, 1, on("torch_device")) == "cuda:0"
+    assert device_for(1024, 2, on("torch_device", shim_gpus=0) | {"CUDA_VISIBLE_DEVICES": ""}) == "cpu"
 
 
 @ONLY_HERE

@@ -81,6 +81,7 @@ void run_wave(const Gpu& gpu, std::span<const PopulationJob> jobs, const TrainRe
     progress.draw(done / static_cast<double>(jobs.size()), fmt::format("{}/{} runs", ended, jobs.size()));
   }
   progress.end_line();
+  progress.note(fmt::format("The population took {:.3f} s from its first step to its last", population.seconds()));
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     if (outcomes[index]->status != 0) jobs[index].on_failure({outcomes[index]->status, ""}, outcomes[index]->cause);
   }

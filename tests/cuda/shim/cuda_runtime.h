@@ -12,14 +12,25 @@
 #define __device__
 #define __global__
 #define __shared__
+#define __noinline__
 #define __launch_bounds__(...)
 #define __syncthreads() shim::block.barrier(__FILE__, __LINE__)
+#define __syncwarp() shim::block.meet_warp()
 #define cudaStreamLegacy nullptr
 
 using dim3 = shim::Index;
 static const dim3& threadIdx = shim::block.thread;
 static const dim3& blockIdx = shim::block.index;
 static const dim3& blockDim = shim::block.size;
+static const dim3& gridDim = shim::block.grid;
+
+struct alignas(8) float2 {
+  float x, y;
+};
+
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
 
 enum cudaError_t { cudaSuccess, cudaErrorNoDevice, cudaErrorInvalidValue, cudaErrorLaunchFailure };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
@@ -68,6 +79,9 @@ inline cudaError_t cudaFree(void* memory) {
   return cudaSuccess;
 }
 
+inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes) { return cudaMalloc(memory, bytes); }
+inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+
 inline cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
   std::memset(to, value, bytes);
   return cudaSuccess;
@@ -88,6 +102,7 @@ cudaError_t cudaFuncSetAttribute(Kernel /*kernel*/, cudaFuncAttribute /*which*/,
 
 template <class Kernel, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, Arguments... arguments) {
+  shim::block.grid = config->gridDim;
   for (unsigned index = 0; index < config->gridDim.x; ++index) {
     if (!shim::block.run(index, config->blockDim.x, config->dynamicSmemBytes, [&] { kernel(arguments...); })) {
       return cudaErrorLaunchFailure;

@@ -1,5 +1,5 @@
 // One block of threads, as fibers. Each warp runs alone until its next barrier, and each of its threads until its next
-// shuffle, so a missing barrier gives a wrong result in one of the two orders.
+// shuffle or __syncwarp, so a missing barrier gives a wrong result in one of the two orders.
 //
 // KNURL_SHIM_REVERSED=1 runs the last thread first. KNURL_SHIM_SKIPPED=LINE leaves out that barrier of net.cuh.
 #pragma once
@@ -34,6 +34,7 @@ class Block {
   Index thread;
   Index index;
   Index size;
+  Index grid;
   std::span<std::byte> shared;
 
   /// Returns false if the threads parted ways, which would hang a GPU.
@@ -42,6 +43,8 @@ class Block {
   void barrier(std::string_view file, std::size_t line) {
     if (line != skipped_ || !file.ends_with("net.cuh")) pause(line);
   }
+
+  void meet_warp() { pause(at_shuffle); }
 
   double exchange(double own, int gap) {
     const std::size_t turn = fibers_[thread.x].shuffles++ % 2;
@@ -52,6 +55,7 @@ class Block {
 
  private:
   static constexpr unsigned warp_size = 32;
+  static constexpr unsigned most_threads = 128;
   // Any other place is a barrier's line.
   static constexpr std::size_t at_end = 0;
   static constexpr std::size_t at_shuffle = ~std::size_t{0};
@@ -114,15 +118,16 @@ inline bool Block::run(unsigned block_index, unsigned threads, std::size_t share
   size.x = threads;
   kernel_ = kernel;
   if (fibers_.empty()) {
-    fibers_.resize(threads);
+    fibers_.resize(most_threads);
     for (Fiber& fiber : fibers_) begin(fiber);
   }
+  for (Fiber& fiber : fibers_) fiber.shuffles = 0;
   // What was never written reads as NaN, and AddressSanitizer guards the rest.
   ASAN_POISON_MEMORY_REGION(shared.data(), shared.size());
   ASAN_UNPOISON_MEMORY_REGION(shared.data(), shared_bytes);
   std::ranges::fill(shared.first(shared_bytes), std::byte{0xff});
   do {
-    if (threads != fibers_.size() || !run_to_barrier()) return false;
+    if (threads > most_threads || !run_to_barrier()) return false;
   } while (fibers_.front().place != at_end);
   return true;
 }

@@ -1,7 +1,9 @@
 // A device for LibTorch that computes on the CPU, and is as strict as a GPU. It throws when an operation mixes devices,
 // the host crashes on reading its memory, and it counts the times that a GPU would have made the host wait.
+// Its graphs repeat their operations on the same tensors, with none of the host's code between them.
 //
-// KNURL_DEVICE_WAITS names a file for that count. KNURL_DEVICE_SKIPPED=N leaves the Nth move to the device undone.
+// KNURL_DEVICE_WAITS names a file for that count, and that of the graphs' replays.
+// KNURL_DEVICE_SKIPPED=N leaves the Nth move to the device undone.
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
@@ -25,6 +27,7 @@
 #include <set>
 
 #include "fibers.hpp"
+#include "nets/gpu.hpp"
 
 namespace {
 
@@ -36,13 +39,22 @@ constexpr c10::DispatchKeySet device_keys(c10::DispatchKey::PrivateUse1);
 
 struct Waits {
   ~Waits() {
-    if (const char* file = std::getenv("KNURL_DEVICE_WAITS")) std::ofstream(file) << count;
+    if (const char* file = std::getenv("KNURL_DEVICE_WAITS")) std::ofstream(file) << count << " " << replays;
   }
   std::atomic<std::size_t> count;
+  std::atomic<std::size_t> replays;
 } waits;
 
 /// Within an operation, copies are the device's own business.
 thread_local bool is_computing = false;
+
+/// Null unless one is being captured.
+thread_local std::vector<std::function<void()>>* graph = nullptr;
+
+void make_host_wait() {
+  TORCH_CHECK(graph == nullptr, "a graph cannot wait");
+  ++waits.count;
+}
 
 /// Between an address and one that no process can read.
 void* flipped(const void* address) { return std::bit_cast<void*>(std::bit_cast<std::uintptr_t>(address) ^ 1ULL << 62); }
@@ -87,6 +99,42 @@ Tensor on_host(const Tensor& tensor) {
   return at::from_blob(data, tensor.sizes(), tensor.strides(), tensor.options().device(at::kCPU));
 }
 
+/// Does `work`, which returns tensors on the device. A graph will do it again, and copy those to the same places.
+template <class Work>
+std::vector<Tensor> launch(const Work& work) {
+  if (is_computing) return work();
+  const auto once = [work] {
+    is_computing = true;
+    const c10::NoGradGuard no_gradients;
+    const at::AutoDispatchBelowADInplaceOrView below_autograd;
+    std::vector<Tensor> results = work();
+    is_computing = false;
+    return results;
+  };
+  std::vector<Tensor> results = once();
+  if (graph == nullptr) return results;
+  std::vector<Tensor> places;
+  for (const Tensor& one : results) places.push_back(one.defined() ? on_host(one) : one);
+  graph->emplace_back([once, places, kept = results] {
+    const std::vector<Tensor> again = once();
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (places[i].defined() && !kept[i].is_alias_of(again[i])) places[i].copy_(on_host(again[i]));
+    }
+  });
+  return results;
+}
+
+const auto has_graphs = knurl::capture_graph = [](const knurl::Gpu& /*gpu*/, const std::function<void()>& work) {
+  std::vector<std::function<void()>> launches;
+  graph = &launches;
+  work();
+  graph = nullptr;
+  return std::function([launches] {
+    ++waits.replays;
+    for (const auto& one : launches) one();
+  });
+};
+
 Tensor empty(Sizes sizes, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
              std::optional<at::Device> /*device*/, std::optional<bool> /*pins*/,
              std::optional<at::MemoryFormat> format) {
@@ -111,8 +159,12 @@ const Tensor& resize(const Tensor& tensor, Sizes sizes, std::optional<at::Memory
 
 Tensor copy_from(const Tensor& from, const Tensor& to, bool is_queued) {
   const bool is_pinned = from.storage().data_ptr().get_deleter() == PinnedMemory::release;
-  if (!is_computing && (to.is_cpu() || (from.is_cpu() && !(is_queued && is_pinned)))) ++waits.count;
-  on_host(to).copy_(on_host(from));
+  if (!is_computing && (to.is_cpu() || (from.is_cpu() && !(is_queued && is_pinned)))) make_host_wait();
+  TORCH_CHECK(is_computing || graph == nullptr || !from.is_cpu(), "a graph cannot read the host's memory");
+  launch([from, to] {
+    on_host(to).copy_(on_host(from));
+    return std::vector<Tensor>();
+  });
   return to;
 }
 
@@ -144,10 +196,18 @@ void compute(const c10::OperatorHandle& operation, torch::jit::Stack* stack) {
   for (const c10::IValue& argument : torch::jit::last(*stack, operation.schema().arguments().size())) {
     require_device(name, argument);
   }
-  if (waiting.contains(name)) ++waits.count;
-  const bool was_computing = std::exchange(is_computing, true);
-  at::native::cpu_fallback(operation, stack, true);
-  is_computing = was_computing;
+  if (waiting.contains(name)) make_host_wait();
+  const auto outputs = std::make_shared<torch::jit::Stack>();
+  launch([operation, outputs, arguments = torch::jit::pop(*stack, operation.schema().arguments().size())] {
+    *outputs = arguments;
+    at::native::cpu_fallback(operation, outputs.get(), true);
+    std::vector<Tensor> tensors;
+    for (const c10::IValue& one : *outputs) {
+      if (one.isTensor()) tensors.push_back(one.toTensor());
+    }
+    return tensors;
+  });
+  stack->insert(stack->end(), outputs->begin(), outputs->end());
 }
 
 Tensor to_device(const Tensor& host) {
@@ -160,18 +220,26 @@ Tensor to_device(const Tensor& host) {
 Tensor convolve(const Tensor& input, const Tensor& weight, Optional bias, Sizes stride, Sizes padding, Sizes dilation,
                 bool is_transposed, Sizes output_padding, std::int64_t groups) {
   for (const Tensor& one : {input, weight, bias.value_or(Tensor())}) require_device("convolution", one);
-  return to_device(at::convolution(on_host(input), on_host(weight), bias && bias->defined() ? on_host(*bias) : Tensor(),
-                                   stride, padding, dilation, is_transposed, output_padding, groups));
+  return launch([=, stride = stride.vec(), padding = padding.vec(), dilation = dilation.vec(),
+                 more = output_padding.vec()] {
+    return std::vector{
+        to_device(at::convolution(on_host(input), on_host(weight), bias && bias->defined() ? on_host(*bias) : Tensor(),
+                                  stride, padding, dilation, is_transposed, more, groups))};
+  })[0];
 }
 
 std::tuple<Tensor, Tensor, Tensor> convolve_backward(const Tensor& gradient, const Tensor& input, const Tensor& weight,
                                                      Sizes stride, Sizes padding, Sizes dilation, bool is_transposed,
                                                      Sizes output_padding, std::int64_t groups,
                                                      std::array<bool, 3> wanted) {
-  const auto [of_input, of_weight, of_bias] =
-      at::convolution_backward(on_host(gradient), on_host(input), on_host(weight), std::vector{gradient.size(1)},
-                               stride, padding, dilation, is_transposed, output_padding, groups, wanted);
-  return {to_device(of_input), to_device(of_weight), to_device(of_bias)};
+  const auto found = launch(
+      [=, stride = stride.vec(), padding = padding.vec(), dilation = dilation.vec(), more = output_padding.vec()] {
+        const auto [of_input, of_weight, of_bias] =
+            at::convolution_backward(on_host(gradient), on_host(input), on_host(weight), std::vector{gradient.size(1)},
+                                     stride, padding, dilation, is_transposed, more, groups, wanted);
+        return std::vector{to_device(of_input), to_device(of_weight), to_device(of_bias)};
+      });
+  return {found[0], found[1], found[2]};
 }
 
 /// Its schema does not say that it changes the running statistics, so the fallback would lose them.
@@ -181,9 +249,12 @@ std::tuple<Tensor, Tensor, Tensor> normalize(const Tensor& input, Optional weigh
     require_device("batch norm", tensor);
     return tensor && tensor->defined() ? on_host(*tensor) : Tensor();
   };
-  const auto [output, batch_mean, batch_scale] = at::native_batch_norm(
-      shared(input), shared(weight), shared(bias), shared(mean), shared(variance), trains, momentum, epsilon);
-  return {to_device(output), to_device(batch_mean), to_device(batch_scale)};
+  const auto found = launch([=] {
+    const auto [output, batch_mean, batch_scale] = at::native_batch_norm(
+        shared(input), shared(weight), shared(bias), shared(mean), shared(variance), trains, momentum, epsilon);
+    return std::vector{to_device(output), to_device(batch_mean), to_device(batch_scale)};
+  });
+  return {found[0], found[1], found[2]};
 }
 
 // LibTorch expects a device to have fused cells. Autograd follows these, as they are made of other operations.
