@@ -88,16 +88,6 @@ RunOptions on_cpu(RunOptions run) {
   return run;
 }
 
-RunOptions for_training(RunOptions run, const EstimatorSpec& spec) {
-  // Of a batch's forward pass. docs/gpu.md has the measurements.
-  constexpr double least_products = 2e8;
-  const double products = spec.net.products() * static_cast<double>(spec.batch_size);
-  const Gpu* gpu = run.backend != Backend::fused && products >= least_products ? find_gpu(run) : nullptr;
-  if (gpu != nullptr && 2 * estimator_bytes(spec) < static_cast<double>(gpu->free_bytes()))
-    run.device = DeviceChoice::cuda;
-  return run;
-}
-
 RunOptions for_acting(const RunOptions& run, const EstimatorSpec& spec) {
   return run.backend != Backend::torch && !fused::find_obstacle(spec) ? on_cpu(run) : run;
 }

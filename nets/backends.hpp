@@ -36,8 +36,6 @@ struct BackendChoice {
 
 /// The same options, but for the CPU.
 [[nodiscard]] RunOptions on_cpu(RunOptions run);
-/// Turns `run.device: auto` into `cuda`, if there is a GPU that trains this net faster.
-[[nodiscard]] RunOptions for_training(RunOptions run, const EstimatorSpec& spec);
 /// For a net that only acts, on a few rows at a time. Where `fused` can run it, that is faster than a GPU.
 [[nodiscard]] RunOptions for_acting(const RunOptions& run, const EstimatorSpec& spec);
 

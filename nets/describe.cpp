@@ -125,8 +125,7 @@ Section describe(RunOptions& options) {
                 device.number = &options.device_index;
                 return Options{
                     {"backend", backends(options.backend), "What computes the net"},
-                    {"device", device,
-                     "Where the net is computed: `cuda` or `cuda:N` for a GPU. `auto` takes one where that is faster"},
+                    {"device", device, "Where the net is computed: `cuda` or `cuda:N` for a GPU. `auto` is the CPU"},
                     {"precision", choice_of(options.precision, {"float32", "tf32", "bf16"}),
                      "Of the products in dense layers and convolutions. A CPU may have `bf16`"},
                     defaulted("threads", options.threads,

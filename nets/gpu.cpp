@@ -34,13 +34,6 @@ const Gpu& open_gpu(const RunOptions& run) try {
   throw OptionError("run.device", fmt::format("found cuda, but {}; use run.device=cpu", error.what()));
 }
 
-const Gpu* find_gpu(const RunOptions& run) try {
-  const bool may_choose = run.device == DeviceChoice::automatic && std::getenv("OMPI_COMM_WORLD_LOCAL_RANK") == nullptr;
-  return may_choose ? &open_gpu(run) : nullptr;
-} catch (const Error&) {
-  return nullptr;
-}
-
 void require_gpu_memory(const Gpu& gpu, const std::string& key, const std::string& what, double bytes) {
   const auto free = static_cast<double>(gpu.free_bytes());
   if (bytes <= free) return;

@@ -43,9 +43,6 @@ class Gpu {
 /// whether the build, the driver or the GPU is missing.
 [[nodiscard]] const Gpu& open_gpu(const RunOptions& run);
 
-/// The one that `run.device: auto` may take, or null. Ranks get none, as their machines might differ.
-[[nodiscard]] const Gpu* find_gpu(const RunOptions& run);
-
 /// Throws OptionError on `key` unless so many bytes are free.
 void require_gpu_memory(const Gpu& gpu, const std::string& key, const std::string& what, double bytes);
 

@@ -85,16 +85,6 @@ std::size_t NetPlan::state_size() const {
   return count;
 }
 
-double NetPlan::products() const {
-  double sum = 0;
-  for (const LayerPlan& layer : layers) {
-    if (is_one_of<Embedding>(layer.options)) continue;
-    const std::size_t places = layer.outputs() / layer.shape.back();
-    sum += static_cast<double>(layer.parameters()) * static_cast<double>(places);
-  }
-  return sum;
-}
-
 const LayerPlan* NetPlan::only_reader_of(std::size_t index) const {
   if (index + 1 == layers.size() || std::ranges::count(output_layers, index) > 0) return nullptr;
   const LayerPlan& next = layers[index + 1];

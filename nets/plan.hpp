@@ -117,8 +117,6 @@ struct NetPlan {
   [[nodiscard]] std::size_t parameters() const;
   /// The numbers that it carries from one step to the next.
   [[nodiscard]] std::size_t state_size() const;
-  /// About the multiply-adds of one row's forward pass.
-  [[nodiscard]] double products() const;
   [[nodiscard]] std::vector<std::string> names() const;
   /// The next layer, if it reads only this one and nothing else does. Otherwise null.
   [[nodiscard]] const LayerPlan* only_reader_of(std::size_t index) const;

@@ -58,7 +58,6 @@ Learner::Learner(Recipe recipe, LoadCallbacks callbacks, Encoding saved, bool tr
 }
 
 void Learner::prepare_training(const Splitter& splitter) {
-  recipe_.run = for_training(recipe_.run, design_.spec);
   batch_.emplace(encoding_, design_.goals, recipe_.data.augment);
   feed_.emplace(corpus_, encoding_, splitter).load();
   check_sigmoid_targets();

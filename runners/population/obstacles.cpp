@@ -127,7 +127,7 @@ const KnurlCuda* cuda_extension_of(const EnvOptions& env) {
              : nullptr;
 }
 
-std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan, const Gpu& gpu) {
+std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan) {
   if (!plan.env) return "a supervised task";
   if (Obstacle found = in_env(experiment.env, *plan.env)) return found;
   if (Obstacle found = in_agent(experiment)) return found;
@@ -136,7 +136,7 @@ std::optional<std::string> find_obstacle(const Experiment& experiment, const Tas
     if (Obstacle found = in_net(spec.net)) return found;
   }
   if (member.table_rows > std::numeric_limits<std::int32_t>::max()) return "a memory of over 2^31 rows";
-  const std::size_t most = gpu.shared_bytes();
+  const std::size_t most = plan.backend.gpu->shared_bytes();
   const std::size_t needed = sizeof(float) * cuda::most_rows * member.row_floats();
   if (needed <= most) return std::nullopt;
   return fmt::format("a net this wide, which needs {} KiB of shared memory where the GPU has {}", needed >> 10,

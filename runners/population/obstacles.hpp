@@ -32,7 +32,6 @@ struct MemberPlan {
 [[nodiscard]] const KnurlCuda* cuda_extension_of(const EnvOptions& env);
 
 /// What the kernels cannot run, in words.
-[[nodiscard]] std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan,
-                                                       const Gpu& gpu);
+[[nodiscard]] std::optional<std::string> find_obstacle(const Experiment& experiment, const TaskPlan& plan);
 
 }  // namespace knurl::population

@@ -227,7 +227,7 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
   TaskPlan plan{.title = fmt::format("{} on {}", algorithm_of(experiment.agent.type).title, spec.id),
                 .net = agent.nets.front().net,
                 .signature = spec.signature(),
-                .backend = choose_backend(for_training(experiment.run, agent.nets.front()), agent.nets.front()),
+                .backend = choose_backend(experiment.run, agent.nets.front()),
                 .steps = experiment.train.steps,
                 .stride = experiment.env.copies * static_cast<std::int64_t>(team.size()),
                 .evaluate_every = experiment.eval.every_steps,
@@ -246,12 +246,6 @@ AgentTaskPlan plan_agent_task(Experiment& experiment, const TaskSetting& setting
                                      demonstrations.rewards.size()));
   }
   return {std::move(env), copies, spaces, std::move(plan), agent.nets.front().batch_size, std::move(demonstrations)};
-}
-
-AgentRecipe training_recipe(const Experiment& experiment, const TaskPlan& plan) {
-  AgentRecipe recipe = agent_recipe(experiment);
-  if (plan.backend.gpu != nullptr) recipe.run.device = DeviceChoice::cuda;
-  return recipe;
 }
 
 }  // namespace knurl

@@ -36,7 +36,4 @@ struct AgentTaskPlan {
 /// Throws Error if the scores lack that metric.
 [[nodiscard]] std::optional<Metrics> checked_for(const std::string& best_by, std::optional<Metrics> scores);
 
-/// On the device that the plan chose.
-[[nodiscard]] AgentRecipe training_recipe(const Experiment& experiment, const TaskPlan& plan);
-
 }  // namespace knurl

@@ -32,7 +32,7 @@ class AgentTask final : public Task {
     // LibTorch and MPI stay on the thread that began with them.
     const bool may_overlap = plan_.backend.backend == Backend::fused && team_.size() == 1;
     if (experiment.run.overlap) learning_ = may_overlap ? Learning::during_step : Learning::before_step;
-    agent_ = make_agent({spaces, training_recipe(experiment, plan_), team_});
+    agent_ = make_agent({spaces, agent_recipe(experiment), team_});
     if (copies.evaluation > 0 && team_.leads()) open_evaluator(experiment, copies.evaluation);
     const DriverOptions options = driver_options(experiment, env->spec());
     env_ = std::make_unique<EnvDriver>(std::move(env), options);

@@ -121,7 +121,7 @@ class GameTask final : public Task {
     DriverOptions options = options_;
     options.copies *= team.players.size();
     const Spaces spaces = spaces_of(team.spec, Wrappers(team.spec, options.wrappers, options.form), options.copies);
-    AgentRecipe recipe = training_recipe(experiment, plan_);
+    AgentRecipe recipe = agent_recipe(experiment);
     if (!learners_.empty()) {
       recipe.seed = static_cast<std::int64_t>(Random(recipe.seed, "teams").branch(learners_.size()).next() >> 1);
     }

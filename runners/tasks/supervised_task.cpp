@@ -115,7 +115,7 @@ TaskPlan plan_of(const Experiment& experiment, const Learner& learner, bool trai
       .title = fmt::format("{} {}", experiment.task == TaskType::autoencoder ? "an" : "a", name_of(experiment.task)),
       .net = spec.net,
       .signature = supervised_signature(experiment.task, spec.net),
-      .backend = choose_backend(learner.recipe().run, spec)};
+      .backend = choose_backend(experiment.run, spec)};
   if (!trains) return plan;
   const TrainOptions& train = experiment.train;
   const EvalOptions& eval = experiment.eval;

@@ -97,15 +97,6 @@ def test_a_populations_scores_are_those_of_the_cpus_runs(name, steps):
     assert abs(np.mean(ours) - np.mean(theirs)) < 3 * error
 
 
-def test_auto_takes_the_gpu_for_many_runs():
-    def log(runs):
-        command = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), KNURL, "sweep", write(DQN), "--out", runs]
-        return run(*command, f"matrix={{seed: {{range: {runs}}}}}", env=on("quick")).stderr
-
-    assert "as one population" in log(16)
-    assert "population" not in log(2)
-
-
 @ONLY_HERE
 def test_a_missing_barrier_stops_the_sweep_before_it_trains():
     lines = (ROOT / "agents/cuda/net.cuh").read_text().splitlines()

@@ -121,17 +121,6 @@ def test_a_supervised_update_never_waits_and_is_soon_one_graph(name):
     assert replays - few_replays >= 20
 
 
-def test_auto_takes_the_gpu_for_a_large_net_and_resumes_without_one():
-    def device_for(units, steps, env):
-        layers = f"net.layers=[{{dense: {{units: {units}}}}}, {{dense: {{units: {units}}}}}]"
-        words = [layers, f"train={{steps: {steps}, epochs: null, batch_size: 256}}", "--out", units, "--json"]
-        return json.loads(knurl("train", ROOT / "configs/xor.yaml", *words, env=env).stdout)["device"]
-
-    assert device_for(16, 1, on("torch_device")) == "cpu"
-    assert device_for(1024, 1, on("torch_device")) == "cuda:0"
-    assert device_for(1024, 2, on("torch_device", shim_gpus=0) | {"CUDA_VISIBLE_DEVICES": ""}) == "cpu"
-
-
 @ONLY_HERE
 def test_a_missing_move_to_the_device_fails():
     device = on("torch_device", device_skipped=3)

@@ -51,8 +51,8 @@ class Sweep {
   Json run() {
     const FolderLock lock = prepare_folder(members_, request_.train);
     replace_file(list_file(request_.train.out, checked_.list), {checked_.list}, checked_.mode);
-    together_on_ = choose_population_gpu();
-    const std::size_t jobs = together_on_ != nullptr ? 0 : count_jobs();
+    is_population_ = can_train_together();
+    const std::size_t jobs = is_population_ ? 0 : count_jobs();
 
     Indices alive(members_.all().size());
     std::iota(alive.begin(), alive.end(), 0);
@@ -93,14 +93,13 @@ class Sweep {
     return logs_folder(request_.train.out).parent_path() / members_.all()[index].name;
   }
 
-  [[nodiscard]] std::optional<std::string> find_obstacle(std::size_t index, const Gpu& gpu) const {
+  [[nodiscard]] std::optional<std::string> find_obstacle(std::size_t index) const {
     const Experiment own = checked_.experiment_of(index);
     const Experiment first = checked_.experiment_of(0);
-    if (plan_of(index).backend.gpu != plan_of(0).backend.gpu || own.run.device != first.run.device)
-      return "runs on different devices";
+    if (plan_of(index).backend.gpu != plan_of(0).backend.gpu) return "runs on different devices";
     if (request_.ranks > 1) return "several ranks";
     if (!steering::read_edits(folder_of(index)).empty()) return "a run that the board has edited";
-    if (auto found = population::find_obstacle(own, plan_of(index), gpu)) return found;
+    if (auto found = population::find_obstacle(own, plan_of(index))) return found;
     if (population::cuda_extension_of(own.env) != population::cuda_extension_of(first.env) ||
         (own.agent.type == AgentType::ppo) != (first.agent.type == AgentType::ppo)) {
       return "different environments, or PPO beside DQN";
@@ -108,23 +107,17 @@ class Sweep {
     return std::nullopt;
   }
 
-  /// Null if the runs are to train apart.
-  [[nodiscard]] const Gpu* choose_population_gpu() const {
-    // docs/gpu.md has the measurements.
-    constexpr std::size_t least_runs_for_each_core = 8;
-    const bool are_many = members_.all().size() >= least_runs_for_each_core * usable_cores() && plan_of(0).env;
-    const Gpu* planned = plan_of(0).backend.gpu;
-    const Gpu* gpu = planned == nullptr && are_many ? find_gpu(checked_.experiment_of(0).run) : planned;
-    if (gpu == nullptr) return nullptr;
+  [[nodiscard]] bool can_train_together() const {
+    if (plan_of(0).backend.gpu == nullptr) return false;
     for (std::size_t index = 0; index < members_.all().size(); ++index) {
-      const std::optional<std::string> obstacle = find_obstacle(index, *gpu);
+      const std::optional<std::string> obstacle = find_obstacle(index);
       if (!obstacle) continue;
       progress_.note(fmt::format("Training member by member, as the population's kernels cannot run {}", *obstacle));
-      return nullptr;
+      return false;
     }
     progress_.note(fmt::format("{} runs in {}, as one population on {}", members_.all().size(),
-                               request_.train.out.string(), gpu->name()));
-    return gpu;
+                               request_.train.out.string(), plan_of(0).backend.gpu->name()));
+    return true;
   }
 
   [[nodiscard]] std::size_t count_jobs() const {
@@ -177,7 +170,7 @@ class Sweep {
            [this, index](const auto& end, const std::string& cause) { fail(index, end, cause); }});
       jobs.back().command.push_back(std::to_string(index));
       if (halvings > 0) jobs.back().command.push_back(fmt::format("train.steps={}", steps));
-      if (together_on_ == nullptr) continue;
+      if (!is_population_) continue;
       Experiment experiment = experiment_of(index);
       if (halvings > 0) experiment.train.steps = steps;
       together.push_back({{std::move(experiment), plan_of(index).env.value()}, folder, jobs.back().on_failure});
@@ -185,8 +178,8 @@ class Sweep {
     if (jobs.size() < alive.size()) {
       progress_.note(fmt::format("{} of {} are already done", alive.size() - jobs.size(), alive.size()));
     }
-    together_on_ != nullptr ? run_together(*together_on_, together, request_.train)
-                            : run_jobs(jobs, at_once, request_.train);
+    is_population_ ? run_together(*plan_of(0).backend.gpu, together, request_.train)
+                   : run_jobs(jobs, at_once, request_.train);
   }
 
   void fail(std::size_t index, const Child::End& end, const std::string& cause) {
@@ -228,7 +221,7 @@ class Sweep {
   Members::Checked checked_;
   std::vector<std::string> command_;
   Progress progress_;
-  const Gpu* together_on_ = nullptr;
+  bool is_population_ = false;
   bool is_cut_off_ = false;
   /// The results of those that failed.
   std::map<std::size_t, Json> failures_;
