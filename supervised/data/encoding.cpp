@@ -37,7 +37,8 @@ std::string text_of(const DataTransform& transform) {
                  [](const ScaleValues& scale) {
                    Text text = "scale";
                    for (std::size_t i = 0; i < channels_of(scale); ++i) {
-                     text += fmt::format(" {}", fmt::join(scaling_of(scale, i), " "));
+                     const auto [first, second] = scaling_of(scale, i);
+                     text += fmt::format(" {} {}", first, second);
                    }
                    return text + ";";
                  },

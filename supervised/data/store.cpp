@@ -27,6 +27,7 @@ void check_spill(bool succeeded) {
 }  // namespace
 
 void Store::append(std::span<const std::uint8_t> bytes) {
+  if (bytes.empty()) return;
   if (file_) return check_spill(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
   held_.insert(held_.end(), bytes.begin(), bytes.end());
 }
