@@ -32,7 +32,15 @@ target_link_libraries(knurl_codecs INTERFACE ZLIB::ZLIB PNG::PNG "${TURBOJPEG_LI
 # Only protobuf's own package knows of Abseil, and Debian has none.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
-  find_package(Protobuf MODULE QUIET)
+  block(PROPAGATE Protobuf_FOUND)
+    # PyTorch's folder has the headers and the protoc of an older protobuf, but not its library.
+    foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
+      if(EXISTS "${prefix}/include/ATen")
+        list(REMOVE_ITEM CMAKE_PREFIX_PATH "${prefix}")
+      endif()
+    endforeach()
+    find_package(Protobuf MODULE QUIET)
+  endblock()
 endif()
 if(NOT TARGET protobuf::protoc OR NOT TARGET protobuf::libprotobuf-lite)
   set(Protobuf_FOUND OFF)
