@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <catch2/generators/catch_generators.hpp>
 #include "nets/backends.hpp"
 #include "nets/fused/fused_estimator.hpp"
 #include "support/backends.hpp"

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <catch2/generators/catch_generators.hpp>
 #include "nets/backends.hpp"
 #include "support/backends.hpp"
 #include "support/catch.hpp"

@@ -60,9 +60,7 @@ class Players : public Game {
     if constexpr (takes_turns) {
       outcome = Game::step(action_of(actions, static_cast<std::size_t>(Game::player_to_move())));
     } else {
-      outcome = [&]<std::size_t... Player>(std::index_sequence<Player...>) {
-        return Game::step(std::array{action_of(actions, Player)...});
-      }(std::make_index_sequence<seats>());
+      outcome = Game::step(actions_of(actions, std::make_index_sequence<seats>()));
     }
     rewards_ = outcome.rewards;
     return {rewards_[0], outcome.terminated, outcome.truncated};
@@ -112,6 +110,11 @@ class Players : public Game {
     } else {
       return own;
     }
+  }
+
+  template <std::size_t... Player>
+  static auto actions_of(Action actions, std::index_sequence<Player...> /*players*/) {
+    return std::array{action_of(actions, Player)...};
   }
 
   [[nodiscard]] std::int32_t status_of([[maybe_unused]] int player) const {
