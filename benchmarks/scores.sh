@@ -44,7 +44,7 @@ score mountain_car_sac mountain_car_sac 5 93
 score lunar_lander_ppo lunar_lander_ppo 3 270
 score hopper_ppo hopper_ppo 5 2600
 score cheetah_ppo cheetah_ppo 3 5000
-score cheetah_sac cheetah_sac 2 5000
+score cheetah_sac cheetah_sac 5 5000
 score repeat_previous repeat_previous 5 0.9
 score position_only_cartpole position_only_cartpole 5 0.9
 for config in repeat_previous position_only_cartpole; do
