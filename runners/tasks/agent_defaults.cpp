@@ -185,6 +185,9 @@ std::vector<std::string> choose_agent_defaults(Experiment& experiment, const Env
       !is_open && (experiment.net.layers.is_given() ||
                    (algorithm.policy == PolicyKind::action_values && sets_agents_options(experiment)));
   const bool is_ppo = experiment.agent.type == AgentType::ppo;
+  if (is_tuned && !experiment.net.layers.is_given()) {
+    notes.emplace_back("Choosing no net, scaling or schedule, as a config that sets DQN's own keys is taken as tuned");
+  }
   if (is_tuned && !is_ppo) return notes;
 
   if (!experiment.net.layers.is_given()) experiment.run.threads.default_to(0);

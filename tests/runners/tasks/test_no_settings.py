@@ -55,6 +55,12 @@ def test_a_config_that_names_its_agent_and_its_net_gets_nothing_more():
     assert config["exploration"]["epsilon"]["steps"] == 10_000
 
 
+def test_the_log_says_when_one_key_of_dqn_turns_the_choices_off():
+    config = write({"env": {"id": "CartPole-v1"}})
+    assert "Choosing no net" in knurl("config", "check", config, "agent.n_step=3").stdout
+    assert "Choosing no net" not in knurl("config", "check", config, "agent.gamma=0.9").stdout
+
+
 @pytest.mark.parametrize(
     ("agent", "actions"),
     [
