@@ -89,8 +89,9 @@ struct Ppo {
         return static_cast<float>(moments[0] + deviation_of(moments) * *outputs_at(own.critic, own_row()));
       };
       run(member.net, member.table.observations);
-      if (has_row)
+      if (has_row) {
         own.old_log_probabilities[row] = policy_of(member, own_row()).log_probability(action_in(member, row));
+      }
       run(own.critic, member.table.observations);
       if (has_row) own.values[row] = value();
       run(own.critic, member.table.next_observations);

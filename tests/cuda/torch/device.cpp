@@ -113,8 +113,10 @@ std::vector<Tensor> launch(const Work& work) {
   };
   std::vector<Tensor> results = once();
   if (graph == nullptr) return results;
-  std::vector<Tensor> places;
-  for (const Tensor& one : results) places.push_back(one.defined() ? on_host(one) : one);
+  std::vector<Tensor> places = results;
+  for (Tensor& one : places) {
+    if (one.defined()) one = on_host(one);
+  }
   graph->emplace_back([once, places, kept = results] {
     const std::vector<Tensor> again = once();
     for (std::size_t i = 0; i < places.size(); ++i) {
