@@ -20,19 +20,16 @@ constexpr double most_table_bytes = 64 << 20;
 constexpr double most_picture_bytes = 1 << 30;
 constexpr std::size_t buffer_bytes = 64 << 20;
 
-std::vector<std::size_t> counting(std::size_t count) {
-  std::vector<std::size_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
 class StoredPass final : public Pass {
  public:
-  StoredPass(const Store& store, std::vector<std::size_t> order) : store_(store), order_(std::move(order)) {}
+  /// With no `order`, the rows come as they were stored.
+  explicit StoredPass(const Store& store, std::vector<std::size_t> order = {})
+      : store_(store), order_(std::move(order)) {}
 
   bool next(std::span<float> example) override {
-    if (given_ == order_.size()) return false;
-    store_.get(order_[given_++], example);
+    if (given_ == store_.rows()) return false;
+    store_.get(order_.empty() ? given_ : order_[given_], example);
+    ++given_;
     return true;
   }
 
@@ -152,9 +149,7 @@ std::unique_ptr<Pass> Feed::stream(std::vector<Shard> shards, std::vector<Splitt
 }
 
 std::unique_ptr<Pass> Feed::in_order(DataSplit split) {
-  if (!streams_) {
-    return std::make_unique<StoredPass>(stores_.at(static_cast<std::size_t>(split)), counting(count(split)));
-  }
+  if (!streams_) return std::make_unique<StoredPass>(stores_.at(static_cast<std::size_t>(split)));
   const DataSplit home = home_of(split);
   // On this thread, so that its notes arrive.
   return std::make_unique<ExampleReader>(corpus_.recipe(), encoding_, corpus_.shards(home),
@@ -163,7 +158,8 @@ std::unique_ptr<Pass> Feed::in_order(DataSplit split) {
 }
 
 std::vector<std::size_t> Feed::order_by(Random& random) const {
-  std::vector<std::size_t> order = counting(streams_ ? starts_.size() : count(DataSplit::train));
+  std::vector<std::size_t> order(streams_ ? starts_.size() : count(DataSplit::train));
+  std::iota(order.begin(), order.end(), 0);
   random.shuffle(order);
   return order;
 }

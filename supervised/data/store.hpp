@@ -17,6 +17,7 @@ class Store {
   void get(std::size_t index, std::span<float> example) const;
   /// Moves what it has, and all that follows, into a temporary file that has no name.
   void spill();
+  [[nodiscard]] std::size_t rows() const { return rows_; }
   /// In memory.
   [[nodiscard]] std::size_t bytes() const { return held_.size(); }
 
