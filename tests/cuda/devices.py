@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import BUILD, lack
+from program import BUILD, lack, run
 from safetensors.numpy import load_file
 
 ON_CARD = bool(os.environ.get("KNURL_ON_CARD"))
@@ -22,7 +22,8 @@ def on(part, **settings):
         lack(f"the test device {part}, which this build lacks")
     env = {**os.environ, "KNURL_CUDA_PART": str(PARTS / f"{part}.so")}
     if part == "checked" and not os.environ.get("KNURL_SANITIZE"):
-        env.update(LD_PRELOAD="libasan.so:libstdc++.so.6", ASAN_OPTIONS="detect_leaks=0")
+        runtime = run(os.environ.get("CXX", "c++"), "-print-file-name=libasan.so").stdout.strip()
+        env.update(LD_PRELOAD=f"{runtime}:libstdc++.so.6", ASAN_OPTIONS="detect_leaks=0")
     return {**env, **{f"KNURL_{name.upper()}": str(value) for name, value in settings.items()}}
 
 

@@ -7,17 +7,16 @@ endif()
 
 add_library(game MODULE game.cpp)
 target_include_directories(game PRIVATE include)
-target_compile_features(game PRIVATE cxx_std_20)
-set_target_properties(game PROPERTIES OUTPUT_NAME @library@ CXX_VISIBILITY_PRESET hidden)
+set_target_properties(game PROPERTIES OUTPUT_NAME @library@ CXX_STANDARD 20 CXX_VISIBILITY_PRESET hidden)
 
 option(KNURL_CUDA "Also step the game on a GPU, for sweeps with run.device=cuda" OFF)
 if(KNURL_CUDA)
-  cmake_minimum_required(VERSION 3.25.2)
+  cmake_minimum_required(VERSION 3.25)
   set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The GPUs to build for")
   enable_language(CUDA)
   set_source_files_properties(game.cpp PROPERTIES LANGUAGE CUDA)
-  set_target_properties(game PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}"
-                                        CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(game PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_VISIBILITY_PRESET hidden)
+  target_compile_options(game PRIVATE -std=c++20) # Debian 12's CMake has no CUDA_STANDARD for it.
   target_compile_definitions(game PRIVATE KNURL_CUDA)
   # A function that lacks KNURL_DEVICE would otherwise compile with a warning, and fail on the GPU.
   target_compile_options(game PRIVATE --expt-relaxed-constexpr --Werror=cross-execution-space-call --diag-error=20011,20014)
