@@ -21,9 +21,9 @@ RUNS = {
 
 
 def held_by(pid: int | str) -> tuple[float, int]:
-    """Resident megabytes and open files, with those of its children."""
+    """Resident megabytes that no file backs, which the kernel cannot drop, and open files. Children count too."""
     process = Path(f"/proc/{pid}")
-    resident = next(line for line in (process / "status").read_text().splitlines() if line.startswith("VmRSS"))
+    resident = next(line for line in (process / "status").read_text().splitlines() if line.startswith("RssAnon"))
     children = [held_by(child) for file in process.glob("task/*/children") for child in file.read_text().split()]
     megabytes, files = zip(
         (int(resident.split()[1]) * 1024 / 1e6, len(list(process.glob("fd/*")))), *children, strict=True
