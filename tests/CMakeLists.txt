@@ -88,8 +88,10 @@ knurl_pytest(mirror tests/runners/store/test_mirror.py)
 knurl_pytest(board tests/tools/board)
 knurl_pytest(bundled tests/envs/test_bundled.py tests/envs/test_mujoco.py)
 if(KNURL_SANITIZE MATCHES address) # Python itself loads these plugins, so it must start with their sanitizer.
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libasan.so OUTPUT_VARIABLE asan_runtime
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
   set_tests_properties(bundled PROPERTIES ENVIRONMENT_MODIFICATION
-                       "LD_PRELOAD=set:libasan.so:libstdc++.so.6;ASAN_OPTIONS=string_append::detect_leaks=0")
+                       "LD_PRELOAD=set:${asan_runtime}:libstdc++.so.6;ASAN_OPTIONS=string_append::detect_leaks=0")
 endif()
 knurl_pytest(program --ignore tests/packaging --ignore tests/envs/remote --ignore tests/supervised
              --ignore tests/runners/train/resume --ignore tests/runners/export --ignore tests/tools/sweep
