@@ -24,13 +24,15 @@ test: .env/test-ready everything
 test-package: .env/test-ready everything
 	ctest --preset env --label-regex packaging --verbose
 
-# A report fails the target even where a test had expected its process to fail.
+# A report fails the target even where a test had expected its process to fail. The notice that
+# AddressSanitizer prints about the test GPU's fibers is no report.
 test-asan test-tsan: test-%: .env/test-ready
 	cmake --preset $*
 	cmake --build --preset $*
 	rm -f build-$*/report.*
 	ctest --preset $* --parallel $$(nproc)
-	! grep . build-$*/report.* --no-messages
+	! grep -Ev 'support makecontext|ignoring requested __asan_handle_no_return|^False positive|issues/189$$' \
+	  build-$*/report.* --no-messages
 
 # The kernels for Arm, under QEMU.
 test-arm: .env/ready
