@@ -7,7 +7,8 @@ endif()
 
 add_library(game MODULE game.cpp)
 target_include_directories(game PRIVATE include)
-set_target_properties(game PROPERTIES OUTPUT_NAME @library@ CXX_STANDARD 20 CXX_VISIBILITY_PRESET hidden)
+set_target_properties(game PROPERTIES OUTPUT_NAME @library@ CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON
+                                      CXX_VISIBILITY_PRESET hidden)
 
 option(KNURL_CUDA "Also step the game on a GPU, for sweeps with run.device=cuda" OFF)
 if(KNURL_CUDA)
