@@ -7,6 +7,8 @@ import shutil
 import signal
 import time
 import urllib.request
+from glob import glob
+from itertools import pairwise
 from pathlib import Path
 
 import clusters
@@ -47,20 +49,22 @@ def test_a_run_that_is_killed_20_times_and_loses_its_folder_ends_as_an_unbroken_
     words = ["train", write(AGENT), "train={steps: 600_000, checkpoint_every_steps: 3000, summary_every_steps: 10_000}"]
     words += ["eval.every_steps=20_000", "net.layers=[{dense: {units: 16}}]", "--out"]
     knurl(*words, "whole")
-    draw, reached = random.Random(0), []
+    draw, stored = random.Random(0), []
     for number in range(20):
         with started(*words, "run", f"run.mirror={address}") as trainer:
             wait_for(lambda: Path("run/.knurl-id").exists() and not Path("run/.knurl-transfer").exists(), trainer)
-            wait_for(Path("run/.knurl-transfer").exists, trainer)
+            # Until a snapshot has its index, a new checkpoint makes the mirror remove it and start again.
+            wait_for(lambda: glob("run/.knurl-transfer/*/*/index.json"), trainer)
             if number % 2:
                 wait_for(lambda: not Path("run/.knurl-transfer").exists(), trainer)
             else:
                 time.sleep(draw.uniform(0, 0.2))
             assert trainer.poll() is None, trainer.stderr.read()
-        reached.append(step_of("run"))
         shutil.rmtree("run")
+        if number % 2:
+            stored.append(knurl_json("eval", address, "--checkpoint=last")["step"])
     knurl(*words, "run", f"run.mirror={address}")
-    assert reached[-1] > 2 * reached[0]
+    assert all(before < after for before, after in pairwise(stored)), stored
     ours, theirs = outcome_of("run"), outcome_of("whole")
     assert {**ours, "result": None} == {**theirs, "result": None}
     assert len({name.split("/")[0] for name in objects(address)}) == 1
