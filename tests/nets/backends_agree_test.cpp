@@ -345,10 +345,11 @@ TEST_CASE("the back ends agree on pooling, batch norm, residual blocks and seque
                       AveragePooling2d{.pool_size = {2, 3}, .padding = padding}},
            .rows = 5,
            .shape = {9, 8, 2}});
+  // Batch norm cancels the bias of a nearly linear layer, whose gradient is then mostly rounding. Hence the ReLU.
   compare(
       {.layers = {BatchNorm{}, Conv1d{filters, {4}, {2}, padding, Activation::tanh}, MaxPooling1d{.padding = padding},
-                  AveragePooling1d{.strides = {1}}, Dense{7, Activation::tanh}, BatchNorm{Activation::relu}},
-       .rows = 9,
+                  AveragePooling1d{.strides = {1}}, Dense{7, Activation::relu}, BatchNorm{Activation::relu}},
+       .rows = 33,
        .shape = {23, 3}});
 }
 
