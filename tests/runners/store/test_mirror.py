@@ -7,7 +7,6 @@ import shutil
 import signal
 import time
 import urllib.request
-from glob import glob
 from itertools import pairwise
 from pathlib import Path
 
@@ -54,7 +53,7 @@ def test_a_run_that_is_killed_20_times_and_loses_its_folder_ends_as_an_unbroken_
         with started(*words, "run", f"run.mirror={address}") as trainer:
             wait_for(lambda: Path("run/.knurl-id").exists() and not Path("run/.knurl-transfer").exists(), trainer)
             # Until a snapshot has its index, a new checkpoint makes the mirror remove it and start again.
-            wait_for(lambda: glob("run/.knurl-transfer/*/*/index.json"), trainer)
+            wait_for(lambda: any(Path("run/.knurl-transfer").glob("*/*/index.json")), trainer)
             if number % 2:
                 wait_for(lambda: not Path("run/.knurl-transfer").exists(), trainer)
             else:
