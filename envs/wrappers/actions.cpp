@@ -100,10 +100,11 @@ void ActionMap::translate(ArrayView actions, std::span<std::uint8_t> rows) const
   const auto copy_rows = [&](auto choices, std::size_t bytes) {
     for (const auto choice : choices) next = std::copy_n(&list_[static_cast<std::size_t>(choice) * bytes], bytes, next);
   };
-  if (actions.type() == DType::float32) return copy_rows(actions.as<float>(), row_bytes);
-  // A constant size, the usual one, is copied without a call.
-  const std::span<const std::int32_t> choices = actions.as<std::int32_t>();
-  row_bytes == sizeof(std::int32_t) ? copy_rows(choices, sizeof(std::int32_t)) : copy_rows(choices, row_bytes);
+  const auto copy_all = [&](auto choices) {
+    // A constant size, the usual one, is copied without a call.
+    row_bytes == sizeof(std::int32_t) ? copy_rows(choices, sizeof(std::int32_t)) : copy_rows(choices, row_bytes);
+  };
+  actions.type() == DType::float32 ? copy_all(actions.as<float>()) : copy_all(actions.as<std::int32_t>());
 }
 
 void ActionMap::mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> seen) const {
@@ -128,6 +129,10 @@ void ActionMap::mask(std::span<const std::uint8_t> own, std::span<std::uint8_t> 
 }
 
 void ActionMap::draw(Random& random, std::span<const std::uint8_t> masks, std::span<float> actions) const {
+  if (form_ == ActionForm::list && masks.empty()) {
+    for (float& action : actions) action = static_cast<float>(random.below(choices_));
+    return;
+  }
   for (std::size_t i = 0, place = 0; i < actions.size(); ++i, place = place + 1 < width() ? place + 1 : 0) {
     const Element& element = elements_[place];
     const std::size_t count = form_ == ActionForm::list ? choices_ : element.count;
