@@ -17,7 +17,9 @@ if(KNURL_CUDA)
   enable_language(CUDA)
   set_source_files_properties(game.cpp PROPERTIES LANGUAGE CUDA)
   set_target_properties(game PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_VISIBILITY_PRESET hidden)
-  target_compile_options(game PRIVATE -std=c++20) # Debian 12's CMake has no CUDA_STANDARD for it.
+  # CUDA inherits the required standard, but Debian 12's CMake does not know nvcc's flag for C++20.
+  set_target_properties(game PROPERTIES CUDA_STANDARD_REQUIRED OFF)
+  target_compile_options(game PRIVATE -std=c++20)
   target_compile_definitions(game PRIVATE KNURL_CUDA)
   # A function that lacks KNURL_DEVICE would otherwise compile with a warning, and fail on the GPU.
   target_compile_options(game PRIVATE --expt-relaxed-constexpr --Werror=cross-execution-space-call --diag-error=20011,20014)
